@@ -8,7 +8,7 @@ import sys
 import time
 import tracemalloc
 
-from spk_snap.merge.content import merge
+from spk_snap.merge.formats import merge
 from spk_snap.text.hashed import hashes_of, stand_in
 
 # The text of one part of a file, and how many parts it usually has.

@@ -5,7 +5,7 @@ from collections import defaultdict
 import msgspec
 
 from spk_snap.kits.fingerprints import Group, Packed, release_key
-from spk_snap.kits.layouts import command_name
+from spk_snap.kits.speckit.layouts import command_name
 from spk_snap.store.blocks import zstd
 from spk_snap.text.diff import diff
 

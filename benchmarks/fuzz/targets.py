@@ -14,9 +14,9 @@ from pathlib import Path
 from xxhash import xxh3_64_digest, xxh3_64_intdigest, xxh3_128_digest
 
 from spk_snap import Project
+from spk_snap.conflicts import file_format, view
 from spk_snap.errors import ConfigError, DamagedError, RefusedError, SpkSnapError
-from spk_snap.merge import conflict_file, conflict_view
-from spk_snap.merge.content import marked, merge, syntax_error
+from spk_snap.merge.formats import marked, merge, syntax_error
 from spk_snap.repo import describe, journal
 from spk_snap.store import archive, blocks, codec, ledger, nodes, pack, records, trees
 from spk_snap.store.layout import Layout
@@ -213,13 +213,13 @@ class ConflictFiles(Sample):
     def __call__(self, data):
         objects = Memory()
         try:
-            path, conflict = conflict_file.parse(objects, data)
+            path, conflict = file_format.parse(objects, data)
         except ValueError:
             return
         assert max(conflict.ours.size, conflict.theirs.size, conflict.live.size) <= 2 * len(data)
         assert not conflict.live.permissions & 0o022
         if records.is_safe_path(path):
-            conflict_view.describe(objects, path, conflict)
+            view.describe(objects, path, conflict)
 
 
 class Archives(Sample):

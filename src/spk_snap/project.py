@@ -389,7 +389,8 @@ class Project:
 
         `integrations` names agents that cannot be found. `check` and `review` are as for `run`.
         """
-        from spk_snap.operations.upgrade import Options, upgrade
+        from spk_snap.upgrade.plan import Options
+        from spk_snap.upgrade.run import upgrade
 
         options = Options(
             to=to,

@@ -55,7 +55,7 @@ def test_anything_less_plain_goes_to_typer(line):
 
 
 HEAVY = {"typer", "rich", "pydantic", "pathspec", "subprocess", "shutil", "pathlib", "dataclasses", "yaml"}
-HEAVY |= {"mcp", "tomlkit", "markdown_it", "spk_snap.bases", "spk_snap.merge.content"}
+HEAVY |= {"mcp", "tomlkit", "markdown_it", "spk_snap.bases", "spk_snap.merge.formats"}
 # On Windows, one quotes a command's words and the other measures free space.
 HEAVY -= {"subprocess", "shutil"} if WINDOWS else set()
 

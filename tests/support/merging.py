@@ -1,6 +1,6 @@
 """Merging texts, with a base that is whole and with one rebuilt from hashes."""
 
-from spk_snap.merge.content import merge
+from spk_snap.merge.formats import merge
 from spk_snap.text.hashed import hashes_of, stand_in
 
 

@@ -15,7 +15,7 @@ if __name__ == "__main__":
     from spk_snap.__main__ import main
     from spk_snap.cli.app import run
     from spk_snap.kits.kit import all_kits
-    from spk_snap.kits.layouts import agents
+    from spk_snap.kits.speckit.layouts import agents
 
     for module in pkgutil.walk_packages(spk_snap.__path__, "spk_snap."):
         if ".agents." not in module.name and ".windows." not in module.name:

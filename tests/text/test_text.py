@@ -2,7 +2,7 @@ import codecs
 
 import pytest
 
-from spk_snap.merge.content import has_markers, is_script, syntax_error
+from spk_snap.merge.formats import has_markers, is_script, syntax_error
 from spk_snap.text.diff import only_adds
 from spk_snap.text.lines import is_binary, restyle, same_text, spellings
 

@@ -2,17 +2,16 @@
 
 from functools import cached_property
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from spk_snap.bases.fingerprinted import Fingerprinted
 from spk_snap.bases.history import History
 from spk_snap.bases.locked_skills import LockedSkills
 from spk_snap.bases.replayed import Replays
 from spk_snap.errors import DamagedError
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.installed import Installed
+from spk_snap.kits.matching import Matcher
 from spk_snap.repo.repo import Repo
 from spk_snap.store import nodes
 from spk_snap.store.ledger import Base, Ledger
@@ -21,9 +20,6 @@ from spk_snap.store.trees import TreeView
 from spk_snap.text.diff import distance
 from spk_snap.text.lines import same_text, spellings
 from spk_snap.worktree.coverage import Coverage
-
-if TYPE_CHECKING:
-    from spk_snap.bases.rendered import Rendered
 
 #: A larger file is never read whole: it is compared by its hash, and merges as a binary file does.
 MAX_TEXT = 16 << 20
@@ -46,16 +42,10 @@ class Evidence:
         self.replays = Replays(self.installed, repo.reporter)
 
     @cached_property
-    def prints(self) -> Fingerprinted:
+    def matcher(self) -> Matcher:
         table = fingerprints(self.installed.spec_kit.kit)
         assert table
-        return Fingerprinted(self.installed.spec_kit, table)
-
-    @cached_property
-    def rendered(self) -> "Rendered":
-        from spk_snap.bases.rendered import Rendered  # It needs YAML, which is slow to load.
-
-        return Rendered(self.installed.spec_kit, self.prints.table)
+        return Matcher(self.installed.spec_kit, table)
 
     def text(self, node: Node) -> bytes | None:
         return nodes.read(self.objects, node) if node.is_file and node.size <= MAX_TEXT else None
@@ -92,7 +82,7 @@ class Evidence:
         return base
 
     def nearer(self, path: str, node: Node, found: Base) -> Base:
-        """`found`, unless the file still descends from another release's base, as a restored one does."""
+        """`found`, unless the file is nearer to the recorded base of another release, as after a restore."""
         recorded = self.recorded(path)
         if recorded is None or recorded.version == found.version:
             return found

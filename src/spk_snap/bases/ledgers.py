@@ -14,7 +14,7 @@ _MOST_EARLIER = 32
 def with_free_bases(
     evidence: Evidence, bases: dict[str, Base], wanted: Callable[[str], bool]
 ) -> dict[str, Base]:
-    """`bases`, and those that cost nothing now and might cost a replay later."""
+    """`bases`, and one for each file that is still as shipped. Finding it after an edit may take a replay."""
     bases = dict(bases)
     listed = ((path, None) for path in evidence.installed.listed_paths())
     for path, data in (*listed, *evidence.replays.known_files()):
@@ -31,7 +31,7 @@ def with_free_bases(
 
 
 def carried_over(bases: dict[str, Base], old: Evidence, new: Evidence) -> dict[str, Base]:
-    """The version changed under our eyes, so a base that was right and was not rewritten still is."""
+    """Give the new version to the bases of files that the command did not rewrite."""
     return {
         path: replace(base, version=new.installed.origin(path).version)
         if base.version == old.installed.origin(path).version

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from hashlib import sha256
 
-from spk_snap.kits.installed import Installation, Installed, Origin
+from spk_snap.kits.installation import Installation, Origin
+from spk_snap.kits.installed import Installed
 from spk_snap.kits.manifests import top_folder, version_key
-from spk_snap.kits.replay import Recipe, Replay, Replayer
-from spk_snap.kits.speckit.bookkeeping import Bookkeeping
-from spk_snap.kits.speckit.recipes import recipe_for
+from spk_snap.kits.replay import Replay, Replayer
 from spk_snap.reporter import Reporter
 from spk_snap.text.lines import same_text, spellings
 from spk_snap.worktree.coverage import ShownPath
@@ -24,8 +23,7 @@ class Replays:
     def _replay(self, installation: Installation, release: str) -> Replay | None:
         kit = installation.kit
         if kit.replay and (kit.name, release) not in self._made:
-            plain = Recipe(kit.name, release, (tuple(kit.replay.arguments),))
-            recipe = recipe_for(Bookkeeping(installation.files), release) if kit.always else plain
+            recipe = installation.recipe(release)
             replay = self._made[kit.name, release] = self._replayer.get(kit, recipe) if recipe else None
             if replay:
                 self._unlisted |= _believed(installation, release, replay)
@@ -55,9 +53,10 @@ class Replays:
 
 
 def _believed(installation: Installation, release: str, replay: Replay) -> dict[str, bytes]:
-    """No hash vouches for them, and the user may have installed with other options or left a part behind.
+    """The replayed files that no manifest lists, and that can be trusted as bases.
 
-    So the files of an agent or an add-on count only if at least half of them are the same in the project.
+    The user may have installed with other options. So the files of an agent or an add-on count only if at
+    least half of them are the same in the project.
     """
     live = {
         name: data
@@ -73,6 +72,6 @@ def _believed(installation: Installation, release: str, replay: Replay) -> dict[
     trusted = [
         name
         for name in live
-        if score[parts[name]] >= 0 or (installation.kit.always and not installation.addon(name))
+        if score[parts[name]] >= 0 or (installation.replays_exactly and not installation.addon(name))
     ]
     return {name: replay.files[name] for name in trusted if name not in installation.listed}

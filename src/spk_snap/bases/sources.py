@@ -4,88 +4,81 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from spk_snap.bases.fingerprinted import Match
-from spk_snap.bases.likeness import compared, lines_of
-from spk_snap.bases.question import Candidate, Question
+from spk_snap import thresholds
+from spk_snap.bases.question import Found, Question
 from spk_snap.kits.kit import listed_kind
+from spk_snap.kits.matching import Match
 from spk_snap.platform import git
-from spk_snap.store.ledger import Base
-
-#: A file with this many lines more than any of its agent's may have been copied from another agent.
-_FOREIGN_LINES = 2
+from spk_snap.text.likeness import compared, is_version_of
+from spk_snap.text.lines import lines_of
 
 
-def _is_spec_kits_text(ask: Question) -> bool:
-    """Settings and instructions are the user's files, in which a kit has only entries."""
+def _has_fingerprints(ask: Question) -> bool:
+    """Settings and instructions have none: they are the user's files, in which a kit has only entries."""
     origin = ask.origin
-    is_known = origin.installation.kit.always and (
-        origin.ships or origin.name in ask.evidence.prints.table.paths
+    is_known = bool(origin.installation.kit.fingerprints) and (
+        origin.ships or origin.name in ask.evidence.matcher.table.paths
     )
     return is_known and listed_kind(origin.name) in (None, "ignore") and bool(ask.data)
 
 
-def _rebuilt(ask: Question, match: Match, *, sure: bool) -> Candidate:
-    prints = ask.evidence.prints
+def _rebuilt(ask: Question, match: Match, *, sure: bool) -> Found:
+    matcher = ask.evidence.matcher
     return ask.derived(
-        prints.rebuilt(match.shipped, ask.texts()),
-        release=prints.release(ask.origin, [match.shipped]),
+        matcher.rebuilt(match.shipped, ask.texts()),
+        release=matcher.release(ask.origin, [match.shipped]),
         sure=sure,
     )
 
 
-def generated_hook_list(ask: Question) -> Candidate | None:
-    if not ask.origin.name.endswith("/extensions.yml"):
-        return None
-    from spk_snap.bases import hook_list
-
-    data = hook_list.as_generated(ask.origin.installation) if ask.origin.name == hook_list.PATH else None
+def generated_for_the_project(ask: Question) -> Found | None:
+    data = ask.origin.installation.generated(ask.origin.name)
     return ask.derived(data) if data else None
 
 
-def matching_fingerprint(ask: Question) -> Candidate | None:
-    if not (_is_spec_kits_text(ask) and ask.data):
+def matching_fingerprint(ask: Question) -> Found | None:
+    if not (_has_fingerprints(ask) and ask.data):
         return None
-    prints, origin = ask.evidence.prints, ask.origin
-    found = prints.exact(origin.name, ask.data)
+    matcher, origin = ask.evidence.matcher, ask.origin
+    found = matcher.exact(origin.name, ask.data)
     if found and origin.digest and not ask.is_as_listed:
         # It has changed since it came, perhaps by a deletion that makes it look like another release's.
-        window = prints.table.window(origin.release) or ()
+        window = matcher.table.window(origin.release) or ()
         found = [each for each in found if any(at in each.releases for at in window)]
-    return ask.derived(ask.data, release=prints.release(origin, found)) if found else None
+    return ask.derived(ask.data, release=matcher.release(origin, found)) if found else None
 
 
-def an_earlier_base(ask: Question) -> Candidate | None:
-    """As after a `git checkout` of what an earlier command left."""
+def an_earlier_base(ask: Question) -> Found | None:
+    """The file is what an earlier command left, as after a `git checkout`."""
     base = ask.recorded
     is_earlier = base is not None and ask.node.ref in base.earlier
-    return Candidate(Base(ask.node, ask.is_as_listed, ask.origin.version)) if is_earlier else None
+    return Found(ask.node, ask.is_as_listed, ask.origin.version) if is_earlier else None
 
 
-def nearest_of_a_known_release(ask: Question) -> Candidate | None:
-    """Of what we saw an installer write, an add-on's command and the fingerprints: what explains the most."""
-    if not _is_spec_kits_text(ask):
+def nearest_of_a_known_release(ask: Question) -> Found | None:
+    """Whichever explains the most lines: the recorded base, an add-on's rendering, or a fingerprint."""
+    if not _has_fingerprints(ask):
         return None
     evidence, origin, lines = ask.evidence, ask.origin, lines_of(ask.data)
-    found: list[Candidate] = []
+    found: list[Found] = []
     if (base := ask.recorded) and base.source == "installer" and base.version == origin.version:
-        found.append(Candidate(base))
-    for source in evidence.rendered.sources(origin.name, ask.sources) if origin.installation.addons else ():
-        data = "".join(line + "\n" for line in source.base_of(lines)).encode(errors="surrogateescape")
+        found.append(Found.of(base))
+    for each in origin.installation.renderings(origin.name, ask.data or b"", ask.sources):
         made = replace(
-            ask.derived(data, sure=None not in ask.sources.values()),
-            preset=source.addon.key if source.addon.kind == "preset" else "",
-            made_from=source.path,
+            ask.derived(each.data, sure=None not in ask.sources.values()),
+            preset=each.addon.key if each.addon.kind == "preset" else "",
+            made_from=each.source,
         )
         # A preset may not have reached this agent.
-        added, missing, size = compared(data, ask.data)
-        found += [made] if origin.addon or missing * 2 < size or not added else []
-    counts = [compared(evidence.text(each.base.node), ask.data)[:2] for each in found]
-    is_known = origin.addon or not evidence.prints.is_newer(origin)
+        added, missing, size = compared(each.data, ask.data)
+        found += [made] if origin.addon or is_version_of(missing, size) or not added else []
+    counts = [compared(evidence.text(each.node), ask.data)[:2] for each in found]
+    is_known = origin.addon or not evidence.matcher.is_newer(origin)
     match = _nearest(ask) if is_known and (0, 0) not in counts else None
-    if match and (not found or (match.doubt, match.missing) <= min(counts)):
-        is_between = origin.release not in evidence.prints.table.releases
+    if match and (not found or (match.cost, match.missing) <= min(counts)):
+        is_between = origin.release not in evidence.matcher.table.releases
         # A build between two releases has lines of both.
-        if is_between and ask.is_as_listed and all(map(evidence.prints.table.has_line, lines)):
+        if is_between and ask.is_as_listed and all(map(evidence.matcher.table.has_line, lines)):
             return None
         return _rebuilt(ask, match, sure=True)
     return (
@@ -96,49 +89,49 @@ def nearest_of_a_known_release(ask: Question) -> Candidate | None:
 
 
 def _nearest(ask: Question) -> Match | None:
-    prints, origin = ask.evidence.prints, ask.origin
-    if origin.name not in prints.table.paths and ask.is_as_listed:
+    matcher, origin = ask.evidence.matcher, ask.origin
+    if origin.name not in matcher.table.paths and ask.is_as_listed:
         return None  # A catalog's agent may render commands in any way.
-    match = prints.nearest(origin, ask.data)
-    if match and not origin.digest and match.is_akin and match.added >= _FOREIGN_LINES:
-        other = prints.nearest(origin, ask.data, any_agent=True)
-        return other if other and other.added + _FOREIGN_LINES <= match.added else match
+    match = matcher.nearest(origin, ask.data)
+    if match and not origin.digest and match.is_akin and match.added >= thresholds.OTHER_AGENT_LINES:
+        other = matcher.nearest(origin, ask.data, any_agent=True)
+        return other if other and other.added + thresholds.OTHER_AGENT_LINES <= match.added else match
     return match
 
 
-def locked_skill(ask: Question) -> Candidate | None:
+def locked_skill(ask: Question) -> Found | None:
     data = (ask.installed_skill or {}).get(ask.origin.name)
     return None if data is None else ask.found(ask.evidence.stored(data))
 
 
-def listed_and_at_hand(ask: Question) -> Candidate | None:
+def listed_and_at_hand(ask: Question) -> Found | None:
     recorded = [ask.recorded.node] if ask.recorded else []
     shipped = ask.listed_among([*recorded, ask.node])
     # Only a recorded base knows the shipped mode.
     with_mode = next((each for each in recorded if shipped and each.ref == shipped.ref), shipped)
-    return Candidate(Base(with_mode, True, ask.origin.version)) if with_mode else None
+    return Found(with_mode, True, ask.origin.version) if with_mode else None
 
 
-def recorded_for_this_version(ask: Question) -> Candidate | None:
+def recorded_for_this_version(ask: Question) -> Found | None:
     base = ask.recorded
     if base is None or base.version != ask.origin.version:
         return None
-    return None if ask.origin.digest and (base.confirmed or ask.doubt) else Candidate(base)
+    return None if ask.origin.digest and (base.confirmed or ask.distrust_recorded) else Found.of(base)
 
 
-def listed_and_in_a_snapshot(ask: Question) -> Candidate | None:
+def listed_and_in_a_snapshot(ask: Question) -> Found | None:
     shipped = ask.origin.digest and ask.listed_among(ask.evidence.history.versions(ask.path))
     return ask.found(shipped) if shipped else None
 
 
-def listed_and_in_git(ask: Question) -> Candidate | None:
+def listed_and_in_git(ask: Question) -> Found | None:
     shipped = ask.search and ask.listed_among(git.versions(ask.evidence.root, ask.origin.name))
     return ask.found(shipped) if shipped else None
 
 
-def replayed(ask: Question) -> Candidate | None:
+def replayed(ask: Question) -> Found | None:
     evidence, origin = ask.evidence, ask.origin
-    if not ask.search or (origin.installation.kit.always and is_covered(ask)):
+    if not ask.search or (origin.installation.kit.fingerprints and is_covered(ask)):
         return None
     data = evidence.replays.find(origin)
     return None if data is None else ask.found(evidence.stored(data))
@@ -146,23 +139,23 @@ def replayed(ask: Question) -> Candidate | None:
 
 def is_covered(ask: Question) -> bool:
     """Whether the fingerprints have all that a replay could tell."""
-    return ask.evidence.prints.is_recognised and not ask.evidence.prints.is_newer(ask.origin)
+    return ask.evidence.matcher.is_recognised and not ask.evidence.matcher.is_newer(ask.origin)
 
 
-def nearest_of_an_earlier_release(ask: Question) -> Candidate | None:
-    match = _nearest(ask) if _is_spec_kits_text(ask) else None
+def nearest_of_an_earlier_release(ask: Question) -> Found | None:
+    match = _nearest(ask) if _has_fingerprints(ask) else None
     return _rebuilt(ask, match, sure=False) if match else None
 
 
-def recorded_and_unconfirmed(ask: Question) -> Candidate | None:
+def recorded_and_unconfirmed(ask: Question) -> Found | None:
     base, version = ask.recorded, ask.origin.version
     if base and not ask.origin.digest and ask.evidence.same_text(ask.node, base.node):
-        return Candidate(Base(base.node, False, version))
-    return Candidate(base) if base and not base.confirmed and base.version == version else None
+        return Found(base.node, False, version)
+    return Found.of(base) if base and not base.confirmed and base.version == version else None
 
 
-SOURCES: list[Callable[[Question], Candidate | None]] = [
-    generated_hook_list,
+SOURCES: list[Callable[[Question], Found | None]] = [
+    generated_for_the_project,
     matching_fingerprint,
     locked_skill,
     an_earlier_base,
@@ -175,3 +168,19 @@ SOURCES: list[Callable[[Question], Candidate | None]] = [
     nearest_of_an_earlier_release,
     recorded_and_unconfirmed,
 ]
+
+
+def find_base(ask: Question) -> Found | None:
+    return next(filter(None, (source(ask) for source in SOURCES)), None)
+
+
+def is_own(ask: Question) -> bool:
+    """For a file that has no base: whether no kit can have shipped it."""
+    evidence, addon = ask.evidence, ask.origin.addon
+    if evidence.installed.is_another_kits(ask.path):
+        return ask.installed_skill is not None
+    if addon:
+        return addon.manifest in evidence.matcher.table.paths and ask.origin.name.startswith(addon.folder)
+    if is_covered(ask) or (evidence.matcher.is_recognised and not ask.origin.ships):
+        return True
+    return evidence.replays.rule_out(ask.origin)

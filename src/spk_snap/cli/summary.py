@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from spk_snap.cli.terminal import Style, err
 from spk_snap.cli.words import CONSTITUTION, Say, clipped, tally, title
 from spk_snap.codes import NOTHING_NEW, OLD_LAYOUT, RETIRED, STILL_CALLED, UNCONFIRMED
-from spk_snap.merge.conflict_names import is_conflict_file
+from spk_snap.conflicts.file_names import is_conflict_file
 from spk_snap.reporter import count, quote, some
 from spk_snap.results import Change, Note, Report
 

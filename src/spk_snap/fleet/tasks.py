@@ -10,7 +10,7 @@ from spk_snap.errors import DamagedError, RefusedError, SpkSnapError, explain
 from spk_snap.fleet.results import FleetAudit, FleetEntry
 from spk_snap.fleet.runs import METADATA_KEY
 from spk_snap.kits.kit import active_kits
-from spk_snap.kits.locks import locked_by
+from spk_snap.kits.lock_markers import locked_by
 from spk_snap.kits.speckit.agents import find_agents
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.project import Project

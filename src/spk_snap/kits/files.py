@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 from abc import ABC, abstractmethod
 from fnmatch import fnmatchcase
 from typing import Any
@@ -9,11 +10,12 @@ from typing import Any
 from spk_snap.platform.reading import read_file
 from spk_snap.store import nodes
 from spk_snap.store.nodes import Node
-from spk_snap.store.trees import TreeView
+from spk_snap.store.trees import TreeView, parents
 from spk_snap.text.lines import decode
 from spk_snap.worktree.coverage import Coverage, shown
 
 _MAX_SIZE = 8 << 20
+_MOST_LINKS = 8
 
 
 def table(value: object) -> dict[str, Any]:
@@ -69,6 +71,18 @@ class TreeFiles(Files):
     def names(self, folder: str) -> list[str]:
         names = map(os.fsdecode, self.view.entries(self.cover.behind_links(folder)))
         return sorted({shown(name).partition("/")[0] for name in names})
+
+    def resolved(self, path: str) -> str:
+        """Where the links inside the tree take one of its paths."""
+        for _ in range(_MOST_LINKS):
+            steps = reversed([path, *parents(path)])
+            links = ((step, node) for step in steps if (node := self.view.get(step)) and node.is_link)
+            if not (found := next(links, None)):
+                break
+            step, link = found
+            target = posixpath.join(posixpath.dirname(step), os.fsdecode(link.ref))
+            path = posixpath.normpath(target) + path[len(step) :]
+        return path
 
 
 class FolderFiles(Files):

@@ -1,138 +1,33 @@
-"""What the kits' own records say about each path in one state of a project."""
+"""All the kits in one state of a project, and which of them answers for each path."""
 
 import os
 import posixpath
-from functools import cached_property
+from collections.abc import Collection, Sequence
 
-from msgspec import Struct
-
-from spk_snap.kits import layouts, skill_locks
-from spk_snap.kits.files import TreeFiles, first_text, table
-from spk_snap.kits.kit import Kit, all_kits, matches
-from spk_snap.kits.manifests import listed_files, top_folder, versions
-from spk_snap.store.records import is_safe_path
+from spk_snap.kits.files import TreeFiles
+from spk_snap.kits.installation import Installation, Origin
+from spk_snap.kits.installer import Installer
+from spk_snap.kits.kit import all_kits, spec_kit
+from spk_snap.kits.speckit import layouts
+from spk_snap.kits.speckit.installation import SpecKit
+from spk_snap.kits.speckit.installer import SpecKitInstaller
 from spk_snap.store.trees import TreeView, below, parents
 from spk_snap.worktree.coverage import Coverage, ShownPath, shown
 
 
-class Addon(Struct, frozen=True):
-    kind: str
-    key: str
-    version: str
-    folder: str
-    #: The SHA-256 of its own manifest.
-    digest: str
-    enabled: bool
-
-    @property
-    def manifest(self) -> str:
-        return f"{self.folder}/{self.kind}.yml"
-
-
-class Installation:
-    """One kit in one state."""
-
-    def __init__(self, kit: Kit, files: TreeFiles) -> None:
-        self.kit = kit
-        self.files = files
-        self.listed = listed_files(files, kit)
-        self._stamps = versions(files, kit.version) if kit.version else {}
-        self._skills = skill_locks.digests(files, kit.skill_lock) if kit.skill_lock else {}
-
-    def skill(self, path: ShownPath) -> skill_locks.LockedSkill | None:
-        return skill_locks.skill_of(path, self._skills)
-
-    @cached_property
-    def addons(self) -> list[Addon]:
-        """Those with longer keys first, since one key may begin with another."""
-        found = [
-            Addon(
-                kind,
-                key,
-                first_text(table(entry).get("version")),
-                f"{folder}/{key}",
-                first_text(table(entry).get("manifest_hash")).removeprefix("sha256:"),
-                table(entry).get("enabled") is not False,
-            )
-            for kind, folder in self.kit.addons.items()
-            for key, entry in table(self.files.json(f"{folder}/.registry").get(kind + "s")).items()
-            if is_safe_path(key)
-        ]
-        return sorted(found, key=lambda addon: -len(addon.key))
-
-    @cached_property
-    def _release_of_agent(self) -> dict[str, str]:
-        return {key: each.release for path, each in self.listed.items() for key in layouts.owners(path)}
-
-    def ships(self, path: ShownPath) -> bool:
-        is_command = self.kit.always and "speckit" in path and bool(layouts.command_name(path))
-        return path in self.listed or is_command or matches(path, self.kit.ships) or bool(self.skill(path))
-
-    def release(self, path: ShownPath) -> str:
-        """The release that last wrote this part of the project."""
-        if skill := self.skill(path):
-            return skill.digest[:12]
-        by_agent = (self._release_of_agent.get(key) for key in layouts.owners(path))
-        own = self.listed[path].release if path in self.listed else first_text(*by_agent)
-        return first_text(own, self._stamps.get(top_folder(path)), *self._stamps.values())
-
-    def addon(self, path: ShownPath) -> Addon | None:
-        """The add-on that this file belongs to, or was made from."""
-        for each in () if path in self.listed else self.addons:
-            if below(path, each.folder) or f"/speckit-{each.key}-" in path or f"/speckit.{each.key}." in path:
-                return each
-        return None
-
-
-class Origin(Struct, frozen=True):
-    """One path, with the kit that answers for it."""
-
-    installation: Installation
-    #: The path by which the kit knows it.
-    name: ShownPath
-
-    @property
-    def ships(self) -> bool:
-        """Whether the path looks like one that the kit's installer writes."""
-        return self.installation.ships(self.name)
-
-    @property
-    def digest(self) -> str | None:
-        if listed := self.installation.listed.get(self.name):
-            return listed.digest
-        return (
-            next((each.digest for each in self.installation.addons if each.manifest == self.name), "") or None
-        )
-
-    @property
-    def release(self) -> str:
-        return self.installation.release(self.name)
-
-    @property
-    def addon(self) -> Addon | None:
-        return self.installation.addon(self.name)
-
-    @property
-    def version(self) -> str:
-        """The version of whatever ships the path, as a recorded base names it. Empty when none is known."""
-        kit, addon = self.installation.kit, self.addon
-        own = f"{addon.key} {addon.version}" if addon else ""
-        if addon and below(self.name, addon.folder):
-            return own
-        release = self.release if kit.always else self.release and f"{kit.name} {self.release}"
-        return f"{release} {own}".strip() if self.ships else ""
-
-
 class Installed:
-    """All the kits in one state. Spec Kit answers for the paths that no other kit ships."""
+    """Spec Kit answers for the paths that no other kit ships."""
 
     def __init__(self, view: TreeView, cover: Coverage) -> None:
         self.files = files = TreeFiles(view, cover)
-        shipping = [kit for kit in all_kits() if kit.ships or kit.skill_lock]
-        kits = [kit for kit in shipping if kit.always or any(map(files.get, kit.present))]
-        *self._others, self.spec_kit = (
-            Installation(kit, files) for kit in sorted(kits, key=lambda k: k.always)
-        )
+        self.spec_kit = SpecKit(spec_kit(), files)
+        self._others = [
+            Installation(kit, files)
+            for kit in all_kits()
+            if kit is not self.spec_kit.kit
+            and (kit.ships or kit.skill_lock)
+            and any(map(files.get, kit.present))
+        ]
         self._listed = {name for each in (self.spec_kit, *self._others) for name in each.listed}
         self._links = self._links_on_the_way()
         self._targets = {target: link for link, target in self._links.items()}
@@ -170,6 +65,15 @@ class Installed:
             or any(below(shown(path), top) for top in (*each.kit.present, *each.kit.merge))
             for each in self._others
         )
+
+
+def installer_of(
+    command: Sequence[str], before: Installed, after: Installed, written: Collection[str]
+) -> Installer | None:
+    """The installer that `command` was, or ran. `written` are the paths that it wrote, changed or not."""
+    if (found := SpecKitInstaller(before.spec_kit, after.spec_kit, command)).has_run(written):
+        return found
+    return next((Installer(kit) for kit in all_kits() if kit.is_run_by(command)), None)
 
 
 def _translated(path: str, prefixes: dict[str, str]) -> str:

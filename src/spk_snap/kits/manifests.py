@@ -53,12 +53,8 @@ def listed_files(files: TreeFiles, kit: Kit) -> dict[str, Listed]:
             found += [(path, Listed(digest, release)) for path, digest in digests.items()]
     # Where two manifests share a file, the later release wrote it last.
     found.sort(key=lambda item: version_key(item[1].release))
-    # A settings file's hash is of the user's text too. That of a link is of a file elsewhere.
-    return {
-        path: listed
-        for path, listed in found
-        if path not in kit.settings and (kit.always or not ((node := files.get(path)) and node.is_link))
-    }
+    # A settings file's hash is of the user's text too.
+    return {path: listed for path, listed in found if path not in kit.settings}
 
 
 def _rows(files: Files, file: str, manifest: ManifestFormat) -> Iterable[tuple[object, object]]:

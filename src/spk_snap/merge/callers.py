@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from spk_snap.bases.evidence import MAX_TEXT
-from spk_snap.merge.content import is_script
+from spk_snap.merge.formats import is_script
 from spk_snap.reporter import some
 from spk_snap.store import nodes
 from spk_snap.store.nodes import Node, ObjectStore

@@ -1,25 +1,119 @@
-"""What becomes of one file."""
+"""What becomes of one file after a successful command: a table of who wrote it and what the command did."""
 
-from msgspec import Struct
+from collections.abc import Callable
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from spk_snap.bases.evidence import without_mode
+from spk_snap.kits.kit import listed_kind
+from spk_snap.merge import removed, replaced, settings_owner
+from spk_snap.merge.authorship import Authorship, is_rewrite
+from spk_snap.merge.context import Case, Context
+from spk_snap.merge.formats.table import BASH, format_of
+from spk_snap.merge.outcome import Fate
+from spk_snap.merge.stored import with_mode
 from spk_snap.results import Note
-from spk_snap.store.ledger import OpenConflict
+from spk_snap.store import nodes
 from spk_snap.store.nodes import Node
+from spk_snap.text.lines import restyle
+from spk_snap.worktree.coverage import shown
 
 
-class Fate(Struct, frozen=True, kw_only=True):
-    #: What goes live. None leaves the path as the command left it, unless the file is `retired`.
-    live: Node | None = None
-    #: The new base. None leaves the base as it was, unless the file is `retired`.
-    base: Node | None = None
-    #: Whether that base is only what commands added to a settings file.
-    base_is_entries: bool = False
-    #: Whether the file goes, with its base.
-    retired: bool = False
-    #: The conflict that is open afterwards.
-    conflict: OpenConflict | None = None
-    notes: list[Note] = []
-    #: Whether what it replaces is a confirmed base, and so nobody's work.
-    unedited: bool = False
-    #: For a rewrite that stays whole: its base and the new version.
-    rewrite_of: tuple[Node, Node] | None = None
+class Row(NamedTuple):
+    #: The command wrote another file there.
+    if_replaced: Callable[[Case, Node], Fate]
+    #: It put a link in the place of a file, or the other way round.
+    if_relinked: Callable[[Case, Node], Fate]
+    if_removed: Callable[[Case], Fate]
+
+
+# fmt: off
+FATES = {
+    "untouched":  Row(replaced.take_new,        replaced.take_new,  removed.remove),
+    "formatted":  Row(replaced.take_formatted,  replaced.take_link, removed.remove),
+    "edited":     Row(replaced.merge,           replaced.put_back,  removed.keep_edited),
+    "rewritten":  Row(replaced.keep_whole,      replaced.put_back,  removed.keep_edited),
+    "own":        Row(replaced.merge,           replaced.put_back,  removed.keep_own),
+    "unknown":    Row(replaced.take_or_ask,     replaced.take_new,  removed.remove_if_shipped),
+    "conflicted": Row(replaced.merge_again,     replaced.put_back,  removed.keep_conflicted),
+}
+# fmt: on
+
+
+def of_added(context: Context, path: str, theirs: Node) -> Fate:
+    conflict = context.conflicts.get(path)
+    if conflict and theirs.is_file and conflict.live.is_file:
+        return replaced.merge_again(Case(context, path, conflict.live, Authorship("edited"), ""), theirs)
+    return Fate(base=context.next_base(path, None, without_mode(theirs), theirs), conflict=conflict)
+
+
+def of_removed(context: Context, path: str, ours: Node, deed: str) -> Fate:
+    case = Case(context, path, ours, _author(context, path, ours, None), deed)
+    if not case.conflict and settings_owner.is_all_installers(case.name, context.old.text(ours)):
+        return Fate(retired=True)
+    return FATES[_row(case)].if_removed(case)
+
+
+def of_changed(context: Context, path: str, ours: Node, theirs: Node) -> Fate:
+    conflict, are_files = context.conflicts.get(path), ours.is_file and theirs.is_file
+    if are_files and not context.installer and ours.ref != theirs.ref and context.old.same_text(ours, theirs):
+        return Fate(conflict=conflict)  # The command was run in order to change the line endings.
+    if ours.is_link and theirs.is_file and not conflict and (fate := _through_link(context, path, theirs)):
+        return fate
+    deed = f"the command put {'a link' if theirs.is_link else 'a file'} in its place"
+    case = Case(context, path, ours, _author(context, path, ours, theirs), deed)
+    if not are_files:
+        return FATES[_row(case)].if_relinked(case, theirs)
+    if (
+        not conflict
+        and listed_kind(case.name) == "settings"
+        and (fate := replaced.merge_entries(case, theirs))
+    ):
+        return fate
+    case = replace(case, ours=_with_shell_endings(case, theirs))
+    return FATES[_row(case)].if_replaced(case, theirs)
+
+
+def _row(case: Case) -> str:
+    context, state = case.context, case.author.state
+    if case.conflict:
+        return "conflicted"
+    if state == "unknown" and context.files.is_baseless(case.name):
+        return "own"
+    if state == "edited" and case.base and case.base.is_file and context.installer:
+        texts = map(context.old.text, (case.base, case.ours))
+        return "rewritten" if is_rewrite(case.name, *texts) else state
+    return state
+
+
+def _author(context: Context, path: str, ours: Node, theirs: Node | None) -> Authorship:
+    if path in context.conflicts:
+        return Authorship("edited")
+    old, new = context.old.installed.origin(path), context.new.installed.origin(path)
+    has_moved_on = (old.version, old.digest) != (new.version, new.digest)
+    is_new_release = has_moved_on and theirs is not None and context.new.listed_form(path, theirs) is not None
+    return context.authorship(path, ours, theirs, distrust_recorded=is_new_release)
+
+
+def _through_link(context: Context, path: str, theirs: Node) -> Fate | None:
+    """Where an installer puts a file in the place of a link, the link's target is the user's version."""
+    target = context.old.installed.files.resolved(path)
+    ours = context.old.view.file(target)
+    if not (context.installer and context.installer.replaces_links and ours):
+        return None
+    fate = of_changed(context, path, with_mode(ours, theirs.permissions), theirs)
+    if fate.notes or context.old.installed.origin(target).addon:
+        return fate
+    return replace(fate, notes=[Note("reset", shown(path), f"it was a link to {shown(target)}")])
+
+
+def _with_shell_endings(case: Case, theirs: Node) -> Node:
+    """A shell script does not run with the CRLF that a checkout on Windows gives it."""
+    old = case.context.old
+    if format_of(case.name) is not BASH:
+        return case.ours
+    mine, new = old.text(case.ours), old.text(theirs)
+    if not mine or not new or b"\r\n" not in mine or b"\r\n" in new:
+        return case.ours
+    return nodes.store_bytes(old.objects, restyle(mine, new), case.ours.permissions)

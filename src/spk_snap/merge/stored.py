@@ -2,27 +2,14 @@
 
 import re
 
-from msgspec import Struct
-
-from spk_snap import codes
+from spk_snap import codes, thresholds
 from spk_snap.bases.evidence import MAX_TEXT
 from spk_snap.kits.kit import listed_kind
-from spk_snap.merge import content
-from spk_snap.merge.content import Hunk, Kind, Prefer
+from spk_snap.merge import formats
+from spk_snap.merge.formats import Kind, Merged, Prefer
 from spk_snap.store import nodes
 from spk_snap.store.nodes import Node, ObjectStore
 from spk_snap.text.lines import same_text
-
-#: A line this long is not in two texts by chance.
-_TELLING = 12
-_BASELESS = ("settings", "ignore", "instructions")
-
-
-class Result(Struct, frozen=True):
-    node: Node
-    conflict: str | None
-    code: str = ""
-    hunks: list[Hunk] = []
 
 
 def merged_mode(base: Node | None, ours: Node, theirs: Node) -> int:
@@ -51,29 +38,31 @@ class FileMerger:
 
     def is_baseless(self, path: str) -> bool:
         """Whether it is of a kind that merges without a base."""
-        return listed_kind(path) in _BASELESS
+        return listed_kind(path) is not None
 
     def kind(self, path: str, node: Node) -> Kind:
-        if listed := listed_kind(path):
-            return listed
-        start = next(nodes.stream(self.objects, node), b"")
-        return "script" if content.is_script(path, start) else "prose"
+        return formats.kind_of(path, next(nodes.stream(self.objects, node), b""))
 
     def syntax_error(self, path: str, like: Node, data: bytes) -> str | None:
-        return content.syntax_error(path, self.kind(path, like), data)
+        return formats.syntax_error(path, self.kind(path, like), data)
 
-    def merge(self, path: str, base: Node | None, ours: Node, theirs: Node, prefer: Prefer = None) -> Result:
+    def merge(
+        self, path: str, base: Node | None, ours: Node, theirs: Node, prefer: Prefer = None
+    ) -> Merged[Node]:
         mode = merged_mode(base, ours, theirs)
         if any(node and node.size > MAX_TEXT for node in (base, ours, theirs)):
             if theirs.ref in (ours.ref, base and base.ref):
-                return Result(with_mode(ours, mode), None)
-            return Result(
-                with_mode(theirs if prefer == "theirs" else ours, mode), "too large to merge", codes.NOT_TEXT
+                return Merged(with_mode(ours, mode), None, [])
+            return Merged(
+                with_mode(theirs if prefer == "theirs" else ours, mode),
+                "too large to merge",
+                [],
+                codes.NOT_TEXT,
             )
         kind, mine, new = self.kind(path, theirs), self.read(ours), self.read(theirs)
-        merged = content.merge(path, kind, self.read(base) if base else None, mine, new, prefer)
-        return Result(
-            nodes.store_bytes(self.objects, merged.data, mode), merged.conflict, merged.code, merged.hunks
+        merged = formats.merge(path, kind, self.read(base) if base else None, mine, new, prefer)
+        return Merged(
+            nodes.store_bytes(self.objects, merged.data, mode), merged.conflict, merged.hunks, merged.code
         )
 
     def holds_edits(self, path: str, base: Node | None, ours: Node, theirs: Node) -> bool:
@@ -83,14 +72,16 @@ class FileMerger:
         kind, mine, new = self.kind(path, theirs), self.read(ours), self.read(theirs)
         old = self.read(base) if base else None
         if old is not None:
-            onto = content.merge(path, kind, old, new, mine)
+            onto = formats.merge(path, kind, old, new, mine)
             if onto.conflict is None and same_text(onto.data, new):
                 return True
         own = _marks(kind, mine) - _marks(kind, old or b"")
         shared = own & _marks(kind, new)
         # A wrong yes leaves an older base; a wrong no would pass the user's text off as upstream's.
         return bool(shared) and (
-            kind in _BASELESS or len(shared) * 2 >= len(own) or any(len(line) >= _TELLING for line in shared)
+            self.is_baseless(path)
+            or len(shared) * 2 >= len(own)
+            or any(len(line) >= thresholds.USERS_LINE_CHARACTERS for line in shared)
         )
 
 

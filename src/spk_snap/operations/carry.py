@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from spk_snap.errors import RefusedError
-from spk_snap.merge.result import as_written
-from spk_snap.merge.transplant import transplanted
 from spk_snap.repo import describe
 from spk_snap.repo.repo import Handle
 from spk_snap.repo.scope import PathArg, current_cover, relative
@@ -15,7 +13,9 @@ from spk_snap.store import trees
 from spk_snap.store.ids import new_id
 from spk_snap.store.records import State
 from spk_snap.transaction.access import reading, writing
+from spk_snap.transaction.merging import after_carry
 from spk_snap.transaction.move import check_expected
+from spk_snap.transaction.result import as_written
 from spk_snap.transaction.run import running, save_before
 from spk_snap.worktree.live import LiveObjects
 from spk_snap.worktree.preview import Preview
@@ -32,9 +32,9 @@ def carry(
             hint = f"To get it back from a snapshot: spk-snap restore REF {kept[0]}"
             raise RefusedError(f"{kept[0]} is memory, which is never carried", hint)
         objects, now = LiveObjects(preview, scan), State(scan.tree, repo.store.current_ledger())
-        seen = transplanted(repo, objects, scan.cover, now, source, names, new_id())
-        changes = describe.changes(trees.compare(objects, scan.tree, seen.result.after.tree))
-    plan = Plan(action="carry", changes=changes, skipped=seen.skipped, notes=seen.result.notes)
+        seen = after_carry(repo, objects, scan.cover, now, source, names, new_id())
+        changes = describe.changes(trees.compare(objects, scan.tree, seen.after.tree))
+    plan = Plan(action="carry", changes=changes, skipped=seen.account.skipped, notes=seen.account.notes)
     if dry_run or not plan.notes:
         return plan
     check_expected(plan, expect)
@@ -45,9 +45,9 @@ def carry(
             raise RefusedError(
                 "the project changed after the plan was made, so nothing was done", "Try again."
             )
-        result = transplanted(
+        result = after_carry(
             repo, repo.store.objects, repo.cover(record.scope), record.before, source, names, record.id
-        ).result
+        )
         with running(repo, record) as runner:
             if (raw := runner.transaction.save_raw()).tree != record.before.tree:
                 # A rollback would revert that change, which is someone's edit.

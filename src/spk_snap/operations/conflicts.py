@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from spk_snap.merge.conflicts import OpenConflicts
+from spk_snap.conflicts.open import OpenConflicts
 from spk_snap.repo.repo import Handle
 from spk_snap.repo.scope import PathArg
 from spk_snap.results import Conflict
@@ -14,6 +14,6 @@ def conflicts(handle: Handle, paths: Sequence[PathArg]) -> list[Conflict]:
         found = OpenConflicts.now(repo)
         if not (keys := found.select(repo.root, paths)):
             return []
-        from spk_snap.merge.conflict_standing import as_it_stands  # Slow to load.
+        from spk_snap.conflicts.standing import as_it_stands  # Slow to load.
 
         return [as_it_stands(repo, found, key) for key in keys]

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 from spk_snap.codes import BOTH_CHANGED, UNDECIDED
+from spk_snap.conflicts import decisions
+from spk_snap.conflicts.open import OpenConflicts
+from spk_snap.conflicts.resolution import Resolution
+from spk_snap.conflicts.standing import as_it_stands
+from spk_snap.conflicts.view import describe
 from spk_snap.errors import RefusedError, UsageError
 from spk_snap.kits.kit import listed_kind
-from spk_snap.merge import content, decisions
-from spk_snap.merge.conflict_standing import as_it_stands
-from spk_snap.merge.conflict_view import describe
-from spk_snap.merge.conflicts import OpenConflicts
-from spk_snap.merge.content import Choice, Replacement
-from spk_snap.merge.resolution import Resolution
+from spk_snap.merge import formats
+from spk_snap.merge.formats import Choice, Replacement
 from spk_snap.operations.resolve import resolve_all
 from spk_snap.repo.repo import Handle
 from spk_snap.repo.scope import PathArg
@@ -82,7 +83,7 @@ def _check(view: Conflict, choice: Choice, hunks: Sequence[int]) -> None:
     if len(hunks) != 1:
         raise UsageError("a text can decide only one hunk", "Name one hunk.")
     hunk, whole = view.hunks[hunks[0] - 1], f"{view.ours}{view.theirs}"
-    if content.has_markers(displayed(choice.text).encode(), hunk.ours.encode(), hunk.theirs.encode()):
+    if formats.has_markers(displayed(choice.text).encode(), hunk.ours.encode(), hunk.theirs.encode()):
         raise RefusedError("the text for that hunk still has conflict markers", "Mend it and try again.")
     # A hunk is shown with such bytes escaped, and a text made from that would keep the escapes.
     if "\\x" in hunk.ours + hunk.theirs and displayed(whole) != whole.replace("\r\n", "\n"):

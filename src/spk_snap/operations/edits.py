@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 from spk_snap.bases.evidence import Evidence
 from spk_snap.bases.ledgers import shipped_paths
-from spk_snap.bases.lookup import Authorship, authorship
 from spk_snap.errors import NotFoundError
-from spk_snap.kits import layouts
 from spk_snap.kits.kit import is_bookkeeping, listed_kind
-from spk_snap.merge.file import has_own_mode
+from spk_snap.merge.authorship import Authorship, authorship, has_own_mode
 from spk_snap.repo import diffs
 from spk_snap.repo.repo import Handle, Repo
 from spk_snap.repo.scope import PathArg, current_cover, relative, selector
@@ -60,10 +58,10 @@ def _examine(repo: Repo, cover: Coverage, evidence: Evidence, path: str, node: N
         state = "edited"
     elif listed_kind(name) and (state == "unknown" or (author.base and author.base.source == "entries")):
         state, base = "own", None
-    elif state in ("untouched", "unknown") and _is_left_over(evidence, name):
+    elif state in ("untouched", "unknown") and evidence.installed.spec_kit.is_left_over(name):
         state = "leftover"
     origin = evidence.installed.origin(path)
-    known = author.found.release if author.found else ""
+    known = author.base.release if author.base else ""
     release = (known or origin.release or None) if base or origin.digest else None
     if not (patch and base and state == "edited") or (author.is_unedited and not has_own_mode(base, node)):
         return Edit(name, state, policy, release=release)
@@ -78,16 +76,7 @@ def _examine(repo: Repo, cover: Coverage, evidence: Evidence, path: str, node: N
 def _has_edited_source(evidence: Evidence, author: Authorship) -> bool:
     """A command that was rendered from an edited file of an extension has those edits too."""
     path = (
-        evidence.installed.tree_path(author.found.made_from)
-        if author.found and author.found.made_from
-        else ""
+        evidence.installed.tree_path(author.base.made_from) if author.base and author.base.made_from else ""
     )
     node = evidence.view.file(path)
     return node is not None and authorship(evidence, path, node, search=False).state == "edited"
-
-
-def _is_left_over(evidence: Evidence, name: str) -> bool:
-    """Whether its agent has moved on. In a project that was never upgraded, the old layout is the layout."""
-    keys, listed = set(layouts.owners(name)), evidence.installed.spec_kit.listed
-    in_use = {layouts.pattern_of(path) for path in listed if keys.intersection(layouts.owners(path))}
-    return bool(in_use) and layouts.pattern_of(name) not in in_use

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from spk_snap.errors import SpkSnapError
-from spk_snap.kits.locks import locked_by
+from spk_snap.kits.lock_markers import locked_by
 from spk_snap.operations.checkpoint import checkpoint
 from spk_snap.operations.status import status
 from spk_snap.platform.process import have_program

@@ -8,13 +8,14 @@ from xxhash import xxh3_64_hexdigest
 
 from spk_snap.bases.evidence import MAX_TEXT
 from spk_snap.codes import UNDECIDED
+from spk_snap.conflicts import decisions
+from spk_snap.conflicts.open import OpenConflicts, StateConflicts
+from spk_snap.conflicts.resolution import Resolution
+from spk_snap.conflicts.view import describe
 from spk_snap.errors import RefusedError, UsageError
-from spk_snap.merge import content, decisions
+from spk_snap.merge import formats
 from spk_snap.merge.callers import broken_calls
-from spk_snap.merge.conflict_view import describe
-from spk_snap.merge.conflicts import OpenConflicts, StateConflicts
-from spk_snap.merge.content import Side
-from spk_snap.merge.resolution import Resolution
+from spk_snap.merge.formats import Side
 from spk_snap.merge.stored import FileMerger
 from spk_snap.platform import fs
 from spk_snap.platform.reading import read_file
@@ -140,7 +141,7 @@ def resolve_in_editor(handle: Handle, path: PathArg, edit: Callable[[str], None]
         if not os.path.isfile(copy) or os.path.islink(copy):
             base = files.read(conflict.base) if conflict.base else None
             ours, theirs = files.read(conflict.ours), files.read(conflict.theirs)
-            fs.write_file(copy, content.marked(name, files.kind(name, conflict.theirs), base, ours, theirs))
+            fs.write_file(copy, formats.marked(name, files.kind(name, conflict.theirs), base, ours, theirs))
     edit(copy)
     try:
         plan = resolve(handle, path, None, read_file(copy, MAX_TEXT), "edit")

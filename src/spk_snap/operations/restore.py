@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from spk_snap.conflicts.file_names import FOLDER
+from spk_snap.conflicts.open import filed_conflicts
 from spk_snap.errors import DamagedError, NotFoundError
 from spk_snap.kits.kit import kits_for_restore, scope_of
-from spk_snap.merge.conflict_names import FOLDER
-from spk_snap.merge.conflicts import filed_conflicts
 from spk_snap.repo import refs
 from spk_snap.repo.repo import Handle
 from spk_snap.repo.scope import PathArg, relative, selector, spellings

@@ -2,9 +2,8 @@
 
 import os
 
-from spk_snap.kits.locks import locked_by
-from spk_snap.merge.conflicts import OpenConflicts
-from spk_snap.merge.unwrapped import lost_edits
+from spk_snap.conflicts.open import OpenConflicts
+from spk_snap.kits.lock_markers import locked_by
 from spk_snap.repo import describe, refs
 from spk_snap.repo.diffs import since
 from spk_snap.repo.markers import is_project
@@ -14,6 +13,7 @@ from spk_snap.repo.scope import current_cover, tell_skipped
 from spk_snap.results import Status
 from spk_snap.store.trees import OUTSIDE
 from spk_snap.transaction.access import reading, rereads
+from spk_snap.transaction.unwrapped import lost_edits
 from spk_snap.worktree.preview import Preview
 
 

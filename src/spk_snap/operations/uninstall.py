@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from spk_snap.conflicts.open import OpenConflicts
 from spk_snap.errors import DamagedError, RefusedError, SpkSnapError
 from spk_snap.kits.replay import unkept
-from spk_snap.merge.conflicts import OpenConflicts
-from spk_snap.merge.result import as_written
+from spk_snap.merge.account import Account
 from spk_snap.operations.edits import edits
 from spk_snap.repo import refs
 from spk_snap.repo.locked import LockedRepo
@@ -18,6 +18,7 @@ from spk_snap.reporter import some
 from spk_snap.results import RemovalStep, Uninstall
 from spk_snap.setup.removal import Removal
 from spk_snap.transaction.access import check_allowed, reading, writing
+from spk_snap.transaction.result import as_written
 from spk_snap.transaction.run import running, save_before
 from spk_snap.worktree.coverage import shown
 
@@ -77,7 +78,7 @@ def _take_out(repo: LockedRepo, removal: Removal) -> None:
         scan = transaction.save_raw()
         result = as_written(transaction.record, scan)
         after = replace(result.after, tree=removal.applied_to(repo.store.objects, scan))
-        transaction.propose(replace(result, after=after, expendable=False))
+        transaction.propose(replace(result, after=after, account=Account()))
     if failure := runner.failure:
         raise SpkSnapError(f"uninstall was rolled back: {failure.reason}", "Run the command again.")
     if repo.journal:

@@ -90,7 +90,7 @@ def run(handle: Handle, start: str, command: Sequence[str], options: Options) ->
                 raise
             runner.transaction.update(exit_code=0)
             if invocation and needs:
-                from spk_snap.transaction.upgrading import finish_wrapped
+                from spk_snap.upgrade.work import finish_wrapped
 
                 finish_wrapped(runner, invocation.launcher, needs)
             runner.merge(accept=options.accept, installer=reach.words, strict=options.strict)

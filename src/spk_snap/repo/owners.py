@@ -41,7 +41,7 @@ def hand_over_store(layout: Layout, root: str) -> None:
                 fs.give_to_owner(place, root)
 
 
-def roots_own(cover: Coverage) -> set[str]:
+def owned_by_root(cover: Coverage) -> set[str]:
     """As root in a user's project: the protected paths in it that are root's alone."""
     if not _is_root_in(cover.root):
         return set()
@@ -54,5 +54,5 @@ def roots_own(cover: Coverage) -> set[str]:
 
 def hand_over_new(cover: Coverage, earlier: set[str]) -> None:
     """Give the project's owner what has become root's since `earlier`."""
-    for path in roots_own(cover) - earlier:
+    for path in owned_by_root(cover) - earlier:
         fs.give_to_owner(cover.place(path), cover.root)

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from spk_snap.errors import ConfigError, UsageError
 from spk_snap.kits.kit import active_kits, scope_of
-from spk_snap.kits.listed import claimed_paths, likely_paths
 from spk_snap.kits.speckit import generic
+from spk_snap.kits.speckit.claimed import claimed_paths, likely_paths
 from spk_snap.platform.reading import within
 from spk_snap.platform.spelling import Spellings, other_forms
 from spk_snap.repo.repo import Repo

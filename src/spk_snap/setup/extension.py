@@ -11,7 +11,6 @@ from spk_snap.kits.launchers import scratch
 from spk_snap.kits.speckit import generic
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.kits.speckit.unreachable import agents_at_home, environment_for_steps
-from spk_snap.merge.result import MergedTree, as_written
 from spk_snap.platform.editing import can_save, save
 from spk_snap.platform.process import have_program
 from spk_snap.repo.repo import Repo
@@ -23,6 +22,7 @@ from spk_snap.store import ledger, trees
 from spk_snap.store.ids import short
 from spk_snap.store.records import Record, State
 from spk_snap.transaction.programs import Failure
+from spk_snap.transaction.result import MergedTree, as_written
 from spk_snap.transaction.run import Runner
 from spk_snap.worktree.coverage import Coverage, shown
 from spk_snap.worktree.scan import Scan

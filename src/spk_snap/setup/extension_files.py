@@ -8,9 +8,9 @@ from typing import Any
 
 import yaml
 
-from spk_snap.kits.layouts import agents
 from spk_snap.kits.speckit import generic
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
+from spk_snap.kits.speckit.layouts import agents
 from spk_snap.platform import fs
 from spk_snap.platform.editing import save
 from spk_snap.platform.reading import is_link, names_in, read_if_there, within

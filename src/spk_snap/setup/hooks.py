@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from spk_snap.merge import content
-from spk_snap.merge.content.data.json_edit import Editor
+from spk_snap.merge.formats import add_to_settings
+from spk_snap.merge.formats.data.json_edit import Editor
 from spk_snap.setup.texts import packaged
 from spk_snap.text import jsonc
 from spk_snap.text import lines as text
@@ -59,7 +59,7 @@ class HookFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             return addition
         if self.is_in(current):
             return current
-        merged = content.add_to_settings(current, addition)
+        merged = add_to_settings(current, addition)
         if not self.is_in(merged):
             raise ValueError(f'"hooks" must be an object, and "{self.event}" in it a list')
         return merged

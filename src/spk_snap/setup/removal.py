@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from spk_snap.bases.evidence import MAX_TEXT
-from spk_snap.kits import layouts
+from spk_snap.kits.speckit import layouts
 from spk_snap.platform.reading import is_link, read_if_there
 from spk_snap.repo import ignore_files
 from spk_snap.repo.repo import Repo

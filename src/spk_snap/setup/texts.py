@@ -2,7 +2,7 @@
 
 import os
 
-from spk_snap.kits import layouts
+from spk_snap.kits.speckit import layouts
 from spk_snap.platform.reading import read_file
 from spk_snap.text import lines as text
 

@@ -86,6 +86,16 @@ def bare_lines(lines: Iterable[str]) -> list[str]:
     return [line.rstrip("\r\n") for line in lines]
 
 
+def lines_of(data: bytes | None) -> list[str]:
+    """The lines without their endings. Binary data has none."""
+    text = read(data) if data else None
+    return bare_lines(text.lines) if text else []
+
+
+def joined(lines: Iterable[str]) -> bytes:
+    return "".join(line + "\n" for line in lines).encode(errors="surrogateescape")
+
+
 def with_endings(lines: Iterable[str], newline: str) -> list[str]:
     return [line + newline for line in bare_lines(lines)]
 

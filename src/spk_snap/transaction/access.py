@@ -14,7 +14,7 @@ from spk_snap.errors import (
     StorageError,
     explain,
 )
-from spk_snap.kits.locks import locked_by
+from spk_snap.kits.lock_markers import locked_by
 from spk_snap.repo.journal import Journal
 from spk_snap.repo.locked import LockedRepo
 from spk_snap.repo.repo import Handle, Repo

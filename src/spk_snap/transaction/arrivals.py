@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from spk_snap.kits.listed import claimed_paths
+from spk_snap.kits.speckit.claimed import claimed_paths
 from spk_snap.platform import reading
 from spk_snap.repo.scope import widened
 from spk_snap.reporter import some

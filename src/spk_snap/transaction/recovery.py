@@ -6,7 +6,6 @@ from typing import Literal
 from msgspec.structs import replace
 
 from spk_snap.errors import DamagedError
-from spk_snap.merge.result import as_written
 from spk_snap.platform import fs
 from spk_snap.repo import describe
 from spk_snap.repo.heartbeat import Heartbeat
@@ -30,6 +29,7 @@ from spk_snap.transaction.conclude import (
     without_unsaved,
 )
 from spk_snap.transaction.later import changed_between, named, suspension_mark, undecided
+from spk_snap.transaction.result import as_written
 from spk_snap.transaction.transaction import Transaction
 from spk_snap.worktree.checks import check_plan
 from spk_snap.worktree.coverage import Coverage, shown

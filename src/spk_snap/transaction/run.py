@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from spk_snap.errors import SpkSnapError, explain
 from spk_snap.kits.speckit.command import recognise
-from spk_snap.merge.result import MergedTree, as_written
+from spk_snap.merge.account import Account
 from spk_snap.platform.process import shell_command
 from spk_snap.platform.signals import HeldSignals
 from spk_snap.repo import describe
@@ -21,6 +21,7 @@ from spk_snap.results import Diff, Policy, Report
 from spk_snap.store.records import Record, State
 from spk_snap.transaction.arrivals import Arrivals
 from spk_snap.transaction.programs import NEEDS_ATTENTION, Failure, Programs
+from spk_snap.transaction.result import MergedTree, as_written
 from spk_snap.transaction.transaction import Transaction
 
 Reviewer = Callable[[Report, Diff], bool]
@@ -61,9 +62,10 @@ def result_of(transaction: Transaction, *, accept: bool, installer: Sequence[str
     record = transaction.record
     if accept or (raw.tree == record.before.tree and not raw.written):
         return as_written(record, raw)
-    from spk_snap.merge.tree import TreeMerge  # Slow to load, and a command that wrote nothing does without.
+    # Slow to load, and a command that wrote nothing does without.
+    from spk_snap.transaction.merging import after_command
 
-    return TreeMerge(repo, repo.store.objects, record, raw, installer).result()
+    return after_command(repo, repo.store.objects, record, raw, installer)
 
 
 class Runner(Programs):
@@ -101,10 +103,10 @@ class Runner(Programs):
         self.stop_if_interrupted()
         self.take_in_arrivals()
         result = result_of(self.transaction, accept=accept, installer=installer)
-        self.warnings, self.was_idle = result.warnings, unless_idle and result.is_idle
+        self.warnings, self.was_idle = result.account.warnings, unless_idle and result.account.is_idle
         if self.was_idle:
             before = self.transaction.record.before
-            result = MergedTree(before, before.ledger, result.ledger_raw, expendable=True)
+            result = MergedTree(before, before.ledger, result.ledger_raw, Account(expendable=True))
         self.transaction.propose(result)
         self.stop_if_interrupted()
         self._tell_unchecked_scripts()

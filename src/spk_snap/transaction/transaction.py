@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from spk_snap.merge.result import MergedTree
 from spk_snap.platform import fs
 from spk_snap.repo import owners
 from spk_snap.repo.journal import Journal
@@ -18,6 +17,7 @@ from spk_snap.store.records import Record, State
 from spk_snap.transaction.conclude import conclude, foreign_paths, make_live, rescue
 from spk_snap.transaction.debris import clear_away
 from spk_snap.transaction.later import Watch
+from spk_snap.transaction.result import MergedTree
 from spk_snap.worktree.abilities import rollback_limits
 from spk_snap.worktree.coverage import shown
 from spk_snap.worktree.scan import Scan
@@ -33,7 +33,7 @@ class Transaction:
         #: Once it has ended: the paths that are not as its record says, and why.
         self.left: dict[str, str] = {}
         self._live: Node | None = None
-        self._roots_own: set[str] | None = None
+        self._owned_by_root: set[str] | None = None
 
     @classmethod
     def begin(cls, repo: LockedRepo, record: Record, *, owned: bool) -> "Transaction":
@@ -46,7 +46,7 @@ class Transaction:
             phase="running", record=record, store=repo.store.layout.path, owned=owned, present=present
         )
         self = cls(repo, journal)
-        self._roots_own = owners.roots_own(cover)
+        self._owned_by_root = owners.owned_by_root(cover)
         try:
             repo.flush()
             self.journal = replace(journal, since=self.heartbeat.start())
@@ -70,8 +70,8 @@ class Transaction:
         repo = self.repo
         repo.reclaim_store(quietly=self.store_hidden)
         cover = repo.cover(self.record.scope)
-        if self._roots_own is not None:
-            owners.hand_over_new(cover, self._roots_own)
+        if self._owned_by_root is not None:
+            owners.hand_over_new(cover, self._owned_by_root)
         scan = repo.scan(cover, since=self.journal.since, partly=partly)
         fs.sync_paths(scan.cover.place(path) for path in sorted(scan.touched, reverse=True))
         self._live = scan.tree
@@ -92,9 +92,9 @@ class Transaction:
             before=State(self.record.before.tree, result.ledger_before),
             raw=State(self.record.raw.tree, result.ledger_raw),
             after=result.after,
-            notes=result.notes,
-            unedited=result.unedited,
-            expendable=result.expendable,
+            notes=result.account.notes,
+            unedited=result.account.unedited,
+            expendable=result.account.expendable,
         )
 
     def try_out(self) -> None:

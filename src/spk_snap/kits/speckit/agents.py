@@ -6,7 +6,7 @@ import os
 from msgspec import Struct
 
 from spk_snap.errors import UsageError
-from spk_snap.kits import layouts
+from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping, is_key
 
 GENERIC = "generic"

@@ -2,10 +2,10 @@
 
 import os
 
-from spk_snap.kits import layouts
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.kit import spec_kit
+from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 
 

@@ -1,0 +1,1 @@
+"""Conflicts: where they are kept, their file format, how they are shown, and resolving them."""

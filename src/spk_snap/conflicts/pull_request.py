@@ -1,0 +1,102 @@
+"""A snapshot's report as the body of a pull request. Names and messages may be anyone's, and stay text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from spk_snap.conflicts.file_names import is_conflict_file
+from spk_snap.conflicts.open import StateConflicts
+from spk_snap.conflicts.view import describe
+from spk_snap.repo.repo import Repo
+from spk_snap.reporter import command_line, count
+from spk_snap.results import Conflict, Report
+from spk_snap.store.records import Record
+from spk_snap.worktree.coverage import shown
+from spk_snap.worktree.preview import Preview
+
+#: GitHub refuses a body of over 65,536 characters.
+_ROOM = 60_000
+_PLAIN = re.compile(r"\(?([A-Za-z]+('[a-z]+)?(-[a-z]+)*|\d+([.,]\d+)*)\)?[,.;:]?")
+#: The notes that may mean a loss come first. Any action that is not listed follows these.
+_TITLES = {
+    "unregistered": "Agents no longer registered",
+    "reset": "Options reset",
+    "replaced": "Replaced",
+    "removed": "Removed",
+    "merged": "Merged with your edits",
+    "kept": "Kept",
+    "returned": "Deleted earlier, and back again",
+}
+
+
+def open_after(repo: Repo, record: Record) -> list[Conflict]:
+    objects = Preview(repo.store.objects)
+    objects.keep_data = True
+    found = StateConflicts(repo, objects, repo.cover(record.scope), record.latest)
+    found.check()
+    return [
+        replace(describe(objects, shown(path), each), file=found.file_of(path))
+        for path, each in sorted(found.open.items())
+    ]
+
+
+def markdown(report: Report, conflicts: Sequence[Conflict]) -> str:
+    """`conflicts` are those that were open afterwards."""
+    lines, room = [], _ROOM
+    for line in _lines(report, conflicts):
+        room -= len(line) + 1
+        if room < 0:
+            lines += ["", "The rest is left out for its length."]
+            break
+        lines.append(line)
+    return "\n".join(lines) + "\n"
+
+
+def _lines(report: Report, conflicts: Sequence[Conflict]) -> Iterator[str]:
+    snapshot = report.snapshot
+    title = snapshot.message or snapshot.name or command_line(snapshot.command) or snapshot.kind
+    yield f"## {_text(title[:200])}"
+    if snapshot.outcome in ("rolled-back", "recovered") and snapshot.kind == "transaction":
+        yield from ("", f"**Rolled back**, so none of this is in the project: {_text(report.reason)}")
+    if conflicts:
+        yield from ("", f"### {count(len(conflicts), 'conflict')} to decide", "")
+        yield "Check out this branch, run `spk-snap resolve`, and push. The diff shows both sides."
+        yield ""
+    for each in sorted(conflicts, key=lambda each: each.live != "theirs"):
+        hunks = f" {count(len(each.hunks), 'hunk')}." if each.hunks else ""
+        where = (
+            f"See {_code(each.file)}."
+            if each.file
+            else "It is only in the checkout that made it, not in git."
+        )
+        state = f"**{each.in_force}**" if each.live == "theirs" else each.in_force
+        yield f"- {_code(each.path)}: {state}.{hunks} {where}"
+    told = {each.path for each in conflicts}
+    notes = [note for note in report.notes if not (note.action == "conflict" and note.path in told)]
+    for action in dict.fromkeys([*_TITLES, *(note.action for note in notes)]):
+        if chosen := [note for note in notes if note.action == action]:
+            yield from ("", f"### {_TITLES.get(action, action.capitalize())}", "")
+            yield from (f"- {_code(n.path)}" + (f": {_text(n.detail)}" if n.detail else "") for n in chosen)
+    told |= {note.path for note in notes}
+    others = [each for each in report.changes if each.path not in told and not is_conflict_file(each.path)]
+    if others:
+        yield from ("", "<details>", f"<summary>{count(len(others), 'other change')}</summary>", "")
+        yield from (f"- {change.action} {_code(change.path)}" for change in others)
+        yield from ("", "</details>")
+    elif not told:
+        yield from ("", "No protected file changed.")
+
+
+def _text(text: str) -> str:
+    """All but ordinary words go in code spans, where nothing is markup, a link, a mention or an emoji."""
+    runs = groupby(text.split(), lambda word: _PLAIN.fullmatch(word) is not None)
+    return " ".join(" ".join(words) if plain else _code(" ".join(words)) for plain, words in runs)
+
+
+def _code(text: str) -> str:
+    text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    pad = " " * (text.strip("` ") != text)
+    return f"{fence}{pad}{text}{pad}{fence}"

@@ -1,0 +1,49 @@
+"""A conflict as it stands in the project now: whether its file was edited since, and what is decided."""
+
+import os
+
+from msgspec.structs import replace
+
+from spk_snap.bases.evidence import MAX_TEXT
+from spk_snap.conflicts import decisions
+from spk_snap.conflicts.open import OpenConflicts
+from spk_snap.conflicts.view import describe
+from spk_snap.merge.formats import Choice, Replacement
+from spk_snap.platform.reading import read_file
+from spk_snap.repo.repo import Repo
+from spk_snap.results import Conflict, ConflictHunk
+from spk_snap.store import nodes
+from spk_snap.store.nodes import Node, ObjectStore
+from spk_snap.text.lines import same_text
+from spk_snap.worktree.apply import holds
+from spk_snap.worktree.coverage import shown
+
+
+def as_it_stands(repo: Repo, found: OpenConflicts, key: str) -> Conflict:
+    conflict = found.open[key]
+    view = describe(found.objects, shown(key), conflict)
+    choices = decisions.load(repo, view)
+    return replace(
+        view,
+        edited_since=not _still_holds(found.objects, os.path.join(repo.root, view.path), conflict.live),
+        file=found.file_of(key),
+        hunks=list(map(_with_choice, view.hunks, choices)),
+        decided=None if view.hunks or not choices[0] else "ours" if choices[0] == "ours" else "theirs",
+    )
+
+
+def _with_choice(hunk: ConflictHunk, choice: Choice) -> ConflictHunk:
+    if isinstance(choice, Replacement):
+        return replace(hunk, decided="edited", text=choice.text)
+    return replace(hunk, decided=choice)
+
+
+def _still_holds(objects: ObjectStore, place: str, live: Node) -> bool:
+    """Another checkout may have other line endings."""
+    place = os.path.realpath(place)
+    try:
+        return holds(place, live) or (
+            live.size <= MAX_TEXT and same_text(read_file(place, MAX_TEXT), nodes.read(objects, live))
+        )
+    except OSError:
+        return False

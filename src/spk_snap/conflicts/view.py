@@ -1,0 +1,69 @@
+"""A conflict as callers see it."""
+
+from spk_snap import codes
+from spk_snap.bases.evidence import MAX_TEXT
+from spk_snap.merge.formats import Hunk
+from spk_snap.merge.outcome import IN_FORCE, Live
+from spk_snap.merge.stored import FileMerger
+from spk_snap.results import Conflict, ConflictHunk
+from spk_snap.store.ledger import OpenConflict
+from spk_snap.store.nodes import ObjectStore
+from spk_snap.text.hashed import readable
+from spk_snap.text.lines import decode, is_binary, same_text
+from spk_snap.worktree.preview import Preview
+
+BY_HUNK = (codes.BOTH_CHANGED, codes.NO_BASE, codes.INVALID)
+_MOST_REMEMBERED = 200
+_merged: dict[tuple[str, OpenConflict], list[Hunk]] = {}
+
+
+def _code(conflict: OpenConflict) -> str:
+    return conflict.code or codes.of_stored(conflict.reason, codes.INVALID)
+
+
+def is_by_hunk(conflict: OpenConflict) -> bool:
+    """Any other conflict is a choice between two whole files."""
+    return _code(conflict) in BY_HUNK
+
+
+def _hunks(files: FileMerger, name: str, conflict: OpenConflict) -> list[Hunk]:
+    """Remembered, because the resolver comes here at each key, and a merge can take a tenth of a second."""
+    if (hunks := _merged.get((name, conflict))) is None:
+        if len(_merged) >= _MOST_REMEMBERED:
+            _merged.clear()
+        hunks = _merged[name, conflict] = files.merge(
+            name, conflict.base, conflict.ours, conflict.theirs
+        ).hunks
+    return hunks
+
+
+def describe(objects: ObjectStore, name: str, conflict: OpenConflict) -> Conflict:
+    """What follows from the conflict alone, whatever has become of the project since."""
+    files = FileMerger(Preview(objects))
+    versions = (conflict.base, conflict.ours, conflict.theirs)
+    data = [files.read(node) if node and node.size <= MAX_TEXT else None for node in versions]
+    large = any(node and node.size > MAX_TEXT for node in (*versions, conflict.live))
+    binary = large or any(each and is_binary(each) for each in data)
+    base, ours, theirs = (None if binary or each is None else decode(each) for each in data)
+    hunks = _hunks(files, name, conflict) if is_by_hunk(conflict) and not binary else []
+    is_theirs = conflict.live.ref == conflict.theirs.ref or (
+        not binary and same_text(files.read(conflict.live), data[2] or b"")
+    )
+    live: Live = "ours" if conflict.live.ref == conflict.ours.ref else "theirs" if is_theirs else "mixed"
+    return Conflict(
+        path=name,
+        reason=conflict.reason,
+        code=_code(conflict),
+        transaction=conflict.transaction,
+        live=live,
+        in_force=IN_FORCE[live],
+        edited_since=False,
+        binary=binary,
+        base=base and readable(base),
+        ours=ours,
+        theirs=theirs,
+        hunks=[
+            ConflictHunk(hunk.line, readable(hunk.base), hunk.ours, hunk.theirs, hunk.key, number)
+            for number, hunk in enumerate(hunks, 1)
+        ],
+    )

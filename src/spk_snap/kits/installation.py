@@ -1,0 +1,182 @@
+"""What one kit's own records say about each path, in one state of a project."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from msgspec import Struct
+
+from spk_snap.kits import skill_locks
+from spk_snap.kits.files import TreeFiles, first_text, table
+from spk_snap.kits.kit import Kit, matches
+from spk_snap.kits.manifests import Listed, listed_files, top_folder, versions
+from spk_snap.kits.replay import Recipe
+from spk_snap.store.records import is_safe_path
+from spk_snap.store.trees import below
+from spk_snap.worktree.coverage import ShownPath
+
+
+class Addon(Struct, frozen=True):
+    kind: str
+    key: str
+    version: str
+    folder: str
+    #: The SHA-256 of its own manifest.
+    digest: str
+    enabled: bool
+
+    @property
+    def manifest(self) -> str:
+        return f"{self.folder}/{self.kind}.yml"
+
+
+class Rendering(Struct, frozen=True):
+    """What a kit would have made of an add-on's file, at one path."""
+
+    addon: Addon
+    #: The add-on's file.
+    source: str
+    data: bytes
+
+
+class Installation:
+    """A kit's JSON file fills all of this. One that needs more, as Spec Kit does, has a subclass."""
+
+    #: Whether `recipe` has the project's own options, so that a replay gives just the project's files.
+    replays_exactly = False
+
+    def __init__(self, kit: Kit, files: TreeFiles) -> None:
+        self.kit = kit
+        self.files = files
+        self.listed = self._listed()
+        self._stamps = versions(files, kit.version) if kit.version else {}
+        self._skills = skill_locks.digests(files, kit.skill_lock) if kit.skill_lock else {}
+
+    def _listed(self) -> dict[str, Listed]:
+        """A manifest's hash of a link is that of a file elsewhere."""
+        found = listed_files(self.files, self.kit).items()
+        return {path: each for path, each in found if not ((node := self.files.get(path)) and node.is_link)}
+
+    def skill(self, path: ShownPath) -> skill_locks.LockedSkill | None:
+        return skill_locks.skill_of(path, self._skills)
+
+    @cached_property
+    def addons(self) -> list[Addon]:
+        """Those with longer keys first, since one key may begin with another."""
+        found = [
+            Addon(
+                kind,
+                key,
+                first_text(table(entry).get("version")),
+                f"{folder}/{key}",
+                first_text(table(entry).get("manifest_hash")).removeprefix("sha256:"),
+                table(entry).get("enabled") is not False,
+            )
+            for kind, folder in self.kit.addons.items()
+            for key, entry in table(self.files.json(f"{folder}/.registry").get(kind + "s")).items()
+            if is_safe_path(key)
+        ]
+        return sorted(found, key=lambda addon: -len(addon.key))
+
+    def ships(self, path: ShownPath) -> bool:
+        return path in self.listed or matches(path, self.kit.ships) or bool(self.skill(path))
+
+    def release(self, path: ShownPath) -> str:
+        """The release that last wrote this part of the project."""
+        if skill := self.skill(path):
+            return skill.digest[:12]
+        own = self.listed[path].release if path in self.listed else ""
+        return first_text(own, self._stamps.get(top_folder(path)), *self._stamps.values())
+
+    def version(self, release: str) -> str:
+        """How a recorded base names this release."""
+        return release and f"{self.kit.name} {release}"
+
+    def addon(self, path: ShownPath) -> Addon | None:
+        """The add-on that this file belongs to, or was made from."""
+        return next(
+            (each for each in self.addons if path not in self.listed and below(path, each.folder)), None
+        )
+
+    def recipe(self, release: str) -> Recipe | None:
+        """How to make a release install this project again."""
+        return (
+            Recipe(self.kit.name, release, (tuple(self.kit.replay.arguments),)) if self.kit.replay else None
+        )
+
+    def role(self, path: str) -> str | None:
+        """The command that this file is, whatever the agent and the layout."""
+        return None
+
+    def agents_at(self, path: str) -> list[str]:
+        """The agents that could have one of the kit's commands at this path."""
+        return []
+
+    def commands(self) -> dict[str, dict[str, str]]:
+        """For each agent in use, the path of each role."""
+        return {}
+
+    def agent_of(self, path: str) -> str | None:
+        """The agent in use whose layout this path is in."""
+        return None
+
+    def is_left_over(self, path: str) -> bool:
+        """Whether it is in a layout that its agent has moved on from."""
+        return False
+
+    def usual_path(self, path: str) -> str | None:
+        """Where the fingerprints have a file that the user may put in any folder."""
+        return None
+
+    def blank_form(self, path: str) -> str:
+        """The shipped file that a memory file starts as a copy of."""
+        return path
+
+    def generated(self, path: str) -> bytes | None:
+        """The base of a file that the kit makes anew for each project."""
+        return None
+
+    def sources_of(self, path: str) -> list[str]:
+        """The add-ons' files that this one may have been rendered from."""
+        return []
+
+    def renderings(self, path: str, data: bytes, instead: Mapping[str, bytes | None]) -> list[Rendering]:
+        """The base of the file `data`, by each of those sources. `instead` has the text of some of them."""
+        return []
+
+
+class Origin(Struct, frozen=True):
+    """One path, with the kit that answers for it."""
+
+    installation: Installation
+    #: The path by which the kit knows it.
+    name: ShownPath
+
+    @property
+    def ships(self) -> bool:
+        """Whether the path looks like one that the kit's installer writes."""
+        return self.installation.ships(self.name)
+
+    @property
+    def digest(self) -> str | None:
+        if listed := self.installation.listed.get(self.name):
+            return listed.digest
+        return (
+            next((each.digest for each in self.installation.addons if each.manifest == self.name), "") or None
+        )
+
+    @property
+    def release(self) -> str:
+        return self.installation.release(self.name)
+
+    @property
+    def addon(self) -> Addon | None:
+        return self.installation.addon(self.name)
+
+    @property
+    def version(self) -> str:
+        """The version of whatever ships the path, as a recorded base names it. Empty when none is known."""
+        addon = self.addon
+        own = f"{addon.key} {addon.version}" if addon else ""
+        if addon and below(self.name, addon.folder):
+            return own
+        return f"{self.installation.version(self.release)} {own}".strip() if self.ships else ""

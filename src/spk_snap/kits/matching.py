@@ -1,0 +1,179 @@
+"""Matching a project's files against a kit's fingerprints."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from msgspec import Struct
+
+from spk_snap import thresholds
+from spk_snap.kits.fingerprints import Fingerprints, Shipped
+from spk_snap.kits.installation import Installation, Origin
+from spk_snap.kits.manifests import top_folder
+from spk_snap.text.hashed import NO_GIST, short_hash, stand_in
+from spk_snap.text.likeness import gists_in, is_version_of
+from spk_snap.text.lines import joined, lines_of
+from spk_snap.worktree.coverage import ShownPath
+
+
+class Match(Struct, frozen=True):
+    shipped: Shipped
+    #: How many lines with words only the project's file has, and how many only the shipped file has.
+    added: int
+    missing: int
+    #: Whether it is of the release that the project's other files point to.
+    is_likely: bool
+
+    @property
+    def cost(self) -> int:
+        """How many lines it leaves unexplained, with a penalty for an unlikely release."""
+        return self.added + (0 if self.is_likely else thresholds.OTHER_RELEASE_LINES)
+
+    @property
+    def is_akin(self) -> bool:
+        return is_version_of(self.missing, sum(each.gist != NO_GIST for each in self.shipped.lines))
+
+
+class Matcher:
+    def __init__(self, installation: Installation, table: Fingerprints) -> None:
+        self.installation = installation
+        self.table = table
+
+    def _hash(self, line: str) -> bytes:
+        """The line's hash, after putting the usual value in place of one that the kit fills in."""
+        if (hashed := short_hash(line)) not in self.table.gists:
+            for pattern, usual in self.installation.kit.variables.items():
+                if self.table.has_line(plain := re.sub(pattern, usual, line)):
+                    return short_hash(plain)
+        return hashed
+
+    def candidates(self, name: str) -> list[Shipped]:
+        """What was ever shipped at this path, or else at the file's usual one."""
+        return self.table.of_path(name) or self.table.of_path(self.installation.usual_path(name) or "")
+
+    def exact(self, name: str, data: bytes | None) -> list[Shipped]:
+        lines = lines_of(data)
+        alike = [each for each in self.candidates(name) if len(each.lines) == len(lines)]
+        hashes = [self._hash(line) for line in lines] if alike else []
+        return [each for each in alike if [line.line for line in each.lines] == hashes]
+
+    def _matches(self, candidates: list[Shipped], data: bytes | None, window: range | None) -> list[Match]:
+        """The best first. Missing lines decide only ties, or a deletion would pass for an old file."""
+        lines = lines_of(data)
+        shipped = {
+            each.lines: Counter(line.gist for line in each.lines if line.gist != NO_GIST)
+            for each in candidates
+        }
+        mine, exact = gists_in(lines, set().union(*shipped.values())), set(map(self._hash, lines))
+        counts = {key: ((mine - old).total(), (old - mine).total()) for key, old in shipped.items()}
+        found = [
+            Match(each, *counts[each.lines], window is None or _overlap(each.releases, window))
+            for each in candidates
+        ]
+
+        def rank(match: Match) -> tuple[int, ...]:
+            unlike = len(exact ^ {line.line for line in match.shipped.lines})
+            return match.cost, not match.is_likely, match.missing, unlike, -match.shipped.releases[-1]
+
+        return sorted(found, key=rank)
+
+    def nearest(self, origin: Origin, data: bytes | None, *, any_agent: bool = False) -> Match | None:
+        """With `any_agent`, also among the other agents' forms, since people copy commands between agents."""
+        candidates = self.candidates(origin.name)
+        if any_agent and candidates:
+            kind = origin.name.rpartition(".")[2]
+            paths = [path for path in self.table.alike(candidates[0].path) if path.endswith(kind)]
+            candidates = [each for path in paths for each in self.table.of_path(path)]
+        if not candidates or not self.is_recognised:
+            return None
+        window = self.window(origin)
+        matches = self._matches(candidates, data, window)
+        # Without a manifest, nothing says that the file has changed since it came.
+        best = next((m for m in matches if not (m.added or m.missing or origin.digest)), matches[0])
+        # A text that shares next to nothing may be a rewrite. But the user's own `plan.md` is not the one
+        # that the first releases shipped, nor their own `.gitignore` the one that a later release does.
+        may_be_rewrite = origin.ships and origin.name.endswith((".md", ".toml"))
+        return best if may_be_rewrite or best.is_akin or (window and best.is_likely) else None
+
+    @cached_property
+    def _votes(self) -> dict[str, Counter[int]]:
+        """For each part of the project, and "" for all: how many files each release could have made."""
+        votes: dict[str, Counter[int]] = defaultdict(Counter)
+        files = self.installation.files
+        for name in (name for name in self.table.paths if files.get(name)):
+            data = files.read(name)
+            found = self.exact(name, data)
+            if not found and data:
+                matches = self._matches(self.candidates(name), data, None)
+                least = min(each.added + each.missing for each in matches)
+                found = [m.shipped for m in matches if m.added + m.missing == least and m.is_akin]
+            for part in (self._part(name), "") if found else ():
+                votes[part].update({at for each in found for at in each.releases})
+        return votes
+
+    def _part(self, name: str) -> str:
+        """Each agent's files and each add-on's may have been upgraded on their own."""
+        addon = self.installation.addon(ShownPath(name))
+        return addon.folder if addon else top_folder(name)
+
+    @cached_property
+    def is_recognised(self) -> bool:
+        """Whether the kit is in use: a file has its text, or several files have its names."""
+        files, listed = self.installation.files, self.installation.listed
+        present = [name for name in self.table.paths if files.get(name)]
+        named = [name for name in present if self.installation.agents_at(name) and name not in listed]
+        return (
+            len(named) >= thresholds.FILES_OF_A_KIT
+            or any(self.exact(name, files.read(name)) for name in present)
+            or bool(self._votes)
+        )
+
+    def is_newer(self, origin: Origin) -> bool:
+        return bool(origin.release) and self.table.window(origin.release) is None
+
+    def window(self, origin: Origin) -> range | None:
+        """The releases that most likely wrote this file."""
+        if self.is_newer(origin) and not origin.addon:
+            return range(len(self.table.releases) - 1, len(self.table.releases))
+        is_listed = origin.name in self.installation.listed and origin.release
+        if is_listed or not (votes := self._votes.get(self._part(origin.name)) or self._votes.get("")):
+            return self.table.window(origin.release)
+        best = [at for at, count in votes.items() if count == max(votes.values())]
+        return range(min(best), max(best) + 1)
+
+    def release(self, origin: Origin, found: list[Shipped]) -> str:
+        """One release that shipped such a file, the project's own if it can be."""
+        indexes = sorted({at for each in found for at in each.releases})
+        named = self.table.window(origin.release)
+        if named and any(at in named for at in indexes):
+            return origin.release
+        window = self.window(origin) or ()
+        chosen = [self.table.releases[at] for at in [at for at in indexes if at in window] or indexes]
+        return next((each for each in reversed(chosen) if ".dev" not in each), chosen[-1].partition("+")[0])
+
+    def rebuilt(self, shipped: Shipped, texts: Iterable[bytes | None]) -> bytes:
+        """The shipped file, with each line's text from the first of `texts` to have it, or a stand-in."""
+        lacking, known = {each.line for each in shipped.lines}, dict[bytes, str]()
+        for data in texts:
+            lines = set(lines_of(data))
+            # Editors strip trailing blanks, of which Spec Kit has had many.
+            padded = [line + " " * more for line in lines for more in range(1, 4 if line else 33)]
+            for hashed, line in (
+                *((self._hash(each), each) for each in sorted(lines)),
+                *((short_hash(each), each) for each in padded),
+            ):
+                if hashed in lacking:
+                    lacking.remove(hashed)
+                    known[hashed] = line
+            if not lacking:
+                break
+        text = (
+            known.get(each.line, stand_in(each) if each.line != short_hash("") else "")
+            for each in shipped.lines
+        )
+        return joined(text)
+
+
+def _overlap(a: range, b: range) -> bool:
+    return a.start < b.stop and b.start < a.stop

@@ -1,0 +1,48 @@
+"""The base of `.specify/extensions.yml`, which Spec Kit makes from the installed extensions' manifests."""
+
+from typing import Any
+
+import yaml
+
+from spk_snap.kits.files import table
+from spk_snap.kits.installation import Installation
+from spk_snap.kits.speckit.rendered import parsed
+
+
+def _declared(installation: Installation) -> dict[tuple[str, str, str], dict[str, Any]]:
+    """By event, extension and command: the values that an entry starts with."""
+    found = {}
+    for addon in installation.addons:
+        for event, hooks in table(parsed(installation.files.text(addon.manifest)).get("hooks")).items():
+            for hook in map(table, hooks if isinstance(hooks, list) else [hooks]):
+                command = str(hook.get("command"))
+                usual = {
+                    "optional": True,
+                    "priority": 10,
+                    "prompt": f"Execute {command}?",
+                    "description": "",
+                    "condition": None,
+                }
+                found[event, addon.key, command] = (
+                    usual | hook | {"extension": addon.key, "enabled": addon.enabled}
+                )
+    return found
+
+
+def as_generated(installation: Installation, path: str) -> bytes | None:
+    """The file without the user's comments, entries and values."""
+    mine, declared = parsed(installation.files.text(path)), _declared(installation)
+    if not isinstance(mine.get("hooks"), dict):
+        return None
+
+    def entries(event: str, listed: object) -> list[dict[str, Any]]:
+        return [
+            {key: values[key] for key in entry if key in values}
+            for entry in map(table, listed if isinstance(listed, list) else ())
+            if (values := declared.get((event, str(entry.get("extension")), str(entry.get("command")))))
+        ]
+
+    hooks = {event: made for event, listed in mine["hooks"].items() if (made := entries(event, listed))}
+    whole = {"installed": mine.get("installed"), "settings": {"auto_execute_hooks": True}, "hooks": hooks}
+    ordered = {key: whole[key] for key in mine if key in whole}
+    return yaml.dump(ordered, sort_keys=False, allow_unicode=True).encode()

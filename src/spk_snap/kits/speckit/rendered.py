@@ -1,0 +1,165 @@
+"""The base of a command that Spec Kit rendered from a preset or an extension.
+
+Its source is in the project. A line of the command is Spec Kit's if the source explains it, or if it is part
+of the frame that every release puts round a command. That needs no replay, and holds for development builds.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+import yaml
+
+from spk_snap.kits.files import Files, first_text, table
+from spk_snap.kits.fingerprints import Fingerprints
+from spk_snap.kits.installation import Addon, Installation
+from spk_snap.kits.speckit import layouts
+from spk_snap.store.records import is_safe_path
+from spk_snap.text import front_matter
+from spk_snap.text.diff import diff
+from spk_snap.text.hashed import gist
+from spk_snap.text.lines import lines_of
+
+#: What rendering changes in a line: folders in front of a path, escapes, and how a command is called.
+_CHANGED = re.compile(r"\.specify/(extensions/[\w-]+/)?|(\.\./)+|\./(?=scripts/)|\\")
+_CALL = re.compile(r"(/skill:|[/$])?speckit[.-][\w.-]*\w")
+_ARGUMENTS = re.compile(r"\$ARGUMENTS|\{ARGS\}|\{\{(args|parameters)\}\}")
+_FILLED_IN = re.compile(r"(__[A-Z][A-Z0-9_]*__|\{(?:AGENT_)?SCRIPT\})")
+_FRAME = re.compile(r"""(# |<!-- )(Source|Extension|Config): .*|# .+ Skill|(prompt = )?(\"{3}|'{3})|---|""")
+_HOOK_NOTE = "hook command names"
+_KEY = re.compile(r"([\w-]+)(?::| =)(.*)", re.DOTALL)
+_SPEC_KITS_KEYS = ("name", "agent", "mode", "title", "author", "compatibility", "metadata")
+#: Some releases shipped it, but far more often it is the user's choice.
+_ALWAYS_A_USER_EDIT = "disable-model-invocation: true"
+
+
+@lru_cache(maxsize=64)
+def parsed(text: str) -> dict[str, Any]:
+    try:
+        return table(yaml.safe_load(text))
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return {}
+
+
+def _plain(line: str) -> str:
+    line = _ARGUMENTS.sub("$ARGUMENTS", _CHANGED.sub("", line.strip()))
+    return _CALL.sub(lambda call: call[0][call[0].index("speckit") :].replace(".", "-"), line)
+
+
+def _values(value: object, depth: int = 0) -> Iterator[str]:
+    if isinstance(value, dict | list) and depth < 3:  # Aliases can make a few lines stand for billions.
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _values(each, depth + 1)
+    elif not isinstance(value, dict | list):
+        yield str(value)
+
+
+class Source:
+    """One file of an add-on from which a command may have been rendered."""
+
+    def __init__(self, addon: Addon, path: str, data: bytes, described: str, table_: Fingerprints) -> None:
+        self.addon = addon
+        self.path = path
+        self._table = table_
+        front, self._body = front_matter.split(lines_of(data))
+        self._front = parsed("\n".join(front[1:-1]))
+        self._said = {gist(_plain(described)), *(gist(_plain(value)) for value in _values(self._front))}
+
+    @cached_property
+    def _patterns(self) -> dict[str, re.Pattern[str]]:
+        """For each line with something to fill in."""
+        scripts = [
+            _plain(each) for key in ("scripts", "agent_scripts") for each in _values(self._front.get(key))
+        ]
+        script = (
+            "(?:\\S+ )?(?:" + "|".join(re.escape(each).replace("__AGENT__", "\\S+") for each in scripts) + ")"
+        )
+        found = {}
+        for line in filter(_FILLED_IN.search, map(_plain, self._body)):
+            parts = enumerate(_FILLED_IN.split(line, 6))
+            expression = (
+                re.escape(part) if at % 2 == 0 else script if part[0] == "{" else "[^\\s`]*"
+                for at, part in parts
+            )
+            found[line] = re.compile("".join(expression))
+        return found
+
+    def _key(self, line: str) -> str:
+        plain = _plain(line)
+        return next((key for key, pattern in self._patterns.items() if pattern.fullmatch(plain)), plain)
+
+    def base_of(self, lines: list[str]) -> list[str]:
+        """`lines` without what the user added, and with what the user took out."""
+        front, rest = front_matter.split(lines)
+        keys, body = list(map(self._key, rest)), list(map(_plain, self._body))
+        if not any(gist(key) for key in keys) and (made := self._generated(front)) == front:
+            return lines  # The file is a stub that points to the real command.
+        made, done = self._generated(front), 0
+        first = min((at for at, key in enumerate(keys) if gist(key) and key in body), default=len(keys))
+        for start, end, new_start, new_end in diff(body, keys):
+            head, later = rest[new_start : min(new_end, first)], rest[max(new_start, first) : new_end]
+            taken_out = self._body[start:end]
+            made += rest[done:new_start] + self._generated(head)
+            made += taken_out if any(map(str.strip, taken_out)) else []
+            made += [line for line in later if self._is_frame(line, at_end=end == len(body))]
+            done = new_end
+        return made + rest[done:]
+
+    def _is_frame(self, line: str, *, at_end: bool) -> bool:
+        if _HOOK_NOTE in line:
+            return self._table.has_line(line)
+        return at_end and _FRAME.fullmatch(line.strip()) is not None
+
+    def _generated(self, lines: list[str]) -> list[str]:
+        """The lines above a command's text, without the ones that the user wrote."""
+        entries: list[list[str]] = []
+        for line in lines:
+            if entries and line.startswith((" ", "- ")) and _KEY.match(entries[-1][0]):
+                entries[-1].append(line)
+            else:
+                entries.append([line])
+        return [line for entry in entries if self._is_generated(entry) for line in entry]
+
+    def _is_generated(self, entry: list[str]) -> bool:
+        text = "\n".join(entry)
+        if _FRAME.fullmatch(text.strip()) or (
+            text != _ALWAYS_A_USER_EDIT and all(map(self._table.has_line, entry))
+        ):
+            return True
+        if not (found := _KEY.fullmatch(text)):
+            return False
+        values = _values(parsed(f"{found[1]}:{found[2]}") or found[2])
+        return found[1] in _SPEC_KITS_KEYS or all(gist(_plain(value)) in self._said for value in values)
+
+
+def _provided(files: Files, addon: Addon) -> Iterator[tuple[str, str, str]]:
+    """The role, file and description of each command in an add-on's manifest."""
+    provides = table(parsed(files.text(addon.manifest)).get("provides"))
+    for entries in (provides.get("commands"), provides.get("templates")):
+        for entry in map(table, entries if isinstance(entries, list) else ()):
+            name, aliases, said = (
+                first_text(entry.get("name")),
+                entry.get("aliases"),
+                first_text(entry.get("description")),
+            )
+            for called in (name, *_values(aliases or [])):
+                role = called.removeprefix("speckit.").replace(".", "-")
+                for file in filter(is_safe_path, (first_text(entry.get("file")), f".composed/{name}.md")):
+                    yield role, f"{addon.folder}/{file}", said
+
+
+def sources(
+    installation: Installation, table_: Fingerprints, name: str, instead: Mapping[str, bytes | None]
+) -> list[Source]:
+    """The files that the command `name` may come from. `instead` has the text to assume for some of them."""
+    wanted, files = layouts.command_name(name), installation.files
+    # Parsing a manifest is slow, and most have nothing to do with this command.
+    word = wanted.rpartition("-")[2] if wanted else None
+    return [
+        Source(addon, file, data, described, table_)
+        for addon in installation.addons
+        if word and re.search(rf"[.-]{re.escape(word)}\b", files.text(addon.manifest))
+        for role, file, described in _provided(files, addon)
+        if role == wanted and (data := instead.get(file) or files.read(file))
+    ]

@@ -1,0 +1,97 @@
+"""Who wrote a file: the installer, the user, or both."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from spk_snap import thresholds
+from spk_snap.bases.evidence import Evidence
+from spk_snap.bases.question import Found, Question
+from spk_snap.bases.sources import find_base, is_own
+from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.merge.formats import format_of
+from spk_snap.store.nodes import Node
+from spk_snap.text.hashed import has_same_words
+from spk_snap.text.likeness import compared
+from spk_snap.text.lines import lines_of, same_text
+
+
+class Authorship(Struct, frozen=True):
+    #: A "formatted" file differs from its base only by a formatter's work, which is no edit.
+    state: Literal["untouched", "formatted", "edited", "own", "unknown"]
+    base: Found | None = None
+
+    @property
+    def is_unedited(self) -> bool:
+        return self.state in ("untouched", "formatted")
+
+
+def authorship(
+    evidence: Evidence,
+    path: str,
+    node: Node,
+    *,
+    search: bool,
+    distrust_recorded: bool = False,
+    successor: bytes | None = None,
+    onto: Evidence | None = None,
+) -> Authorship:
+    """`onto` is the state that the file's edits are going to. `Question` explains the other options."""
+    sources = _replaced_sources(evidence, path, onto, search=search) if onto else {}
+    ask = Question(evidence, path, node, search, distrust_recorded, successor, sources)
+    if not (base := find_base(ask)):
+        return Authorship("edited" if ask.origin.digest else "own" if is_own(ask) else "unknown")
+    if evidence.same_text(node, base.node):
+        return Authorship("untouched", base)
+    is_formatted = is_reformatted(ask.origin.name, evidence.text(base.node), ask.data)
+    return Authorship("formatted" if is_formatted else "edited", base)
+
+
+def is_reformatted(path: str, base: bytes | None, mine: bytes | None) -> bool:
+    """Whether a formatter could have made `mine` of `base`. Where layout is syntax, it forgives less."""
+    old, new = lines_of(base), lines_of(mine)
+    if not old or not new:
+        return False
+    if format_of(path, "prose").is_wrapped:
+        return has_same_words(old, new)
+    first, second = ("\n".join(map(str.rstrip, lines)).rstrip() for lines in (old, new))
+    return first == second
+
+
+def is_rewrite(path: str, base: bytes | None, mine: bytes | None) -> bool:
+    """Whether most of a shipped template's or command's lines are gone, as in a translation."""
+    if mine is None or not format_of(path).holds_prose:
+        return False
+    _, gone, shipped = compared(base, mine)
+    is_other = shipped > thresholds.SHORT_FILE_LINES and gone > shipped * thresholds.REWRITE_SHARE
+    return is_other and not is_reformatted(path, base, mine)
+
+
+def _replaced_sources(
+    evidence: Evidence, path: str, onto: Evidence, *, search: bool
+) -> dict[str, bytes | None]:
+    """The base of each edited file that `path` was rendered from, and of which `onto` has another version.
+
+    The command in `onto` is then rendered without those edits, so in `path` they count as the user's.
+    """
+    origin, found = evidence.installed.origin(path), {}
+    for source in origin.installation.sources_of(origin.name):
+        place, later = evidence.installed.tree_path(source), onto.installed.files.read(source)
+        node = evidence.view.file(place)
+        if node and later and not is_bookkeeping(source) and not same_text(later, evidence.text(node) or b""):
+            author = authorship(evidence, place, node, search=search, successor=later)
+            if not author.is_unedited:
+                found[source] = evidence.text(author.base.node) if author.base else None
+    return found
+
+
+def is_blank(evidence: Evidence, path: str, node: Node) -> bool:
+    """Whether a memory file is still the form that some release shipped for the user to fill in."""
+    origin, data = evidence.installed.origin(path), evidence.text(node)
+    names = (origin.name, origin.installation.blank_form(origin.name))
+    return bool(data) and any(evidence.matcher.exact(name, data) for name in names)
+
+
+def has_own_mode(base: Node, ours: Node) -> bool:
+    """Gaining the execute bit is no edit."""
+    return base.permissions not in (0, ours.permissions, ours.permissions & ~0o111)

@@ -1,0 +1,91 @@
+"""What is known while the fates of a command's files are decided."""
+
+from msgspec import Struct
+
+from spk_snap.bases.evidence import Evidence, without_mode
+from spk_snap.kits.installer import Installer
+from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.merge.authorship import Authorship, authorship
+from spk_snap.merge.stored import FileMerger, with_mode
+from spk_snap.store.ledger import Base, OpenConflict
+from spk_snap.store.nodes import Node
+from spk_snap.worktree.coverage import shown
+
+
+class Context:
+    """`old` and `new` know the project before and after the command. `installer` is the one that it ran."""
+
+    def __init__(self, old: Evidence, new: Evidence, transaction: str, installer: Installer | None) -> None:
+        self.old = old
+        self.new = new
+        self.transaction = transaction
+        self.installer = installer
+        self.files = FileMerger(old.objects)
+        self.conflicts = old.ledger.conflicts
+        #: What each search for a base gave, for the ledger of the state before the command.
+        self.found: dict[str, Base | None] = {}
+
+    def is_merged(self, path: str) -> bool:
+        return self.new.installed.files.cover.policy(path) == "merge" and not is_bookkeeping(shown(path))
+
+    def authorship(
+        self, path: str, ours: Node, successor: Node | None = None, *, distrust_recorded: bool = False
+    ) -> Authorship:
+        old = self.old
+        author = authorship(
+            old,
+            path,
+            ours,
+            search=ours.is_file and (bool(self.installer) or old.installed.origin(path).ships),
+            distrust_recorded=distrust_recorded,
+            successor=old.text(successor) if successor else None,
+            onto=self.new,
+        )
+        if not (author.base and author.base.is_derived):
+            self.found[path] = author.base.for_ledger() if author.base else None
+        # Any other command was run in order to change the user's files.
+        return Authorship("unknown") if author.state == "own" and not self.installer else author
+
+    def next_base(self, path: str, base: Base | None, ours: Node, theirs: Node) -> Node | None:
+        """None where the shipped file is known and `theirs` is not it: a `sed` or an editor wrote that."""
+        if theirs.is_file and not self.new.listed_form(path, theirs):
+            now = authorship(self.new, path, theirs, search=False)
+            is_known = now.base and now.base.is_derived and now.base.confirmed
+            if not now.is_unedited and (is_known or (base and base.confirmed and not self.installer)):
+                return None
+        return as_base(base.node if base else None, ours, theirs)
+
+    def holds_edits(self, path: str, base: Node | None, ours: Node, theirs: Node) -> bool:
+        """Whether the command edited the user's file in place, where it might have shipped a new one."""
+        is_shipped = not self.files.is_baseless(shown(path)) and self.new.listed_form(path, theirs)
+        return not is_shipped and self.files.holds_edits(shown(path), base, ours, theirs)
+
+
+class Case(Struct, frozen=True):
+    """One file that was there before the command, and that the command changed or removed."""
+
+    context: Context
+    path: str
+    ours: Node
+    author: Authorship
+    #: What the command did, as the start of a sentence for the user.
+    deed: str
+
+    @property
+    def name(self) -> str:
+        return shown(self.path)
+
+    @property
+    def conflict(self) -> OpenConflict | None:
+        return self.context.conflicts.get(self.path)
+
+    @property
+    def base(self) -> Node | None:
+        return self.author.base.node if self.author.base else None
+
+
+def as_base(base: Node | None, ours: Node, theirs: Node) -> Node:
+    """A file written in place keeps the user's mode, which says nothing about the shipped one."""
+    if theirs.is_file and theirs.mode == ours.mode:
+        return with_mode(theirs, base.permissions) if base else without_mode(theirs)
+    return theirs

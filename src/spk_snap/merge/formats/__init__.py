@@ -1,0 +1,26 @@
+"""Merging the contents of one file: functions on bytes, which touch no file."""
+
+from .data.json_merge import add_to_settings
+from .markers import has_markers
+from .merger import marked, merge, syntax_error
+from .model import Choice, Hunk, Kind, Merged, Prefer, Replacement, Side
+from .table import Format, format_of, is_script, kind_of
+
+__all__ = [
+    "Choice",
+    "Format",
+    "Hunk",
+    "Kind",
+    "Merged",
+    "Prefer",
+    "Replacement",
+    "Side",
+    "add_to_settings",
+    "format_of",
+    "has_markers",
+    "is_script",
+    "kind_of",
+    "marked",
+    "merge",
+    "syntax_error",
+]

@@ -1,0 +1,46 @@
+"""The fates of a file that the command removed. `fate.py` chooses among them."""
+
+from spk_snap import codes
+from spk_snap.merge.authorship import has_own_mode
+from spk_snap.merge.context import Case
+from spk_snap.merge.outcome import MAYBE_EDITED, UNCONFIRMED, Fate, kept
+from spk_snap.results import Note
+
+
+def remove(case: Case) -> Fate:
+    base = case.author.base
+    assert base
+    if has_own_mode(base.node, case.ours):
+        return keep_edited(case)
+    if base.confirmed:
+        return Fate(retired=True, unedited=True)
+    note = Note("removed", case.name, f"{UNCONFIRMED}, so {MAYBE_EDITED}", codes.UNCONFIRMED)
+    return Fate(retired=True, notes=[] if _is_uninstalled(case) else [note])
+
+
+def remove_if_shipped(case: Case) -> Fate:
+    if _is_uninstalled(case):
+        return Fate(retired=True)
+    if case.context.installer and case.context.old.installed.origin(case.path).ships:
+        return Fate(retired=True, notes=[Note("removed", case.name, MAYBE_EDITED)])
+    return kept(case.name, case.ours, f"{case.deed}, but it may be your own")
+
+
+def keep_edited(case: Case) -> Fate:
+    return kept(case.name, case.ours, f"{case.deed}, but you had edited it")
+
+
+def keep_own(case: Case) -> Fate:
+    return kept(case.name, case.ours, f"{case.deed}, but it is your own")
+
+
+def keep_conflicted(case: Case) -> Fate:
+    return kept(case.name, case.ours, f"{case.deed}, but it has an open conflict", case.conflict)
+
+
+def _is_uninstalled(case: Case) -> bool:
+    """Whether it came with an add-on that the command took out."""
+    context = case.context
+    addon, left = context.old.installed.origin(case.path).addon, context.new.installed.origin(case.path)
+    folders = [each.folder for each in left.installation.addons]
+    return bool(context.installer and addon and addon.folder not in folders)

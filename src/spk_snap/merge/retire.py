@@ -1,0 +1,77 @@
+"""Removing the files that a kit no longer ships, and finding the user's files that still need them."""
+
+import re
+
+from spk_snap import codes
+from spk_snap.merge.context import Context
+from spk_snap.merge.outcome import Fate, Fates, kept
+from spk_snap.merge.transfer import conflicted
+from spk_snap.reporter import some
+from spk_snap.results import Note
+from spk_snap.store import trees
+from spk_snap.store.ledger import OpenConflict
+from spk_snap.store.nodes import Node
+from spk_snap.worktree.coverage import shown
+
+_SCRIPT = re.compile(rb"\.specify/[\w./-]*scripts/[\w./-]+\.(?:sh|ps1|py)")
+
+
+def retire(context: Context, fates: Fates, names: list[str], kit: str) -> None:
+    """`names` are the files that the kit with this title no longer ships. Edited ones stay."""
+    going = {}
+    for name in names:
+        path = context.old.installed.tree_path(name)
+        ours = context.old.view.file(path)
+        if (
+            not (ours and fates.live(path) and context.is_merged(name))
+            or context.new.installed.origin(path).digest
+        ):
+            continue
+        author = context.authorship(path, ours)
+        if author.is_unedited:
+            going[path] = ours
+        elif author.state == "edited" and path not in fates:
+            note = Note("kept", name, f"{kit} no longer has this file, and you had edited it", codes.RETIRED)
+            fates[path] = Fate(notes=[note])
+    fates.update(dict.fromkeys(going, Fate(retired=True, unedited=True)))
+    while called := _still_called(context, fates, going):
+        for path, caller in called.items():
+            detail = f"{kit} no longer has this file, but {shown(caller)} uses it"
+            fates[path] = kept(shown(path), going.pop(path), detail, code=codes.STILL_CALLED)
+
+
+def _still_called(context: Context, fates: Fates, going: dict[str, Node]) -> dict[str, str]:
+    """Retired files that a remaining command or script still calls, each with its caller.
+
+    A rewrite does not count as a caller: `check_rewrites` makes it a conflict.
+    """
+    old, new, found = context.old, context.new, dict[str, str]()
+    for caller, _ in trees.walk(old.objects, new.view.root) if going else ():
+        node, fate, origin = fates.live(caller), fates.of(caller), old.installed.origin(caller)
+        is_run = origin.installation.role(shown(caller)) or re.search(
+            r"/(scripts|commands)/|SKILL\.md$", caller
+        )
+        is_users = fate.live or old.view.get(caller) == new.view.get(caller)
+        if node and is_run and is_users and not fate.rewrite_of and not origin.addon:
+            data = old.text(node) or b""
+            found |= {
+                path: caller for path in going if "/".join(shown(path).split("/")[-2:]).encode() in data
+            }
+    return found
+
+
+def check_rewrites(context: Context, fates: Fates, kit: str) -> None:
+    """A rewrite that was kept whole becomes a conflict if it calls a script that is gone."""
+    old = context.old
+    for path, fate in fates.items():
+        if not (fate.rewrite_of and fate.live):
+            continue
+        names = dict.fromkeys(each.decode() for each in _SCRIPT.findall(old.text(fate.live) or b""))
+        places = {name: old.installed.tree_path(name) for name in names}
+        if gone := [name for name, place in places.items() if old.view.file(place) and not fates.live(place)]:
+            base, theirs = fate.rewrite_of
+            reason = f"you rewrote it, and it calls {some(gone, 2)}, which {kit} no longer has"
+            conflict = OpenConflict(
+                base, fate.live, theirs, fate.live, reason, context.transaction, codes.CALLS_GONE
+            )
+            fates[path] = conflicted(context.files, shown(path), conflict, fate.live, fate.base)

@@ -1,0 +1,75 @@
+"""Running a merge on a stored state: reading its bases and conflicts first, and storing them after."""
+
+from collections.abc import Sequence
+
+from spk_snap.bases.evidence import Evidence
+from spk_snap.bases.states import open_source
+from spk_snap.conflicts.open import StateConflicts
+from spk_snap.errors import NotFoundError
+from spk_snap.kits.installed import installer_of
+from spk_snap.merge.carry import carry_edits
+from spk_snap.merge.context import Context
+from spk_snap.merge.outcome import Outcome
+from spk_snap.merge.tree import merge_tree
+from spk_snap.repo.repo import Repo
+from spk_snap.store import ledger, trees
+from spk_snap.store.ledger import Ledger
+from spk_snap.store.nodes import ObjectStore
+from spk_snap.store.records import Record, State
+from spk_snap.store.trees import TreeView
+from spk_snap.transaction.result import MergedTree
+from spk_snap.worktree.coverage import Coverage
+from spk_snap.worktree.scan import Scan
+
+
+def after_command(
+    repo: Repo, objects: ObjectStore, record: Record, raw: Scan, command: Sequence[str]
+) -> MergedTree:
+    """`raw` is what `command` left of the state `record.before`."""
+    old, conflicts = _opened(repo, objects, raw.cover, record.before)
+    new = Evidence(repo, TreeView(objects, raw.tree), raw.cover, Ledger())
+    old.skills.views.append(new.view)
+    context = Context(old, new, record.id, installer_of(command, old.installed, new.installed, raw.written))
+    steps = list(trees.compare(objects, record.before.tree, raw.tree))
+    for step in steps:
+        if context.is_merged(step.path):
+            conflicts.check(step.path)
+    return _stored(merge_tree(context, steps, raw.written, repo.config.omit), conflicts)
+
+
+def after_carry(
+    repo: Repo,
+    objects: ObjectStore,
+    cover: Coverage,
+    now: State,
+    source: str,
+    names: list[str],
+    transaction: str,
+) -> MergedTree:
+    """The state `now` with the edits of `source`. With `names`, only those of these files."""
+    here, conflicts = _opened(repo, objects, cover, now)
+    conflicts.check()
+    opened = open_source(repo, source, here)
+    for name in names:
+        if not any(each.installed.files.get(name) for each in (here, opened.evidence)):
+            hint = "Name a path from the project's root."
+            raise NotFoundError(f"neither {source} nor this project has {name}", hint)
+    return _stored(carry_edits(opened, here, names, transaction), conflicts)
+
+
+def _opened(
+    repo: Repo, objects: ObjectStore, cover: Coverage, state: State
+) -> tuple[Evidence, StateConflicts]:
+    conflicts = StateConflicts(repo, objects, cover, state)
+    known = Ledger(ledger.load(objects, state.ledger).bases, conflicts.open)
+    return Evidence(repo, TreeView(objects, state.tree), cover, known), conflicts
+
+
+def _stored(outcome: Outcome, conflicts: StateConflicts) -> MergedTree:
+    objects, bases = conflicts.objects, outcome.ledger.bases
+    return MergedTree(
+        after=conflicts.write(outcome.tree, bases, outcome.ledger.conflicts),
+        ledger_before=ledger.store(objects, Ledger(outcome.earlier_bases, conflicts.in_ledger)),
+        ledger_raw=ledger.store(objects, Ledger(bases, conflicts.in_ledger)),
+        account=outcome.account,
+    )

@@ -1,0 +1,1 @@
+"""`upgrade`: planning it, rehearsing it in a copy, and running it."""

@@ -1,0 +1,130 @@
+"""What an upgrade will do: which `specify`, for which agents, with which steps."""
+
+import os
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from spk_snap.errors import ProgramError, RefusedError
+from spk_snap.kits import launchers
+from spk_snap.kits.kit import spec_kit
+from spk_snap.kits.launchers import version_of
+from spk_snap.kits.manifests import version_key
+from spk_snap.kits.speckit import continuity, unreachable, upgrade_steps, workflow
+from spk_snap.kits.speckit.agents import find_agents, for_release
+from spk_snap.kits.speckit.bookkeeping import Bookkeeping
+from spk_snap.kits.speckit.forks import sign_of_a_fork
+from spk_snap.platform import git
+from spk_snap.platform.process import find_program
+from spk_snap.repo.nested import name_them, projects_below
+from spk_snap.repo.repo import Repo
+from spk_snap.reporter import command_line, quote
+from spk_snap.results import Upgrade
+from spk_snap.transaction.programs import Failure
+from spk_snap.transaction.run import Reviewer
+from spk_snap.upgrade.work import UpgradeWork
+
+INSTALLER = ["specify"]
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    to: str | None
+    integrations: list[str]
+    extensions: bool
+    require_clean: bool
+    strict: bool
+    check: str | None
+    review: Reviewer | None
+    dry_run: bool
+    confirm: Callable[[Upgrade], bool] | None
+    metadata: Mapping[str, str] | None
+
+
+def plan(repo: Repo, to: str | None, options: Options) -> tuple[Upgrade, UpgradeWork | None]:
+    root, bookkeeping = repo.root, Bookkeeping.of_folder(repo.root)
+    if not options.integrations and (sign := sign_of_a_fork(root, bookkeeping)):
+        hint = "Wrap the fork's own upgrade: spk-snap wrap -- COMMAND\n"
+        hint += "To change to Spec Kit itself: spk-snap upgrade --integration KEY"
+        raise RefusedError(f"this project comes from a fork of Spec Kit ({sign}), so it is left alone", hint)
+    found = find_agents(root, bookkeeping, options.integrations)
+    if not found.keys and (projects := projects_below(root)):
+        found.warnings.append(". ".join(name_them(projects, "upgrade")))
+    named = os.environ.get(variable := spec_kit().target.variable)
+    if named and (other := os.path.realpath(named)) != root:
+        hint = f"For that one: spk-snap -C {quote(other)} upgrade"
+        found.warnings.append(f"{variable} names {other}, but this is about {root}. {hint}")
+    for key, warning in unreachable.skipped(root, found.keys).items():
+        found.keys.remove(key)
+        found.warnings.append(warning)
+    if not found.keys:
+        return Upgrade(
+            outcome="no-agent", from_version=bookkeeping.version or None, warnings=found.warnings
+        ), None
+    unsaved = git.unsaved_work(root)
+    if unsaved and options.require_clean:
+        raise RefusedError(" and ".join(unsaved), "Commit and push first, or leave out --require-clean.")
+    launcher, version = _specify(to)
+    if not to and version_key(version) < version_key(bookkeeping.version):
+        hint = f"Upgrade it (specify self upgrade), or: spk-snap upgrade --to {bookkeeping.version}"
+        raise RefusedError(
+            f"the specify at hand is {version}, older than this project's {bookkeeping.version}", hint
+        )
+    agents, needs = for_release(found, version), continuity.needs_of(root).in_release(version, bookkeeping)
+    added = needs.steps + (upgrade_steps.extension_updates(bookkeeping) if options.extensions else [])
+    steps = upgrade_steps.upgrade_steps(root, bookkeeping, agents, version) + added
+    steps += upgrade_steps.for_every_agent(root, agents.keys, bookkeeping.default) if added else []
+    work = UpgradeWork(
+        launcher, steps, needs, list(agents.replaced), options.extensions and workflow.is_bundled(root)
+    )
+    successors = [
+        f"serve {old}, which Spec Kit has retired, as {new}" for old, new in agents.replaced.items()
+    ]
+    planned = Upgrade(
+        outcome="planned",
+        from_version=bookkeeping.version or None,
+        to_version=version,
+        agents=agents.keys,
+        steps=[launcher + step for step in steps],
+        warnings=agents.warnings + unsaved,
+        extras=successors
+        + needs.words
+        + ["update the speckit workflow, unless it is current"] * work.updates_workflow,
+    )
+    return planned, work
+
+
+def soundness(planned: Upgrade, repo: Repo) -> Callable[[str], None]:
+    """A check of the upgraded project, which forgives the faults that it has now."""
+    earlier, omit = upgrade_steps.faults(repo.root, planned.agents), repo.config.omit
+
+    def check(upgraded: str) -> None:
+        if fault := upgrade_steps.fault_in(upgraded, planned.agents, planned.to_version or "", earlier, omit):
+            raise Failure(f"the result is not sound: {fault}")
+
+    return check
+
+
+def _specify(to: str | None) -> tuple[list[str], str]:
+    """How to run the wanted `specify`, and its version."""
+    if to is None:
+        try:
+            find_program("specify")
+        except ProgramError as error:
+            raise RefusedError(
+                error.message, f"{error.hint}, or name a version: spk-snap upgrade --to VERSION"
+            ) from error
+    at_hand = version_of(INSTALLER)
+    if at_hand and to in (None, at_hand):
+        return INSTALLER, at_hand
+    if to is None:
+        raise RefusedError(
+            "specify --version gives no version", "Reinstall it: uv tool install --force specify-cli"
+        )
+    launcher = launchers.launcher(command, to) if (command := spec_kit().replay) else None
+    if launcher is None:
+        raise RefusedError(f"--to {to} needs uv, which is not installed", "Install it: pip install uv")
+    if version_of(launcher) is None:
+        raise RefusedError(
+            f"Spec Kit {to} cannot be fetched", f"To see why, run: {command_line(launcher)} --version"
+        )
+    return launcher, to

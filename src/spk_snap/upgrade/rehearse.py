@@ -1,0 +1,136 @@
+"""Running an installer on a scratch copy of the protected paths, to see what would become of each."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from spk_snap.conflicts.open import OpenConflicts
+from spk_snap.kits.launchers import scratch
+from spk_snap.kits.replay import unkept
+from spk_snap.kits.speckit import continuity
+from spk_snap.platform import fs
+from spk_snap.platform.signals import HeldSignals
+from spk_snap.repo import describe
+from spk_snap.repo.repo import Repo
+from spk_snap.repo.scope import current_cover
+from spk_snap.results import Change, Note, Policy, Upgrade
+from spk_snap.store import nodes, trees
+from spk_snap.store.ids import new_id
+from spk_snap.store.layout import Layout
+from spk_snap.store.nodes import Node
+from spk_snap.store.objects import Objects
+from spk_snap.store.records import Record, State
+from spk_snap.transaction.merging import after_command
+from spk_snap.transaction.programs import NEEDS_ATTENTION, Failure, Programs
+from spk_snap.upgrade.plan import Options, soundness
+from spk_snap.upgrade.work import UpgradeWork
+from spk_snap.worktree.apply import Apply
+from spk_snap.worktree.coverage import Coverage
+from spk_snap.worktree.scan import Scanner
+from spk_snap.worktree.statcache import StatCache
+
+
+class Rehearsal(Struct, frozen=True):
+    failure: Failure | None
+    changes: list[Change] = []
+    notes: list[Note] = []
+    warnings: list[str] = []
+    was_idle: bool = False
+
+
+def rehearse(repo: Repo, planned: Upgrade, work: UpgradeWork, options: Options) -> Upgrade:
+    with HeldSignals(deliver=True) as signals:
+        more = continuity.earliest_files(repo.root)
+        seen = _in_a_copy(repo, more, partial(work.do, Programs(signals)), soundness(planned, repo))
+    still_open = set(OpenConflicts.now(repo).waiting()) - {
+        note.path for note in seen.notes if note.action == "merged"
+    }
+    conflicts = any(note.action == "conflict" for note in seen.notes)
+    too_strict = "there would be conflicts, and --strict is set" if conflicts and options.strict else ""
+    return replace(
+        planned,
+        outcome="rehearsed",
+        changes=seen.changes,
+        notes=seen.notes,
+        warnings=planned.warnings + seen.warnings,
+        already_current=seen.was_idle,
+        reason=seen.failure.reason if seen.failure else too_strict,
+        exit_code=1 if seen.failure else NEEDS_ATTENTION if conflicts or still_open else 0,
+    )
+
+
+def _in_a_copy(
+    repo: Repo,
+    more: Mapping[str, Policy],
+    install: Callable[[str, Mapping[str, str]], None],
+    check: Callable[[str], None],
+) -> Rehearsal:
+    """`install` gets the copy's root and an environment; `check`, that root with the merged result in it.
+
+    Neither the project, nor its store, nor the state folder changes.
+    """
+    with scratch() as (folder, env), unkept():
+        layout = Layout(os.path.join(folder, "store"))
+        layout.create()
+        objects = Objects(layout, repo.store.layout)  # The real store lends its bases.
+        try:
+            real = Scanner(
+                current_cover(repo, more=more),
+                objects,
+                StatCache(layout),
+                repo.reporter,
+                limits=repo.config.limits,
+            ).run(join_links=True)
+            scope = real.cover.scope
+            outside = {
+                name: os.path.join(folder, f"outside-{number}") for number, name in enumerate(scope.outside)
+            }
+            copy = Coverage(os.path.join(folder, "project"), replace(scope, outside=outside))
+            links = {path: node for path, node in trees.walk(objects, real.tree) if node.is_link}
+            tamed = {path: _tamed(real.cover, copy, path, folder) for path in links}
+            fs.mkdir(copy.root)
+
+            def make_live(source: Node, target: Node) -> None:
+                view = trees.TreeView(objects, target)
+                safe = {path: tamed[path] for path in links if view.get(path) == links[path]}
+                plan = list(trees.compare(objects, source, trees.edit(objects, target, safe, target)))
+                with Apply(copy, objects, plan, layout.runtime, repo.reporter) as apply:
+                    apply.prepare()
+                    apply.run()
+
+            make_live(trees.EMPTY, real.tree)
+            try:
+                install(copy.root, env)
+            except Failure as failure:
+                return Rehearsal(failure)
+            raw = Scanner(copy, objects, StatCache(layout), repo.reporter, unlock=True).run(join_links=False)
+            view = trees.TreeView(objects, raw.tree)
+            raw.tree = trees.edit(
+                objects, raw.tree, {p: links[p] for p in links if view.get(p) == tamed[p]}, raw.tree
+            )
+            before = State(real.tree, repo.store.current_ledger())
+            record = Record(
+                id=new_id(), kind="transaction", outcome="committed", time=0, scope=scope, before=before
+            )
+            result = after_command(repo, objects, record, raw, ["specify"])
+            if result.account.is_idle:
+                return Rehearsal(None, warnings=result.account.warnings, was_idle=True)
+            make_live(view.root, result.after.tree)
+            changes = describe.changes(trees.compare(objects, real.tree, result.after.tree))
+            try:
+                check(copy.root)
+            except Failure as failure:
+                return Rehearsal(failure, changes, result.account.notes)
+            return Rehearsal(None, changes, result.account.notes, result.account.warnings)
+        finally:
+            objects.close()
+
+
+def _tamed(real: Coverage, copy: Coverage, link: str, folder: str) -> Node:
+    """The link, pointed into the copy: an installer must not write through it to the real thing."""
+    target = real.tree_path(os.path.realpath(real.place(link)))
+    place = os.path.join(folder, "elsewhere-" + os.urandom(4).hex()) if target is None else copy.place(target)
+    return nodes.link_node(os.fsencode(os.path.relpath(place, os.path.dirname(copy.place(link)))))

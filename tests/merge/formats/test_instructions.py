@@ -1,0 +1,105 @@
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from spk_snap.merge.formats import Hunk, Merged, has_markers, marked, merge
+
+
+def merged(base, ours, theirs, prefer=None):
+    return merge("CLAUDE.md", "instructions", base and base.encode(), ours.encode(), theirs.encode(), prefer)
+
+
+def block(body, start="SPECKIT START", end="SPECKIT END"):
+    return f"<!-- {start} -->\n{body}\n<!-- {end} -->\n"
+
+
+OPENSPEC = "OPENSPEC:START", "OPENSPEC:END"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "expected"),
+    [
+        ("a\r\nb\r\n", "a\nnew\nb\n", "a\r\nnew\r\nb\r\n"),
+        ("mine\n", block("new"), "mine\n\n" + block("new")),
+        (f"a\n{block('## old')}b\n", block("new"), f"a\n{block('new')}b\n"),
+        (block("old", *OPENSPEC) + "b\n", block("new", *OPENSPEC), block("new", *OPENSPEC) + "b\n"),
+        ("# Me\nmine\n", "# Kit\nnew\n", "# Me\nmine\n\n# Kit\nnew\n"),
+        ("## A\n### Me\n## C\n", "## A\n## B\n## C\n", "## A\n### Me\n\n## B\n\n## C\n"),
+        ("## A\na\n\n## Me\n", "## A\na\nb\n", "## A\na\nb\n\n## Me\n"),
+        ("## A\n### N\na\n", "## B\n### N\nb\n", "## A\n### N\na\n\n## B\n\n### N\nb\n"),
+        ("## A\n```\n## B\n```\n", "## B\nb\n", "## A\n```\n## B\n```\n\n## B\nb\n"),
+        ("Me\n===\nmine\n", "Kit\n===\nnew\n", "Me\n===\nmine\n\nKit\n===\nnew\n"),
+    ],
+)
+def test_merges_without_a_base(ours, theirs, expected):
+    assert merged(None, ours, theirs) == Merged(expected.encode(), None, [])
+    assert merged(None, expected, theirs) == Merged(expected.encode(), None, [])
+
+
+@pytest.mark.parametrize(
+    "ours",
+    [
+        block("mine", "MANUAL ADDITIONS START", "MANUAL ADDITIONS END"),
+        "<!-- SPECKIT START -->\nmine\n" + block("old"),
+        f"```\n{block('mine')}```\n",
+    ],
+)
+def test_what_only_looks_like_a_tools_block_is_kept(ours):
+    theirs = block("", "MANUAL ADDITIONS START", "MANUAL ADDITIONS END") + block("new")
+    live = merged(None, ours, theirs).data
+    assert b"mine\n" in live
+    assert b"new\n" in live
+
+
+def test_a_section_that_differs_is_the_users():
+    ours, theirs = "# T\n## A\nmine\n", "## A\nnew\n## B\n"
+    hunks = [Hunk(2, "", "## A\nmine\n", "## A\nnew\n", "A")]
+    assert merged(None, ours, theirs) == Merged(
+        ours.encode() + b"\n## B\n", "both changed the same section", hunks, "both-changed"
+    )
+    assert merged(None, ours, theirs, "theirs").data == b"# T\n## A\nnew\n\n## B\n"
+
+
+def test_an_edit_follows_a_section_that_upstream_moved():
+    a, b = "## A\n1\n2\n3\n\n", "## B\n4\n5\n6\n7\n8\n\n"
+    result = merged(a + b, a.replace("1", "mine") + b, b + a.replace("3", "new"))
+    assert result == Merged(("## A\nmine\n2\nnew\n\n" + b).encode(), None, [])
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+@given(st.integers(0, 2**32), st.booleans())
+def test_no_line_of_the_users_is_dropped(seed, has_base):
+    rng = random.Random(seed)
+
+    def edited(parts, owner):
+        parts = list(parts)
+        for _ in range(rng.randint(1, 6)):
+            own = f"{owner} {rng.random()}\n"
+            choices = [
+                own,
+                own,
+                f"## {own}",
+                "\n",
+                "# T\n",
+                "## A\n",
+                "### N\n",
+                "```\n",
+                block(rng.random()),
+            ]
+            at = rng.randint(0, len(parts))
+            parts[at : at + rng.randint(0, 1)] = [rng.choice(choices)]
+        return parts
+
+    start = edited(edited([], "base"), "base")
+    base, ours, theirs = ("".join(p) for p in (start, edited(start, "ours"), edited(start, "theirs")))
+    result = merged(base if has_base else None, ours, theirs)
+    live = result.data.decode()
+    owned = ("ours",) if has_base else ("ours", "base")
+    assert all(line in live for line in ours.splitlines() if any(owner in line for owner in owned))
+    reported = live + "".join(hunk.theirs for hunk in result.hunks)
+    assert all(line in reported for line in theirs.splitlines() if "theirs" in line)
+    assert "\0" not in reported
+    sides = base.encode() if has_base else None, ours.encode(), theirs.encode()
+    assert has_markers(marked("CLAUDE.md", "instructions", *sides)) == bool(result.conflict)
