@@ -6,6 +6,7 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from spk_snap.bases.history import History
+from spk_snap.bases.lock import Lock
 from spk_snap.bases.locked_skills import LockedSkills
 from spk_snap.bases.replayed import Replays
 from spk_snap.errors import DamagedError
@@ -20,6 +21,7 @@ from spk_snap.store.trees import TreeView
 from spk_snap.text.diff import distance
 from spk_snap.text.lines import same_text, spellings
 from spk_snap.worktree.coverage import Coverage
+from spk_snap.worktree.names import LOCK_NAME
 
 #: A larger file is never read whole: it is compared by its hash, and merges as a binary file does.
 MAX_TEXT = 16 << 20
@@ -32,6 +34,7 @@ def without_mode(node: Node) -> Node:
 
 class Evidence:
     def __init__(self, repo: Repo, view: TreeView, cover: Coverage, ledger: Ledger) -> None:
+        self._repo = repo
         self.root = repo.root
         self.view = view
         self.objects = view.objects
@@ -46,6 +49,12 @@ class Evidence:
         table = fingerprints(self.installed.spec_kit.kit)
         assert table
         return Matcher(self.installed.spec_kit, table)
+
+    @cached_property
+    def lock(self) -> Lock:
+        """An open transaction that an earlier release began does not protect the file."""
+        enabled = self._repo.config.lock and self.installed.files.cover.covers(LOCK_NAME)
+        return Lock.read(self.view, enabled=enabled)
 
     def text(self, node: Node) -> bytes | None:
         return nodes.read(self.objects, node) if node.is_file and node.size <= MAX_TEXT else None

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from spk_snap.bases.lock import Lock
 from spk_snap.merge.account import Account
 from spk_snap.results import Note
 from spk_snap.store import trees
@@ -79,3 +80,5 @@ class Outcome(Struct, frozen=True, kw_only=True):
     #: The bases of the state before, with those that had to be looked for.
     earlier_bases: dict[str, Base]
     account: Account
+    #: The lock that goes with `tree`. None leaves the file as it is there.
+    lock: Lock | None = None

@@ -67,8 +67,9 @@ def _opened(
 
 def _stored(outcome: Outcome, conflicts: StateConflicts) -> MergedTree:
     objects, bases = conflicts.objects, outcome.ledger.bases
+    tree = outcome.lock.into(TreeView(objects, outcome.tree)) if outcome.lock else outcome.tree
     return MergedTree(
-        after=conflicts.write(outcome.tree, bases, outcome.ledger.conflicts),
+        after=conflicts.write(tree, bases, outcome.ledger.conflicts),
         ledger_before=ledger.store(objects, Ledger(outcome.earlier_bases, conflicts.in_ledger)),
         ledger_raw=ledger.store(objects, Ledger(bases, conflicts.in_ledger)),
         account=outcome.account,

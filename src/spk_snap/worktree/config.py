@@ -31,6 +31,7 @@ class Config(Struct, frozen=True):
     exclude: list[str] = []
     omit: list[str] = []
     store: str = DEFAULT_STORE
+    lock: bool = True
     locked: bool = False
     read_only: bool = False
     retention: Retention = Retention()
