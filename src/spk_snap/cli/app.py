@@ -1,25 +1,26 @@
-"""The typer application: every command, and the options that come before one."""
+"""The typer application, made from the verbs' declarations. It gives help, completion and usage errors."""
 
+import inspect
+import os
+import pkgutil
+from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
-from spk_snap.cli.actions import version
-from spk_snap.cli.commands import fleet, history, merging, setup, snapshots, transactions, upgrading, upkeep
+from spk_snap.cli import commands, verbs
 from spk_snap.cli.context import Context
 from spk_snap.cli.help import Command, Group
-from spk_snap.cli.plain import Arguments
+from spk_snap.cli.parameters import Parameter, declared
+from spk_snap.cli.reader import LEADING, named_verb
 from spk_snap.cli.terminal import tell_interrupted
-from spk_snap.errors import UsageError
+from spk_snap.errors import SpkSnapError, UsageError
+from spk_snap.project import Project
 
-_GROUPS = {
-    "Upgrade": upgrading.COMMANDS | merging.COMMANDS,
-    "Run a command safely": transactions.COMMANDS,
-    "Save and go back": snapshots.COMMANDS,
-    "Look": history.COMMANDS,
-    "Upkeep": upkeep.COMMANDS,
-    "Agents": setup.COMMANDS,
-}
+_EPILOG = """To upgrade Spec Kit and keep your edits: spk-snap upgrade
+To save your files at each prompt to an agent: spk-snap init --hooks
+To run any command safely: spk-snap wrap -- COMMAND"""
 
 
 class _Command(Command):
@@ -31,59 +32,108 @@ class _Command(Command):
             raise
 
 
+def _complete_ref(ctx: typer.Context, incomplete: str) -> list[str]:
+    try:
+        project = Project.open(os.path.expanduser(ctx.find_root().params.get("directory") or "."))
+        refs = ["last", *(snapshot.name or snapshot.short_id for snapshot in project.snapshots(limit=200))]
+    except SpkSnapError:
+        return []
+    return [ref for ref in refs if ref.startswith(incomplete) and ref.isprintable()]
+
+
+def _for_typer(key: str, it: Parameter) -> inspect.Parameter:
+    said: dict[str, Any] = {"metavar": it.metavar or None, "help": it.help, "min": it.least}
+    said["autocompletion"] = _complete_ref if it.metavar == "REF" else None
+    kind: Any = list[it.type] if it.many else it.type  # type: ignore[name-defined]
+    return inspect.Parameter(
+        key,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=inspect.Parameter.empty if it.required else it.default,
+        annotation=Annotated[
+            kind | None if it.default is None and not it.required else kind,
+            typer.Option(*it.names, **said) if it.names else typer.Argument(**said),
+        ],
+    )
+
+
+def _taking(parameters: dict[str, Parameter], function: Callable[..., Any]) -> Callable[..., Any]:
+    """Give `function` the signature from which typer learns these parameters."""
+    first = inspect.Parameter("ctx", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    every = [first, *(_for_typer(key, each) for key, each in parameters.items())]
+    vars(function)["__signature__"] = inspect.Signature(every)
+    function.__annotations__ = {each.name: each.annotation for each in every}
+    return function
+
+
+def _add(parent: typer.Typer, name: str, verb: verbs.Run | verbs.Group, section: str | None = None) -> None:
+    if isinstance(verb, verbs.Group):
+        group = typer.Typer(cls=Group, help=verb.help)
+        for word, member in verb.verbs.items():
+            _add(group, word, member)
+        parent.add_typer(group, name=name, rich_help_panel=section)
+        return
+    parameters = declared(verb)
+
+    def call(ctx: typer.Context, **values: Any) -> int:
+        lists = {key: list(values[key] or ()) for key, each in parameters.items() if each.many}
+        return verb(ctx.obj, **values | lists)
+
+    settings = {"allow_interspersed_args": not any(each.ends_options for each in parameters.values())}
+    parent.command(name, cls=_Command, help=verb.__doc__, rich_help_panel=section, context_settings=settings)(
+        _taking(parameters, call)
+    )
+
+
+def _before_any_verb(ctx: typer.Context, directory: str | None, version: bool) -> None:
+    """Keep your Spec Kit memory, templates and skills through upgrades, failures and crashes."""
+    ctx.obj = Context(directory)
+    if version:
+        raise typer.Exit(verbs.version(ctx.obj))
+    if ctx.invoked_subcommand is None:
+        typer.echo(ctx.get_help())
+        raise typer.Exit(UsageError.exit_code)
+
+
+def _add_unmoved(parent: typer.Typer, name: str, section: str) -> None:
+    for module in pkgutil.iter_modules(commands.__path__):
+        table = import_module(f"{commands.__name__}.{module.name}").COMMANDS
+        if module.name == name == "fleet":
+            group = typer.Typer(
+                cls=Group, help="Audit, upgrade or roll back all the projects below some folders."
+            )
+            for word, member in table.items():
+                group.command(word, cls=_Command)(member)
+            parent.add_typer(group, name=name, rich_help_panel=section)
+        elif module.name != "fleet" and name in table:
+            settings = {"allow_interspersed_args": name != "wrap"}
+            parent.command(name, cls=_Command, rich_help_panel=section, context_settings=settings)(
+                table[name]
+            )
+
+
 app = typer.Typer(
     name="spk-snap",
     cls=Group,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.callback(invoke_without_command=True, epilog=_EPILOG)(_taking(LEADING, _before_any_verb))
+for _section, _names in verbs.SECTIONS.items():
+    for _name in _names:
+        if _verb := verbs.load(_name):
+            _add(app, _name, _verb, _section)
+        else:
+            _add_unmoved(app, _name, _section)
 
 
-@app.callback(
-    invoke_without_command=True,
-    epilog="Start with: spk-snap upgrade\n\n"
-    "Or run any command safely: spk-snap wrap -- specify init --here --force --integration claude",
-)
-def before_any_command(
-    ctx: typer.Context,
-    directory: Annotated[
-        str | None, typer.Option("-C", metavar="DIR", help="Run as if started in DIR.")
-    ] = None,
-    asks_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
-    """Keep your Spec Kit memory, templates and skills through upgrades, failures and crashes."""
-    ctx.obj = Context(directory)
-    if asks_version:
-        raise typer.Exit(version.run(ctx.obj))
-    if ctx.invoked_subcommand is None:
-        typer.echo(ctx.get_help())
-        raise typer.Exit(UsageError.exit_code)
-
-
-for _panel, _commands in _GROUPS.items():
-    for _name, _command in _commands.items():
-        # What follows the wrapped command's name is the command's, even without "--".
-        _settings = {"allow_interspersed_args": _name != "wrap"}
-        app.command(_name, cls=_Command, rich_help_panel=_panel, context_settings=_settings)(_command)
-
-_fleet = typer.Typer(cls=Group, help="Audit, upgrade or roll back all the projects below some folders.")
-for _name, _command in fleet.COMMANDS.items():
-    _fleet.command(_name, cls=_Command)(_command)
-app.add_typer(_fleet, name="fleet", rich_help_panel="Many projects")
-
-
-def is_command(name: str) -> bool:
-    return name == "fleet" or any(name in commands for commands in _GROUPS.values())
-
-
-def run(arguments: list[str]) -> int:
+def run(words: list[str]) -> int:
     try:
-        code = app(arguments, prog_name="spk-snap", standalone_mode=False)
+        code = app(words, prog_name="spk-snap", standalone_mode=False)
     except typer.Abort:
         raise KeyboardInterrupt from None
     except typer.TyperException as error:
-        failed, name = getattr(error, "ctx", None), Arguments(arguments).command
-        command = failed.command_path if failed else f"spk-snap {name}" if is_command(name) else "spk-snap"
+        failed, name = getattr(error, "ctx", None), named_verb(words)
+        command = failed.command_path if failed else f"spk-snap {name}" if name in verbs.NAMES else "spk-snap"
         raise UsageError(error.format_message(), f"See: {command} --help") from None
     except SystemExit as stop:  # shell completion
         code = stop.code

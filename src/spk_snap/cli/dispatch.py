@@ -3,9 +3,12 @@
 import os
 import sys
 from contextlib import suppress
+from itertools import takewhile
 
+from spk_snap.cli import verbs
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.plain import Arguments
+from spk_snap.cli.reader import named_verb, read
 from spk_snap.cli.terminal import Cancelled, err, tell_interrupted
 from spk_snap.errors import ProgramError, SpkSnapError, UsageError, explain
 
@@ -15,16 +18,19 @@ _INTERRUPT, _BROKEN_PIPE = 2, 13
 
 def dispatch(words: list[str]) -> int:
     _fill_closed_streams()
-    arguments = Arguments(words)
-    command, as_json = arguments.command, "--json" in arguments.flags
+    command, as_json = named_verb(words), "--json" in takewhile("--".__ne__, words)
     try:
-        if call := arguments.plain_call():
-            action = __import__(f"spk_snap.cli.actions.{call[0]}", fromlist=["run"])
-            code: int = action.run(Context(arguments.directory), **call[1])
+        if call := read(words):
+            verb, directory, values = call
+            as_json = values.get("as_json", False)
+            code = verb(Context(directory), **values)
+        elif (plain := Arguments(words).plain_call()) and not verbs.load(command):
+            action = __import__(f"spk_snap.cli.actions.{plain[0]}", fromlist=["run"])
+            code = action.run(Context(Arguments(words).directory), **plain[1])
         else:
-            from spk_snap.cli.app import is_command, run
+            from spk_snap.cli.app import run
 
-            if words[:1] == ["-C"] and words[-1] == "hook" and not is_command(command):
+            if words[:1] == ["-C"] and words[-1] == "hook" and command not in verbs.NAMES:
                 # Such as `-C $DIR hook`, with a variable that is empty or holds a space.
                 command = "hook"
                 raise UsageError("these arguments make no sense", 'Use: spk-snap [-C "DIR"] hook')

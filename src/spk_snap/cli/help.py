@@ -1,8 +1,11 @@
 """The help pages. Typer's own show Python's types, such as `<bool>` beside a plain flag."""
 
+from operator import itemgetter
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
+
+from spk_snap.cli.verbs import SECTIONS
 
 Rows = list[tuple[str, str]]
 
@@ -34,12 +37,12 @@ def _write(command: Any, path: str, formatter: Any) -> None:
     formatter.write_usage(path, " ".join(usage(command)))
     formatter.write_paragraph()
     formatter.write_text(command.help)
-    sections: dict[str, Rows] = {}
+    sections: dict[str, Rows] = {title: [] for title in SECTIONS}
     for name, member in getattr(command, "commands", {}).items():
         panel = member.rich_help_panel
         sections.setdefault(panel if isinstance(panel, str) else "Commands", []).append((name, member.help))
     sections["Options"] = [*parameters(command), ("-h, --help", "Show this page.")]
-    for title, rows in sections.items():
+    for title, rows in filter(itemgetter(1), sections.items()):
         with formatter.section(title):
             formatter.write_dl(rows)
     if command.epilog:

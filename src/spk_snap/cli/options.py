@@ -1,32 +1,16 @@
 """Options and arguments that several commands share."""
 
-import os
 from typing import Annotated
 
 import typer
 
 from spk_snap.cli.context import Context
-from spk_snap.errors import SpkSnapError
-from spk_snap.project import Project
 
 
 def context_of(typer_context: typer.Context) -> Context:
     context = typer_context.obj
     assert isinstance(context, Context)
     return context
-
-
-def complete_ref(ctx: typer.Context, incomplete: str) -> list[str]:
-    try:
-        project = Project.open(os.path.expanduser(ctx.find_root().params.get("directory") or "."))
-        refs = ["last", *(snapshot.name or snapshot.short_id for snapshot in project.snapshots(limit=200))]
-    except SpkSnapError:
-        return []
-    return [ref for ref in refs if ref.startswith(incomplete) and ref.isprintable()]
-
-
-def ref_argument(text: str) -> object:
-    return typer.Argument(metavar="REF", help=text, autocompletion=complete_ref, show_default=False)
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]

@@ -2,17 +2,7 @@
 
 #: For each command: its module in `actions`, and its form. A word in brackets may be left out.
 FORMS = {
-    "--version": ("version", ""),
-    "hook": ("hook", ""),
-    "list": ("listing", "[--json]"),
-    "status": ("status", "[--json]"),
     "conflicts": ("conflicts", "[--json]"),
-    "show": ("show", "[REF] [PATH] [--json]"),
-    "diff": ("diff", "[OLD] [NEW] [--stat] [--json]"),
-    "log": ("log", "PATH [--json]"),
-    "checkpoint": ("checkpoint", "[NAME] [--json]"),
-    "restore": ("restore", "REF [--yes] [--json]"),
-    "rollback": ("rollback", "[REF] [--yes] [--json]"),
     "wrap": ("wrap", "--"),
     "upgrade": ("upgrade", "[--yes] [--json]"),
 }

@@ -11,6 +11,14 @@ from spk_snap.results import Change, Snapshot
 Say = Callable[..., None]
 
 CONSTITUTION = "memory/constitution.md"
+STEP_STYLES: dict[str, Style] = {
+    "created": "green",
+    "updated": "green",
+    "present": "dim",
+    "removed": "red",
+    "kept": "yellow",
+    "skipped": "yellow",
+}
 _CHANGE_STYLES: dict[str, Style] = {"added": "green", "modified": "yellow", "removed": "red"}
 
 
@@ -62,3 +70,8 @@ def list_changes(say: Say, changes: list[Change], most: int | None = None, more:
         say("  ", (f"{change.action:<10}", _CHANGE_STYLES[change.action]), shown_path(change))
     if most is not None and len(changes) > most:
         say(f"  and {len(changes) - most:,} more{more}")
+
+
+def list_snapshots(say: Say, snapshots: list[Snapshot]) -> None:
+    for each in snapshots:
+        say("  ", (each.short_id, "bold"), f"  {local_time(each.time)}  {clipped(title(each), 70)}")

@@ -1,4 +1,4 @@
-"""upgrade, edits, carry."""
+"""upgrade, edits, wrap."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+from spk_snap.cli.actions import wrap
 from spk_snap.cli.context import emit_json
-from spk_snap.cli.options import AsJson, DryRun, Strict, Yes, context_of
+from spk_snap.cli.options import Accept, AsJson, DryRun, Keep, Message, Strict, Track, Yes, context_of
 from spk_snap.cli.patches import show_diff
 from spk_snap.cli.terminal import Style, err, out
 from spk_snap.results import Diff
@@ -107,28 +108,44 @@ def edits(
         )
 
 
-def carry(
+def wrap_(
     ctx: typer.Context,
-    source: Annotated[
-        str,
+    command: Annotated[list[str], typer.Argument(metavar="-- CMD", help="The command and its arguments.")],
+    message: Message = "",
+    keep: Keep = None,
+    track: Track = None,
+    accept: Accept = False,
+    strict: Strict = False,
+    review: Annotated[
+        bool, typer.Option("--review", help="Show the diff, and ask before committing.")
+    ] = False,
+    check: Annotated[
+        str | None,
         typer.Option(
-            "--from",
-            metavar="SOURCE",
-            help="A snapshot, git:REV, agent:KEY (onto the other agents) or dir:PATH.",
+            metavar="CMD", help="Run this shell command on the merged result; roll back if it fails."
         ),
-    ],
-    paths: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="PATH", help="Only these. Your own files come only when named."),
     ] = None,
-    yes: Yes = False,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="S", help="Stop the command after S seconds, and roll back.")
+    ] = None,
+    verbatim: Annotated[
+        bool, typer.Option("--verbatim", help="Never turn Spec Kit's old --ai into --integration.")
+    ] = False,
 ) -> int:
-    """Merge your edits from elsewhere onto the same commands, templates and scripts here."""
-    from spk_snap.cli.actions.carry import run
+    """Run a command in a transaction: all comes back if it fails, and your edits stay if it succeeds."""
+    return wrap.run(
+        context_of(ctx),
+        command,
+        message=message,
+        keep=keep,
+        track=track,
+        accept=accept,
+        strict=strict,
+        review=review,
+        check=check,
+        timeout=timeout,
+        verbatim=verbatim,
+    )
 
-    return run(context_of(ctx), source, paths, yes=yes, dry_run=dry_run, as_json=as_json)
 
-
-COMMANDS: dict[str, Callable[..., int | None]] = {"upgrade": upgrade, "edits": edits, "carry": carry}
+COMMANDS: dict[str, Callable[..., int | None]] = {"upgrade": upgrade, "edits": edits, "wrap": wrap_}

@@ -7,6 +7,7 @@ from spk_snap.cli.terminal import out
 
 
 def run(context: Context) -> int:
+    """Take a snapshot if anything changed, quietly. For an agent's hooks."""
     fields = hook.fields_of(hook.drain_input())
     if answer := hook.answer(fields):
         out(answer)

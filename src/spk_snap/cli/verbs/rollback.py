@@ -3,18 +3,20 @@
 from collections.abc import Callable
 
 from spk_snap.cli.context import Context
+from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument
 from spk_snap.cli.plans import show_result
 from spk_snap.results import ConsentError, Plan
 
 
 def run(
     context: Context,
-    ref: str | None = None,
     *,
-    yes: bool = False,
-    dry_run: bool = False,
-    as_json: bool = False,
+    ref: str | None = argument("REF", "A transaction. The default is the open one, or else the newest."),
+    yes: bool = YES,
+    dry_run: bool = DRY_RUN,
+    as_json: bool = JSON,
 ) -> int:
+    """Reverse an upgrade or a wrapped command, touching only the paths that it changed."""
     project = context.project
     return reverse(
         lambda plan: project.rollback(ref, force=yes or bool(plan), dry_run=dry_run, expect=plan),

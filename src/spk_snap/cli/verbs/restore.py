@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from spk_snap.cli.context import Context
+from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument, flag
+from spk_snap.cli.picker import pick, pick_version
 from spk_snap.cli.plans import show_result
 from spk_snap.cli.terminal import can_ask
 from spk_snap.errors import NotFoundError, UsageError
@@ -12,17 +14,20 @@ from spk_snap.results import Version
 
 def run(
     context: Context,
-    ref: str,
-    paths: Sequence[str] | None = None,
     *,
-    keep_new: bool = False,
-    yes: bool = False,
-    dry_run: bool = False,
-    as_json: bool = False,
+    ref: str | None = argument(
+        "REF", "A snapshot. Without one, or with a path in its place, pick from a list."
+    ),
+    paths: Sequence[str] = argument("PATH", "Restore only these.", many=True),
+    keep_new: bool = flag("--keep-new", "Leave files that were added since."),
+    yes: bool = YES,
+    dry_run: bool = DRY_RUN,
+    as_json: bool = JSON,
 ) -> int:
+    """Make the files exactly as they were in a snapshot. What that replaces is saved first."""
+    if ref is None and (ref := pick(context.project, "restore")) is None:
+        return 1
     if not paths and can_ask() and (versions := _versions_of_path(context, ref)):
-        from spk_snap.cli.picker import pick_version
-
         if (picked := pick_version(versions)) is None:
             return 1
         ref, paths = picked, [ref]

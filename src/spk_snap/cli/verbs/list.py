@@ -3,15 +3,22 @@
 import sys
 
 from spk_snap.cli.context import Context, emit
+from spk_snap.cli.parameters import JSON, option
 from spk_snap.cli.terminal import Part, is_terminal, out, table
 from spk_snap.cli.words import clipped, local_time, outcome, title
 from spk_snap.reporter import count, human_size
 from spk_snap.results import Listing
 
-LIMIT = 50
 
+def run(
+    context: Context,
+    *,
+    limit: int = option("--limit", "N", "Show at most N.", type=int, least=1, default=50),
+    path: str | None = option("--path", "DIR", "Only snapshots that hold this folder or file."),
+    as_json: bool = JSON,
+) -> int:
+    """List the snapshots, newest first."""
 
-def run(context: Context, *, limit: int = LIMIT, path: str | None = None, as_json: bool = False) -> int:
     def show(listing: Listing) -> None:
         if not listing.total:
             if path:

@@ -1,13 +1,15 @@
 """`status`."""
 
 from spk_snap.cli.context import Context, emit
+from spk_snap.cli.parameters import JSON
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import clipped, list_changes, local_time
 from spk_snap.reporter import command_line, count, human_size, some
 from spk_snap.results import Status
 
 
-def run(context: Context, *, as_json: bool = False) -> int:
+def run(context: Context, *, as_json: bool = JSON) -> int:
+    """Say what is protected, what has changed since the last snapshot, and what needs attention."""
     emit(context.project.status(), as_json, _show_status)
     return 0
 

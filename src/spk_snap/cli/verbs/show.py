@@ -3,6 +3,7 @@
 import sys
 
 from spk_snap.cli.context import Context, emit, emit_json
+from spk_snap.cli.parameters import JSON, argument, flag
 from spk_snap.cli.patches import page, show_diff
 from spk_snap.cli.summary import list_notes, quiet_changes
 from spk_snap.cli.terminal import Part, err, is_terminal, out_bytes
@@ -15,13 +16,14 @@ from spk_snap.results import Report
 
 def run(
     context: Context,
-    ref: str = "last",
-    path: str | None = None,
     *,
-    patch: bool = False,
-    markdown: bool = False,
-    as_json: bool = False,
+    ref: str = argument("REF", "A snapshot. The default is the last.", default="last"),
+    path: str | None = argument("PATH", "Print this file's bytes."),
+    patch: bool = flag("--patch -p", "Show what it changed, as a patch."),
+    markdown: bool = flag("--markdown", "As the body of a pull request."),
+    as_json: bool = JSON,
 ) -> int:
+    """Report what a snapshot did, or print one of its files."""
     project = context.project
     if markdown:
         _show_markdown(project, ref, as_json, alone=not (patch or path))

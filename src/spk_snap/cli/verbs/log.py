@@ -4,6 +4,7 @@ import os
 import sys
 
 from spk_snap.cli.context import Context, emit_json
+from spk_snap.cli.parameters import JSON, argument, flag, option
 from spk_snap.cli.patches import coloured, page, version_line
 from spk_snap.cli.terminal import Part, err
 from spk_snap.errors import UsageError
@@ -13,12 +14,13 @@ from spk_snap.reporter import quote
 
 def run(
     context: Context,
-    path: str | None = None,
     *,
-    patch: bool = False,
-    search: str | None = None,
-    as_json: bool = False,
+    path: str | None = argument("PATH", "A protected file or folder. With -S, the default is all."),
+    patch: bool = flag("--patch -p", "Show what each version changed."),
+    search: str | None = option("-S", "TEXT", "Only the versions that add or remove TEXT."),
+    as_json: bool = JSON,
 ) -> int:
+    """List each stored version of one file, newest first."""
     if path is None and search is None:
         raise UsageError("name a file, or a text to search for", "Use: spk-snap log PATH, or log -S TEXT")
     name = relative(os.fspath(context.project), context.path(path)) if path else ""

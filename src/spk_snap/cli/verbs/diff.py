@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from spk_snap.cli.context import Context, emit
+from spk_snap.cli.parameters import JSON, argument, flag, option
 from spk_snap.cli.patches import show_diff, show_stat
 from spk_snap.cli.terminal import err
 from spk_snap.results import Diff
@@ -10,13 +11,15 @@ from spk_snap.results import Diff
 
 def run(
     context: Context,
-    old: str | None = None,
-    new: str | None = None,
     *,
-    paths: Sequence[str] | None = None,
-    stat: bool = False,
-    as_json: bool = False,
+    old: str | None = argument("REF", "From this snapshot. The default is the last state saved."),
+    new: str | None = argument("REF", "To this one. The default is the files as they are."),
+    paths: Sequence[str] = option("--path", "P", "Only this file or folder.", many=True),
+    stat: bool = flag("--stat", "One line for each file."),
+    as_json: bool = JSON,
 ) -> int:
+    """Compare states. In a pipe this is a patch that git apply takes."""
+
     def show_all(found: Diff) -> None:
         if not found.files:
             err("No differences.")

@@ -1,0 +1,20 @@
+"""`commit`."""
+
+from spk_snap.cli.context import Context, emit
+from spk_snap.cli.parameters import ACCEPT, JSON, YES
+from spk_snap.cli.prompts import confirm_plan
+from spk_snap.cli.summary import summarize
+from spk_snap.results import ConsentError
+
+
+def run(context: Context, *, accept: bool = ACCEPT, yes: bool = YES, as_json: bool = JSON) -> int:
+    """End what begin opened, treating what was written as an installer's work. This makes no git commit."""
+    project = context.project
+    try:
+        report = project.commit(accept=accept, force=yes)
+    except ConsentError as needed:
+        if not confirm_plan(needed, as_json):
+            return 1
+        report = project.commit(accept=accept, force=True)
+    emit(report, as_json, summarize)
+    return 0

@@ -1,0 +1,39 @@
+"""`init`."""
+
+from spk_snap.cli.context import Context, emit
+from spk_snap.cli.parameters import JSON, flag
+from spk_snap.cli.terminal import out
+from spk_snap.cli.words import STEP_STYLES
+from spk_snap.reporter import count, human_size
+from spk_snap.results import Setup
+
+_ROLES = {
+    "instructions": "points to the notes",
+    "hook": "a snapshot at each prompt",
+    "ignore": "keeps the store out of builds",
+}
+
+
+def run(
+    context: Context,
+    *,
+    agents: bool = flag("--agents", "Give your agents checkpoint and reconcile commands."),
+    hooks: bool = flag("--hooks", "Have your agents take a snapshot at each prompt."),
+    as_json: bool = JSON,
+) -> int:
+    """Add a config file and a first checkpoint. With --hooks, install hooks that save at each prompt."""
+    emit(context.project.init(agents=agents, hooks=hooks), as_json, _show_setup)
+    return 0
+
+
+def _show_setup(done: Setup) -> None:
+    for step in done.steps:
+        what, detail = step.path or step.part, step.detail or _ROLES.get(step.part, "")
+        out((f"{step.outcome:<9}", STEP_STYLES[step.outcome]), what, (detail and f"  {detail}", "dim"))
+    now = done.status
+    out(("Protected", "bold"), f" in {now.root}: {count(now.files, 'file')}, {human_size(now.size)}")
+    for policy in ("keep", "merge", "track", "upstream"):
+        if paths := [path for path, its in now.protected.items() if its == policy]:
+            out(f"  {policy:<9}", ", ".join(paths))
+    if done.transaction:
+        out(f"Undo: spk-snap rollback {done.transaction.short_id}")

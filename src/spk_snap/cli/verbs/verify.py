@@ -1,0 +1,41 @@
+"""`verify`."""
+
+from spk_snap.cli.context import Context, emit
+from spk_snap.cli.parameters import JSON, flag
+from spk_snap.cli.terminal import out
+from spk_snap.reporter import count
+from spk_snap.results import Verification
+
+
+def run(
+    context: Context,
+    *,
+    repair: bool = flag("--repair", "Mend what can be, from the spare copy and the project's files."),
+    as_json: bool = JSON,
+) -> int:
+    """Read the whole store, and name what damage touches. Exit 3 if there is any."""
+
+    def show(found: Verification) -> None:
+        for line in found.repaired:
+            out(("repaired  ", "green"), line)
+        for line in found.problems:
+            out(("problem   ", "red"), line)
+        for damage in found.damage:
+            name = f" ({damage.name})" if damage.name else ""
+            out(("damaged   ", "red"), f"snapshot {damage.snapshot[-8:]}{name}: {damage.cause}")
+            for path in damage.paths:
+                out(f"{'':<12}{path}")
+        for path in found.foreign:
+            out(("not ours  ", "dim"), path)
+        checked = f"{count(found.snapshots, 'snapshot')} in {count(found.packs, 'pack')}"
+        if found.ok:
+            out(("OK", "green"), f": {checked}, no damage")
+        elif repair:
+            out(f"Checked {checked}. What is named above cannot be mended. All else can be restored by path.")
+            out("To drop a damaged snapshot: spk-snap delete ID")
+        else:
+            out(f"Checked {checked}, and found damage. To mend it: spk-snap verify --repair")
+
+    result = context.project.verify(repair=repair)
+    emit(result, as_json, show)
+    return 0 if result.ok else 3
