@@ -25,6 +25,7 @@ from spk_snap.transaction.run import Reviewer
 from spk_snap.upgrade.work import UpgradeWork
 
 INSTALLER = ["specify"]
+LATEST = "latest"
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -63,7 +64,7 @@ def plan(repo: Repo, to: str | None, options: Options) -> tuple[Upgrade, Upgrade
     unsaved = git.unsaved_work(root)
     if unsaved and options.require_clean:
         raise RefusedError(" and ".join(unsaved), "Commit and push first, or leave out --require-clean.")
-    launcher, version = _specify(to)
+    launcher, version = _specify(_latest(bookkeeping.version) if to == LATEST else to)
     if not to and version_key(version) < version_key(bookkeeping.version):
         hint = f"Upgrade it (specify self upgrade), or: spk-snap upgrade --to {bookkeeping.version}"
         raise RefusedError(
@@ -128,3 +129,21 @@ def _specify(to: str | None) -> tuple[list[str], str]:
             f"Spec Kit {to} cannot be fetched", f"To see why, run: {command_line(launcher)} --version"
         )
     return launcher, to
+
+
+def _latest(installed: str) -> str:
+    """The newest release in the package index. Every step then names it, so that all run the same one."""
+    command = spec_kit().replay
+    pinned = launchers.launcher(command, LATEST) if command else None
+    if pinned is None:
+        raise RefusedError(f"--to {LATEST} needs uv, which is not installed", "Install it: pip install uv")
+    launcher = [word.replace(f"=={LATEST}", f"@{LATEST}") for word in pinned]
+    if not (version := version_of(launcher)):
+        hint = f"To see why, run: {command_line(launcher)} --version"
+        raise RefusedError("the latest Spec Kit cannot be fetched", hint)
+    if version_key(version) < version_key(installed):
+        raise RefusedError(
+            f"the latest Spec Kit in the package index is {version}, older than this project's {installed}",
+            f"To go back to it: spk-snap upgrade --to {version}",
+        )
+    return version

@@ -12,15 +12,15 @@ from spk_snap.results import Upgrade
 from spk_snap.transaction.access import check_allowed, reading, writing
 from spk_snap.transaction.programs import NEEDS_ATTENTION
 from spk_snap.transaction.run import running, save_before
-from spk_snap.upgrade.plan import INSTALLER, Options, plan, soundness
+from spk_snap.upgrade.plan import INSTALLER, LATEST, Options, plan, soundness
 from spk_snap.upgrade.rehearse import rehearse
 from spk_snap.upgrade.work import UpgradeWork
 
 
 def upgrade(handle: Handle, options: Options) -> Upgrade:
     to = options.to and options.to.removeprefix("v")
-    if to is not None and not is_plain_version(to):
-        raise UsageError(f'"{to}" is not a version', "Give a plain version number, such as: --to 1.2.3")
+    if to not in (None, LATEST) and not is_plain_version(to or ""):
+        raise UsageError(f'"{to}" is not a version', "For example: --to 1.2.3, or --to latest")
     with reading(handle) as repo:
         if not options.dry_run:
             check_allowed(repo, "install")

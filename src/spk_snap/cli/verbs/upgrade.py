@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from spk_snap.cli.actions.wrap import reviewer
 from spk_snap.cli.context import Context, emit_json
+from spk_snap.cli.parameters import DRY_RUN, JSON, STRICT, YES, flag, option
 from spk_snap.cli.prompts import confirm
 from spk_snap.cli.resolver import offer
+from spk_snap.cli.review import reviewer
 from spk_snap.cli.summary import list_notes, quiet_changes, summarize
 from spk_snap.cli.terminal import err, out
 from spk_snap.cli.words import Say, list_changes
@@ -16,18 +17,23 @@ from spk_snap.results import ConsentError, Upgrade
 
 def run(
     context: Context,
-    to: str | None = None,
     *,
-    integrations: Sequence[str] = (),
-    extensions: bool = False,
-    require_clean: bool = False,
-    strict: bool = False,
-    check: str | None = None,
-    review: bool = False,
-    yes: bool = False,
-    dry_run: bool = False,
-    as_json: bool = False,
+    to: str | None = option(
+        "--to", "VERSION", 'This release, or "latest", through uvx, in place of the specify at hand.'
+    ),
+    integrations: Sequence[str] = option(
+        "--integration", "KEY", "An agent that cannot be found, as when git ignores its folder.", many=True
+    ),
+    extensions: bool = flag("--extensions", "Update the extensions, and the bundled presets and workflows."),
+    require_clean: bool = flag("--require-clean", "Refuse if git has uncommitted or unpushed work."),
+    strict: bool = STRICT,
+    check: str | None = option("--check", "CMD", "Run CMD on the merged result, and roll back if it fails."),
+    review: bool = flag("--review", "Show the merged result, and ask before keeping it."),
+    yes: bool = YES,
+    dry_run: bool = DRY_RUN,
+    as_json: bool = JSON,
 ) -> int:
+    """Upgrade Spec Kit's files for every installed agent, in one transaction that keeps your edits."""
     said: list[str] = []
 
     def agree(plan: Upgrade) -> bool:
