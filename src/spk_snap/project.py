@@ -223,10 +223,12 @@ class Project:
 
     def snapshots(self, *, limit: int | None = None, path: PathArg | None = None) -> list[Snapshot]:
         """Newest first. With `path`, those that hold it."""
-        return self.listing(limit=limit, path=path).snapshots
+        from spk_snap.operations.listing import listing
+
+        return listing(self._handle, limit, path, with_changes=False).snapshots
 
     def listing(self, *, limit: int | None = None, path: PathArg | None = None) -> Listing:
-        """`snapshots`, with their number and the store's size."""
+        """`snapshots`, with their number, what each changed, and the store's size."""
         from spk_snap.operations.listing import listing
 
         return listing(self._handle, limit, path)

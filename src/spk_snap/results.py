@@ -34,11 +34,21 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     reversed_by: str | None
 
 
+class Changed(Struct, frozen=True):
+    """What a snapshot changed, in brief. For one that only saved: what had changed since the one before."""
+
+    #: The first few. A very large folder is not looked into, and is given with a final "/".
+    paths: list[str]
+    count: int
+
+
 class Listing(Struct, frozen=True):
     snapshots: list[Snapshot]
     #: How many there are, whatever the limit.
     total: int
     store_size: int
+    #: By each snapshot's id. It lacks one that has no earlier state to compare with, or cannot be read.
+    changed: dict[str, Changed] = {}
 
 
 class Change(Struct, frozen=True, gc=False):
@@ -153,6 +163,17 @@ class LostEdits(Struct, frozen=True):
     source: str
 
 
+class LostText(Struct, frozen=True):
+    """A memory or instruction file that lost most of its text."""
+
+    path: str
+    #: What to give `restore`, with `path`, to bring the last full copy back.
+    ref: str
+    #: How many lines that copy has, and how many the file has now.
+    lines: int
+    lines_now: int
+
+
 class Status(Struct, frozen=True, kw_only=True):
     root: str
     store: str
@@ -170,6 +191,7 @@ class Status(Struct, frozen=True, kw_only=True):
     locked: str | None
     read_only: bool
     lost_edits: LostEdits | None = None
+    lost_text: list[LostText] = []
 
 
 class FileDiff(Struct, frozen=True, kw_only=True):
@@ -206,6 +228,10 @@ class Version(Struct, frozen=True, kw_only=True):
     removed: int | None = None
     #: What changed; each `patch` is empty unless asked for. A folder's only with a patch or a search.
     files: list[FileDiff] = []
+    #: "command" if the snapshot's own command made the change, and "edit" if it was found already made.
+    by: Literal["command", "edit"] = "edit"
+    #: In a search, what happened to the text.
+    text: Literal["added", "removed"] | None = None
 
 
 class Deletion(Struct, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from spk_snap.transaction.access import reading, rereads
 
 
 @rereads
-def listing(handle: Handle, limit: int | None, path: PathArg | None) -> Listing:
+def listing(handle: Handle, limit: int | None, path: PathArg | None, *, with_changes: bool = True) -> Listing:
     if limit is not None and limit < 0:
         raise UsageError("the limit cannot be negative", "For example: --limit 10")
     with reading(handle) as repo:
