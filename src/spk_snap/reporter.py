@@ -13,6 +13,9 @@ class Reporter:
     def notice(self, text: str) -> None:
         """Something the user should know, such as a recovery or a skipped file."""
 
+    def step(self, text: str) -> None:
+        """A long step has begun. An empty text says that the last one has ended."""
+
     def progress(self, label: str, done: int, total: int) -> None:
         """Work has reached `done` of `total`. The last call has `done == total`."""
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from spk_snap.errors import SpkSnapError
 
 Policy = Literal["keep", "merge", "track", "upstream"]
-Kind = Literal["checkpoint", "hook", "rescue", "transaction", "rollback", "undo", "restore", "resolve"]
+Kind = Literal["checkpoint", "hook", "rescue", "transaction", "rollback", "undo", "restore", "resolve", "fix"]
 Outcome = Literal["saved", "committed", "rolled-back", "recovered", "applied"]
 EditState = Literal["untouched", "edited", "own", "missing", "leftover", "unknown"]
 
@@ -67,6 +67,26 @@ class Note(Struct, frozen=True):
     code: str = ""
 
 
+class Finding(Struct, frozen=True):
+    """One thing that keeps the project from working as its files say."""
+
+    code: str
+    path: str
+    #: From 1. None when it is about the whole file.
+    line: int | None
+    message: str
+    #: The next step.
+    hint: str
+
+
+class Remark(Struct, frozen=True):
+    """One way in which a project behaves differently after an upgrade."""
+
+    code: str
+    message: str
+    hint: str = ""
+
+
 class Report(Struct, frozen=True, kw_only=True):
     """What one snapshot did to the project."""
 
@@ -80,6 +100,13 @@ class Report(Struct, frozen=True, kw_only=True):
     reason: str
     #: Paths that could not be made as planned, each with the reason.
     skipped: dict[str, str] = {}
+    #: The title of the kit whose installer ran, if one did.
+    kit: str = ""
+    #: What `doctor` finds afterwards, and did not find before.
+    findings: list[Finding] = []
+    differences: list[Remark] = []
+    #: The commands that an upgrade ran.
+    steps: list[list[str]] = []
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -108,7 +135,7 @@ class Block(Struct):
 class Plan(Struct, frozen=True, kw_only=True):
     """What a restore, rollback, undo, resolve or recovery would do, or has done."""
 
-    action: Literal["restore", "rollback", "undo", "resolve", "recover", "commit", "carry"]
+    action: Literal["restore", "rollback", "undo", "resolve", "recover", "commit", "carry", "fix"]
     #: The snapshot that is restored or reversed.
     target: Snapshot | None = None
     changes: list[Change] = []
@@ -125,6 +152,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     notes: list[Note] = []
     #: The paths whose conflicts it ended.
     resolved: list[str] = []
+    #: For a fix: the findings that it mends.
+    findings: list[Finding] = []
 
 
 class ConsentError(SpkSnapError):
@@ -213,6 +242,22 @@ class Diff(Struct, frozen=True):
     @property
     def patch(self) -> bytes:
         return "".join(file.patch for file in self.files).encode(errors="surrogateescape")
+
+
+class UpstreamChange(Struct, frozen=True, kw_only=True):
+    """What upstream has changed in a file that is kept whole."""
+
+    path: str
+    #: The release that it was last brought up to date with, where that is known, and the project's.
+    from_version: str | None
+    to_version: str | None
+    #: Upstream's file as it is now, and the numbers of the lines that are new in it, from 1.
+    text: str
+    new_lines: list[int]
+    #: How many of its earlier lines upstream has dropped or reworded.
+    removed: int
+    #: From upstream's earlier file to `text`. None where only the hashes of the earlier one are known.
+    diff: FileDiff | None
 
 
 class Version(Struct, frozen=True, kw_only=True):
@@ -305,6 +350,8 @@ class ConflictHunk(Struct, frozen=True):
     #: What was decided, while the file waits for its other hunks, and the `text` of an edited one.
     decided: Literal["ours", "theirs", "both", "edited"] | None = None
     text: str | None = None
+    #: Why it needs a decision.
+    why: str = ""
 
 
 class Conflict(Struct, frozen=True, kw_only=True):
@@ -349,6 +396,9 @@ class Upgrade(Struct, frozen=True, kw_only=True):
     extras: list[str] = []
     #: Whether the project had this release already, so that no byte changed.
     already_current: bool = False
+    #: What `doctor` finds afterwards, and did not find before.
+    findings: list[Finding] = []
+    differences: list[Remark] = []
 
 
 class SetupStep(Struct, frozen=True):

@@ -33,6 +33,8 @@ def title(snapshot: Snapshot, *, with_message: bool = True) -> str:
         return f"{snapshot.kind} of {snapshot.target[-8:]}"
     if snapshot.kind in ("restore", "resolve"):
         return f"{snapshot.kind} {snapshot.message}"
+    if snapshot.kind == "fix":
+        return "doctor --fix"
     if what and snapshot.message and with_message:
         return f"{what}: {snapshot.message}" if snapshot.name else f"{snapshot.message}: {what}"
     return what or snapshot.message or f"({snapshot.kind})"

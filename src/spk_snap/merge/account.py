@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from spk_snap.results import Note
+from spk_snap.results import Finding, Note, Remark
 
 
 class Account(Struct, frozen=True, kw_only=True):
@@ -19,3 +19,7 @@ class Account(Struct, frozen=True, kw_only=True):
     skipped: dict[str, str] = {}
     #: For a carry: the releases of the source and of this project.
     releases: tuple[str, str] = ("", "")
+    #: The title of the kit whose installer ran, what `doctor` newly finds, and what is different now.
+    kit: str = ""
+    findings: list[Finding] = []
+    differences: list[Remark] = []

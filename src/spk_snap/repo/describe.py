@@ -73,6 +73,10 @@ def report(store: Store, record: Record, reversed_by: str | None = None) -> Repo
         unedited=record.unedited,
         reason=record.reason,
         skipped={change.path: "it was left as it is" for change in changes(not_back)},
+        kit=record.kit,
+        findings=record.findings,
+        differences=record.differences,
+        steps=record.steps,
     )
 
 

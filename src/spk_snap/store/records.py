@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from spk_snap.results import Kind, Note, Outcome, Policy
+from spk_snap.results import Finding, Kind, Note, Outcome, Policy, Remark
 from spk_snap.store import codec
 from spk_snap.store.ids import is_id
 from spk_snap.store.nodes import Node
@@ -63,6 +63,12 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     unedited: int = 0
     #: Whether it holds nothing that could be someone's only copy, so that retention may drop it.
     expendable: bool = False
+    #: The title of the kit whose installer ran, what `doctor` newly finds, and what is different now.
+    kit: str = ""
+    findings: list[Finding] = []
+    differences: list[Remark] = []
+    #: The commands that an upgrade ran.
+    steps: list[list[str]] = []
 
     def states(self) -> Iterator[tuple[StateName, State]]:
         yield "before", self.before

@@ -44,7 +44,7 @@ def check_expected(plan: Plan, expect: Plan | None) -> None:
 class Move:
     """Without the lock it is a dry run, which picks its goal by the same code, over objects in memory."""
 
-    def __init__(self, repo: Repo, action: Literal["restore", "rollback", "undo", "resolve"]) -> None:
+    def __init__(self, repo: Repo, action: Literal["restore", "rollback", "undo", "resolve", "fix"]) -> None:
         self._repo = repo
         self._action = action
         self._known: trees.Known = {}

@@ -95,6 +95,9 @@ class Transaction:
             notes=result.account.notes,
             unedited=result.account.unedited,
             expendable=result.account.expendable,
+            kit=result.account.kit,
+            findings=result.account.findings,
+            differences=result.account.differences,
         )
 
     def try_out(self) -> None:
@@ -141,7 +144,9 @@ class Transaction:
                 rescue(self.repo, record, tree, foreign)
         expendable = raw.tree == record.before.tree
         self.update(raw=raw, after=record.before, outcome=outcome, reason=reason, expendable=expendable)
-        self.update(notes=[note for note in record.notes if note.action == "conflict"], unedited=0)
+        self.update(
+            notes=[note for note in record.notes if note.action == "conflict"], unedited=0, differences=[]
+        )
         return self._conclude()
 
     def _spare_later_work(self) -> None:

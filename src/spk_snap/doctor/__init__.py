@@ -1,0 +1,1 @@
+"""`doctor`: one small check for each kind of finding."""
