@@ -28,3 +28,8 @@ POINTER_BYTES = 200
 USERS_LINE_CHARACTERS = 12
 #: How alike two hooks' commands must be, for the installer's new one to count as replacing the old one.
 SAME_HOOK_RATIO = 0.7
+
+# Merging.
+
+#: A line or an element of a list is still the same one, edited, while it has this share of its words or keys.
+SAME_ITEM_SHARE = 0.5

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from spk_snap import thresholds
 from spk_snap.kits.kit import all_kits, listed_kind
+from spk_snap.merge.formats.syntax import toml_value
 from spk_snap.merge.formats.table import TOML, format_of
 from spk_snap.text import jsonc
 from spk_snap.text.lines import decode
@@ -19,9 +20,7 @@ def load(path: str, data: bytes | None) -> Table | None:
     """None if it does not parse."""
     try:
         if format_of(path) is TOML:
-            import tomllib
-
-            return tomllib.loads(decode(data or b""))
+            return toml_value(decode(data or b""))
         document = jsonc.parse(decode(data or b""))
         found = _value(document.source, document.root) if document.root else {}
     except (ValueError, RecursionError):

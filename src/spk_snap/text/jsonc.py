@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Hashable
 from contextlib import suppress
 from decimal import Decimal
@@ -55,6 +56,11 @@ def parse(source: str) -> Document:
     if parser.peek():
         parser.fail("expected the end of the file")
     return Document(source, root, parser.comments)
+
+
+def is_empty(source: str) -> bool:
+    """Whether it has nothing but space and comments."""
+    return not _Parser(source).peek()
 
 
 class _Parser:
@@ -123,7 +129,7 @@ class _Parser:
             items.append(self.item(is_object, depth))
         self.at += 1
         if is_object:
-            members = {item.key: item.value.meaning for item in items}
+            members = Counter((item.key, item.value.meaning) for item in items)  # A repeated key shows.
             return Node("object", start, self.at, frozenset(members.items()), items)
         return Node("list", start, self.at, ("list", *(item.value.meaning for item in items)), items)
 

@@ -67,15 +67,17 @@ def read(data: bytes, default_newline: str = "\n") -> Text | None:
     if decoded is None:
         return None
     bom, source = decoded
-    # Not splitlines(): it also breaks at form feeds and Unicode separators.
-    *whole, rest = source.split("\n")
     newline = default_newline
-    if whole:
-        newline = "\r\n" if 2 * source.count("\r\n") > len(whole) else "\n"
-    lines = [line + "\n" for line in whole]
-    if rest:
-        lines.append(rest + newline)
-    return Text(lines, bom, newline, final=not rest)
+    if breaks := source.count("\n"):
+        newline = "\r\n" if 2 * source.count("\r\n") > breaks else "\n"
+    final = not source or source.endswith("\n")
+    return Text(split_lines(source if final else source + newline), bom, newline, final)
+
+
+def split_lines(source: str) -> list[str]:
+    """With their endings. Unlike `str.splitlines`, it does not break at form feeds and Unicode separators."""
+    *whole, rest = source.split("\n")
+    return [line + "\n" for line in whole] + [rest] * bool(rest)
 
 
 def bare(line: str) -> str:

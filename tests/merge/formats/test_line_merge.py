@@ -189,8 +189,8 @@ def test_binary_files_are_taken_whole():
     ("path", "shape", "lines", "name"),
     [
         ("a.toml", "{}a = 1\nb = 1\n{}", ("k = 1\n", "[k]\n"), "TOML"),
-        ("a.yml", "{}a: &x 1\nb: *x\n{}", ("k: 1\n", "k: 2\n"), "YAML"),
-        ("a.md", "---\n{}a: &x 1\nb: *x\n{}---\n", ("k: 1\n", "k: 2\n"), "YAML front matter"),
+        ("a.yml", "z:\n---\n{}a: 1\nb: 1\n{}", ("k: 1\n", "k: 2\n"), "YAML"),
+        ("a.md", "---\nz: {{\n{} a: 1,\n b: 1,\n{}}}\n---\n", (" k: 1,\n", " k: 2,\n"), "YAML front matter"),
         ("a.py", "def f(\n{}a=1,\nb=1,\n{}): pass\n", ("k=1,\n", "k=2,\n"), "Python"),
     ],
 )

@@ -1,9 +1,9 @@
 """Merging the contents of one file: functions on bytes, which touch no file."""
 
-from .data.json_merge import add_to_settings
 from .markers import has_markers
 from .merger import marked, merge, syntax_error
 from .model import Choice, Hunk, Kind, Merged, Prefer, Replacement, Side
+from .strategies import add_to_settings
 from .table import Format, format_of, is_script, kind_of
 
 __all__ = [

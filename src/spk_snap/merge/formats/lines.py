@@ -19,8 +19,13 @@ class Clash(NamedTuple):
     ours: list[str]
     theirs: list[str]
     key: str | None = None  # its heading or setting
+    why: str = ""  # unless it is simply that both sides changed the lines
+    #: The text for a pick, where that is more than the lines of a side: in JSON, the key and the comma too.
+    filled: Callable[[Pick], list[str]] | None = None
 
     def side(self, pick: Pick, newline: str) -> list[str]:
+        if self.filled:
+            return self.filled(pick)
         if isinstance(pick, Replacement):
             return with_endings(pick.text.removesuffix("\n").split("\n"), newline) if pick.text else []
         if pick == "both":
@@ -29,7 +34,7 @@ class Clash(NamedTuple):
 
     def hunk(self) -> Hunk:
         base, ours, theirs = (displayed("".join(side)) for side in (self.base, self.ours, self.theirs))
-        return Hunk(self.at + 1, readable(base), ours, theirs, self.key and displayed(self.key))
+        return Hunk(self.at + 1, readable(base), ours, theirs, self.key and displayed(self.key), self.why)
 
 
 Region = list[str] | Clash

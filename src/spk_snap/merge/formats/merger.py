@@ -32,7 +32,7 @@ def marked(path: str, kind: Kind, base: bytes | None, ours: bytes, theirs: bytes
     if outcome.conflict is None or plan is None:
         return outcome.data
     regions = plan.regions
-    if regions is None:
+    if plan.finished:
         # Settled each way, the results differ just at the conflicts.
         picks: tuple[Pick, ...] = ("base", "ours", "theirs")
         old, mine, new = (plan.fill(repeat(pick))[0] for pick in picks)
@@ -57,11 +57,12 @@ def _merge(
     is_unedited = sides.base is not None and bare_lines(sides.base.lines) == bare_lines(sides.ours.lines)
     plan = Plan(sides, [sides.theirs.lines]) if is_unedited else form.plan(sides, kind)
     data, hunks = plan.fill(repeat(None))
-    if not hunks and not plan.fault:
-        if not (name := _broken_by_merge(form, data, ours, theirs)):
-            return Merged(data, None, []), plan
-        plan = at_fault(sides, *_invalid(name))
+    is_judged = is_unedited or (plan.fault and plan.fault[0] == codes.INVALID)
+    if not is_judged and (reason := _fault(form, kind, bool(hunks), data, ours, theirs)):
+        plan = at_fault(sides, codes.INVALID, reason)
         data, hunks = plan.fill(repeat(None))
+    if not hunks and not plan.fault:
+        return Merged(data, None, []), plan
 
     # An old script beside new ones breaks the project, and so may half of one.
     whole = restyle(theirs, ours) if prefer == "theirs" or (kind == "script" and prefer != "ours") else ours
@@ -76,15 +77,21 @@ def _merge(
         if len(picks) != len(hunks):
             raise ValueError(f"{path} has {len(hunks)} hunks, and {len(picks)} were decided")
         waiting = [hunk for hunk, pick in zip(hunks, picks, strict=True) if pick is None]
-    try:
-        data = plan.fill(picks)[0]
-        name = _broken_by_merge(form, data, ours, theirs)
-    except ValueError:
-        name = "JSON"
-    if name:
+    data = plan.fill(picks)[0]
+    if name := _broken_by_merge(form, data, ours, theirs):
         code, reason = _invalid(name)
         return Merged(whole, reason, hunks, code), plan
     return Merged(data, reason, waiting, code) if waiting else Merged(data, None, []), plan
+
+
+def _fault(form: Format, kind: Kind, clashes: bool, merged: bytes, ours: bytes, theirs: bytes) -> str | None:
+    """Why the file conflicts as a whole, if it does. The sides are parsed only if `merged` is not valid."""
+    if (clashes and kind != "settings") or not form.problem(merged, unique_keys=True):
+        return None
+    if kind == "settings" and (problem := form.problem(ours, unique_keys=False)):
+        return f"your file is not valid {form.name}: {problem}"
+    name = None if clashes else _broken_by_merge(form, merged, ours, theirs)
+    return name and _invalid(name)[1]
 
 
 def _invalid(name: str) -> tuple[str, str]:

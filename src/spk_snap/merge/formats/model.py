@@ -35,6 +35,10 @@ class Hunk(msgspec.Struct, frozen=True):
     ours: str
     theirs: str
     key: str | None = None  # a settings key path, or a heading
+    why: str = ""  # unless it is simply that both sides changed the text
+
+
+REORDERED = "both sides changed the order of this list, each in its own way"
 
 
 Data = TypeVar("Data")

@@ -1,12 +1,11 @@
 """The three versions of a file, and a merge of them whose hunks are yet to be filled."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from spk_snap import codes
-from spk_snap.text.lines import Text
+from spk_snap.text.lines import Text, split_lines
 
-from .data.json_merge import merge_json
 from .lines import Region, clashes, settle, three_way, two_way
 from .model import Hunk, Pick
 
@@ -27,15 +26,17 @@ class Sides(NamedTuple):
 
 class Plan(NamedTuple):
     sides: Sides
-    regions: list[Region] | None  # None for JSON, which is edited in place
+    regions: list[Region]
     #: The code and the reason, if the file conflicts as a whole.
     fault: tuple[str, str] | None = None
+    #: For JSON, whose regions are not lines: what makes the file of them.
+    finished: Callable[[str], str] | None = None
 
     def fill(self, picks: Iterable[Pick]) -> tuple[bytes, list[Hunk]]:
         base, ours, theirs = self.sides
-        if self.regions is None:
-            return merge_json(base, ours, theirs, picks)
         lines = settle(self.regions, picks, ours.newline)
+        if self.finished:
+            lines = split_lines(self.finished("".join(lines)))
         # The final newline follows upstream only where the user left it, and the last line, as they were.
         follows = base is not None and base.final == ours.final and lines[-1:] == theirs.lines[-1:]
         final = theirs.final if follows else ours.final

@@ -1,20 +1,22 @@
 """How each format plans a merge. Those that need a parser import it when called, as most runs do not."""
 
-from contextlib import suppress
 from itertools import repeat
+from typing import TYPE_CHECKING
 
 from spk_snap import codes
 from spk_snap.text import jsonc
 from spk_snap.text.hashed import is_stand_in
-from spk_snap.text.lines import Text, bare_lines
+from spk_snap.text.lines import Text, bare_lines, read, with_endings
 
 from . import syntax
-from .data.repair import repaired, without_layout
 from .ignore import merge_ignore
-from .lines import three_way
+from .lines import Region, clashes, three_way
 from .model import Kind
 from .plan import Plan, Sides, at_fault, without_base
 from .scripts import merge_script
+
+if TYPE_CHECKING:
+    from .data.entries import Entry
 
 
 def by_lines(sides: Sides, _: Kind) -> Plan:
@@ -32,10 +34,8 @@ def as_script(sides: Sides, _: Kind) -> Plan:
 
 
 def as_markdown(sides: Sides, _: Kind) -> Plan:
-    from .markdown.document import merge_markdown
-
     base, ours, theirs = sides
-    return Plan(sides, merge_markdown(base.lines, ours.lines, theirs.lines)) if base else without_base(sides)
+    return Plan(sides, _merge_markdown(base.lines, ours.lines, theirs.lines)) if base else without_base(sides)
 
 
 def as_instructions(sides: Sides, _: Kind) -> Plan:
@@ -55,43 +55,72 @@ def as_ignore_file(sides: Sides, _: Kind) -> Plan:
 
 
 def as_yaml(sides: Sides, kind: Kind) -> Plan:
-    return _by_keys("YAML", syntax.yaml, sides, kind)
+    from .data.yaml_entries import YamlEntry
+
+    return _by_keys(YamlEntry, sides, kind)
 
 
 def as_toml(sides: Sides, kind: Kind) -> Plan:
-    return _by_keys("TOML", syntax.toml, sides, kind)
+    from .data.toml_entries import TomlEntry
+
+    return _by_keys(TomlEntry, sides, kind)
 
 
-def _by_keys(language: str, check: syntax.Check, sides: Sides, kind: Kind) -> Plan:
+def as_json(sides: Sides, kind: Kind) -> Plan:
+    from .data.json_entries import JsonEntry
+
+    for whose, text in (("your file", sides.ours), ("the new version", sides.theirs)):
+        try:
+            syntax.commented_json(text.source, False)
+        except (ValueError, RecursionError) as error:
+            reason = f"{whose} is not valid JSON ({error})"
+            return at_fault(sides, codes.INVALID, reason) if kind == "settings" else by_lines(sides, kind)
+    base = sides.base and _with_object(sides.base)
+    if base and not any(map(is_stand_in, base.lines)):
+        try:
+            syntax.commented_json(base.source, False)
+        except (ValueError, RecursionError):
+            if kind != "settings":
+                return by_lines(sides, kind)
+            base = None  # A settings file needs no base, so one that is broken counts as none.
+    plan = _by_keys(JsonEntry, Sides(base, _with_object(sides.ours), _with_object(sides.theirs)), kind)
+    is_in_pieces = any(clash.filled for clash in clashes(plan.regions))
+    return plan._replace(finished=JsonEntry.finished) if is_in_pieces else plan
+
+
+def _with_object(text: Text) -> Text:
+    """A JSON file with no value in it stands for an empty object, as it does in editors."""
+    is_empty = jsonc.is_empty(text.source)
+    return Text([*text.lines, "{}" + text.newline], text.bom, text.newline, True) if is_empty else text
+
+
+def _by_keys(language: "type[Entry]", sides: Sides, kind: Kind) -> Plan:
     from .data.keyed import merge_data
-    from .markdown.document import merge_markdown
 
     base, ours, theirs = sides
     if base is None and kind != "settings":
         return without_base(sides)
-    if kind == "settings" and (problem := syntax.problem(check, ours.rewrite(ours.lines, ours.final), False)):
-        return at_fault(sides, codes.INVALID, f"your file is not valid {language}: {problem}")
-    regions = merge_data(language, base.lines if base else None, ours.lines, theirs.lines, merge_markdown)
-    return by_lines(sides, kind) if regions is None else Plan(sides, regions)
+    regions = merge_data(language, base.lines if base else None, ours.lines, theirs.lines, _merge_markdown)
+    return without_base(sides) if regions is None else Plan(sides, regions)
 
 
-def as_json(sides: Sides, kind: Kind) -> Plan:
-    base, ours, theirs = sides
-    for whose, text in (("your file", ours), ("the new version", theirs)):
-        try:
-            jsonc.parse(text.source)
-        except ValueError as error:
-            reason = f"{whose} is not valid JSON ({error})"
-            return at_fault(sides, codes.INVALID, reason) if kind == "settings" else by_lines(sides, kind)
-    if base is None:
-        return Plan(sides, None) if kind == "settings" else without_base(sides)
-    with suppress(ValueError):
-        known = without_layout(base.lines, ours.lines + theirs.lines)
-        lines, doubtful = repaired(known, ours.lines, theirs.lines)
-        jsonc.parse("".join(lines))
-        plan = Plan(sides._replace(base=Text(lines, base.bom, base.newline, base.final)), None)
-        if not doubtful or plan.fill(repeat(None))[1]:
-            return plan
-    # A settings file needs no base, so one that is simply broken counts as none.
-    is_broken = kind == "settings" and not any(map(is_stand_in, base.lines))
-    return Plan(sides._replace(base=None), None) if is_broken else by_lines(sides, kind)
+def _merge_markdown(base: list[str], ours: list[str], theirs: list[str]) -> list[Region]:
+    from .markdown.document import merge_markdown
+
+    return merge_markdown(base, ours, theirs)
+
+
+def add_to_settings(current: bytes | None, addition: bytes) -> bytes:
+    """`current` with the keys and set elements of `addition` that it lacks.
+
+    Raises ValueError, naming the line, if either does not parse.
+    """
+    ours, theirs = read(current or b""), read(addition)
+    if ours is None or theirs is None:
+        raise ValueError("line 1: expected JSON, found binary data")
+    jsonc.parse(theirs.source)
+    if (root := jsonc.parse(ours.source).root) and root.shape != "object":
+        line = ours.source.count("\n", 0, root.start) + 1
+        raise ValueError(f"line {line}: expected an object")
+    theirs = Text(with_endings(theirs.lines, ours.newline), ours.bom, ours.newline, theirs.final)
+    return as_json(Sides(None, ours, theirs), "settings").fill(repeat("ours"))[0]

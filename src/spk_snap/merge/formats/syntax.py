@@ -3,8 +3,8 @@
 import json
 import re
 import warnings
-from collections.abc import Callable
-from typing import NoReturn
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from spk_snap.platform.programs import shell_error
 from spk_snap.text import jsonc
@@ -12,6 +12,9 @@ from spk_snap.text.front_matter import length
 from spk_snap.text.lines import bare_lines, read
 
 from .powershell import powershell_error
+
+if TYPE_CHECKING:
+    from yaml import Event
 
 #: It raises ValueError for a source that does not parse. With the flag, also for a key that is repeated.
 Check = Callable[[str, bool], None]
@@ -43,13 +46,34 @@ def powershell(source: str, _: bool) -> None:
 
 
 def toml(source: str, _: bool) -> None:
+    toml_value(source)
+
+
+def toml_value(source: str) -> dict[str, Any]:
+    """Raises ValueError. tomllib is the fast one, but it reads TOML 1.1 only from Python 3.15 on."""
     import tomllib
 
-    tomllib.loads(source)
+    try:
+        return tomllib.loads(source)
+    except ValueError as error:
+        import tomlkit
+
+        try:
+            return tomlkit.loads(source).unwrap()
+        except tomlkit.exceptions.TOMLKitError:
+            raise error from None
 
 
-def commented_json(source: str, _: bool) -> None:
-    jsonc.parse(source)
+def commented_json(source: str, unique_keys: bool) -> None:
+    try:
+        strict_json(source, unique_keys)  # Most files have no comment, and this is far faster.
+    except ValueError:
+        nodes = list(filter(None, [jsonc.parse(source).root]))
+        while unique_keys and nodes:
+            node = nodes.pop()
+            if node.shape == "object" and len(node.members()) < len(node.items):
+                raise ValueError("a key is repeated") from None
+            nodes += [item.value for item in node.items]
 
 
 def strict_json(source: str, unique_keys: bool) -> None:
@@ -75,27 +99,37 @@ def front_matter(source: str, unique_keys: bool) -> None:
 def yaml(source: str, unique_keys: bool) -> None:
     import yaml as parser
 
-    # Composing builds no objects, so unknown tags pass and aliases are not expanded.
+    anchors = set()
+    opened: list[list[object] | None] = []  # for each open table, its keys and values so far
+    for event in yaml_events(source):
+        if isinstance(event, parser.NodeEvent):
+            if isinstance(event, parser.AliasEvent) and event.anchor not in anchors:
+                raise ValueError(f"the alias {event.anchor} comes before its anchor")
+            anchors.add(event.anchor)
+            if opened and (table := opened[-1]) is not None:
+                table.append(getattr(event, "value", event))
+            if isinstance(event, parser.CollectionStartEvent):
+                opened.append([] if isinstance(event, parser.MappingStartEvent) else None)
+        elif isinstance(event, parser.CollectionEndEvent):
+            keys = (opened.pop() or [])[::2]
+            if unique_keys and len(set(keys)) < len(keys):
+                raise ValueError("a key is repeated")
+
+
+def yaml_events(source: str) -> Iterator["Event"]:
+    """Raises ValueError. Events build no objects, so unknown tags pass and aliases are not expanded."""
+    import yaml as parser
+
+    # Bytes of another encoding, and what only YAML takes for a line break, become ordinary letters.
+    odd = re.compile("\r(?!\n)|[\x85\u2028\u2029\udc80-\udcff]")
+    source = odd.sub(lambda found: chr(0xE100 + ord(found[0]) % 256), source)
     try:
-        nodes = list(parser.compose_all(source, Loader=parser.SafeLoader))
+        yield from parser.parse(source, Loader=getattr(parser, "CSafeLoader", parser.SafeLoader))
     except parser.MarkedYAMLError as error:
         where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise ValueError(f"{where}{error.problem}") from error
     except parser.YAMLError as error:
         raise ValueError(str(error).splitlines()[0]) from error
-    seen = set()
-    while unique_keys and nodes:
-        node = nodes.pop()
-        if id(node) in seen:
-            continue
-        seen.add(id(node))
-        if isinstance(node, parser.MappingNode):
-            keys = [key.value for key, _ in node.value if isinstance(key, parser.ScalarNode)]
-            if len(set(keys)) < len(keys):
-                raise ValueError("a key is repeated")
-            nodes += [value for _, value in node.value]
-        elif isinstance(node, parser.SequenceNode):
-            nodes += node.value
 
 
 def python(source: str, _: bool) -> None:

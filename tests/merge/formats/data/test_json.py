@@ -68,7 +68,7 @@ def test_only_set_like_lists_are_united():
         return json.dumps({"permissions": {"allow": items}, "args": items}).encode()
 
     result = json.loads(merged(None, file("a", "b"), file("c", "a")).data)
-    assert result == {"permissions": {"allow": ["a", "b", "c"]}, "args": ["a", "b"]}
+    assert result == {"permissions": {"allow": ["c", "a", "b"]}, "args": ["a", "b"]}
     result = merged(file("retired", "unwanted"), file("retired", "mine"), file("unwanted", "new"))
     assert json.loads(result.data)["permissions"]["allow"] == ["mine", "new"]
     assert [hunk.key for hunk in result.hunks] == ["args"]
@@ -106,7 +106,7 @@ def random_object(rng, depth=0):
 
 def random_value(rng, key, depth):
     if key == "plugin":
-        return rng.sample("wxyz", rng.randint(0, 4))
+        return rng.sample([6, 7, 8, 9] if depth else "wxyz", rng.randint(0, 4))
     if depth < 2 and rng.random() < 0.4:
         return random_object(rng, depth + 1)
     return rng.choice([2, 3, True, None, "s", [], [2, {"k": 3}]])
@@ -144,6 +144,10 @@ def modelled(base, ours, theirs, prefer, path=()):
     return theirs if ours == base or prefer == "theirs" else ours
 
 
+def with_sorted_set(table):
+    return table | {"plugin": sorted(table["plugin"])} if "plugin" in table else table
+
+
 @seeded
 @given(st.integers(0, 2**32), st.sampled_from([None, "ours", "theirs"]))
 def test_no_key_or_comment_is_dropped(seed, prefer):
@@ -156,8 +160,12 @@ def test_no_key_or_comment_is_dropped(seed, prefer):
     assume(sides[0] != sides[1])  # An unedited file simply becomes the new one.
     result = merged(*sides, prefer)
     live = result.data.decode()
-    assert sorted(COMMENT.findall(live)) == sorted(COMMENT.findall(source))
-    value = json.loads(re.sub(r",(\s*[]}])", r"\1", COMMENT.sub("", live)))
-    assert value == modelled(base if prefer else MISSING, ours, theirs, prefer)
+    upstreams = COMMENT.findall(sides[2].decode())
+    assert sorted(each for each in COMMENT.findall(live) if each not in upstreams) == sorted(
+        COMMENT.findall(source)
+    )
+    value = json.loads(re.sub(r",(\s*[]}])", r"\1", COMMENT.sub("", live)), object_hook=with_sorted_set)
+    expected = modelled(base if prefer else MISSING, ours, theirs, prefer)
+    assert value == json.loads(json.dumps(expected), object_hook=with_sorted_set)
     assert result.conflict in (None, "both changed the same setting")
     assert has_markers(marked("settings.json", "settings", *sides)) == bool(result.conflict)

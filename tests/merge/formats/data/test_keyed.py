@@ -108,12 +108,11 @@ MERGES = {
         + "  before:\n"
         + hook("commit", more="  priority: 10")
         + hook("init", more="  priority: 10"),
-        "hooks:\n  before:\n"
-        + hook("init", more="  priority: 10")
-        + "  # too noisy\n"
+        "hooks:\n  after:\n"
+        + hook("commit", more="  priority: 10")
+        + "  before:\n  # too noisy\n"
         + hook("commit", "false # ours", "  priority: 10")
-        + "  after:\n"
-        + hook("commit", more="  priority: 10"),
+        + hook("init", more="  priority: 10"),
     ),
     "aliases merge by lines": (
         "a.yml",

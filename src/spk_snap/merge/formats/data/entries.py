@@ -1,97 +1,188 @@
-"""A TOML or YAML file as a tree of entries, which between them hold every line."""
+"""A data file as a tree of entries, which between them hold all of its text.
+
+An entry is parsed only when the merge asks for it, so the parts that nobody changed cost almost nothing.
+The methods here suit a format that is made of lines and has `#` comments. JSON overrides them.
+"""
 
 import re
-from collections.abc import Hashable, Iterator
-from typing import Literal
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal, NamedTuple, Self
 
-import msgspec
+from spk_snap.text.lines import bare, split_lines
 
-from spk_snap.text.lines import bare_lines
+from ..lines import Clash, Region
 
-# What tells the elements of a list apart.
-_NAMING_KEYS = (("id",), ("name",), ("extension", "command"), ("label",))
-
-
-class Entry(msgspec.Struct):
-    """A key with its value, an element of a list, or comments that stand by themselves."""
-
-    key: Hashable
-    name: str  # for people
-    at: int  # the index of the first line of `head`
-    head: list[str]  # its own lines, without those of its children
-    meaning: Hashable
-    shape: Literal["value", "text", "table", "list", "remark"] = "value"
-    children: "list[Entry]" = []
-    lead: list[str] = []  # the comments and blank lines above it
-    comment: str = ""  # at the end of its first line, with the space before it
-    column: int = 0
-    dashed: bool = False  # a YAML element that is a table: its dash is left out of `children`
-    element: bool = False  # known only by its value
-
-    def body(self) -> list[str]:
-        lines = self.head + [line for child in self.children for line in child.lines()]
-        return with_dash(lines, self.column) if self.dashed else lines
-
-    def lines(self) -> list[str]:
-        return self.lead + self.body()
-
-    def walk(self) -> "Iterator[Entry]":
-        yield self
-        for child in self.children:
-            yield from child.walk()
+BLANK_LINES = r"(?:[ \t]*+\r*\n)*+"
+#: The key of the entry that holds the plain keys of a TOML file or element, so that none lands below a table.
+KEYS = ()
+_GAP = re.compile(BLANK_LINES)
+_STRING_OR_COMMENT = re.compile(
+    r"""(?<![^\s=\[{,])(?:"(?:[^"\\]++|\\.)*+"|'[^']*+')|((?:^|(?<![ \t])[ \t]++)#[^\r\n]*)""", re.MULTILINE
+)
 
 
-def is_remark(line: str) -> bool:
-    return line.lstrip()[:1] in ("", "#")
+class Quoted(NamedTuple):
+    """A string of many lines, such as an agent's prompt."""
+
+    opening: str
+    lines: list[str]  # without the margin
+    closing: str
+    margin: int = 0
 
 
-def with_dash(lines: list[str], column: int) -> list[str]:
-    first = next((at for at, line in enumerate(lines) if not is_remark(line)), None)
-    return [
-        line[:column] + "-" + line[column + 1 :] if at == first else line for at, line in enumerate(lines)
-    ]
+class Entry(ABC):
+    """A key with its value, an element of a list, a comment, or a whole file.
+
+    Its text is `gap + body`, and the body of a table or list is `head + "".join(parts) + tail`.
+    Making one raises ValueError if the text is none of these.
+    """
+
+    shape: Literal["value", "text", "table", "list", "comment"] = "value"
+    #: None for an element or a comment, which are known by what they hold and where they stand.
+    key: Hashable = None
+    name = ""  # for people
+    #: Two tables or lists merge part by part only if this is equal.
+    style: Hashable = None
+    head = tail = ""
+    column = 0
+    #: Whether two lists are united where there is no base, although no kit says that they are sets.
+    unites_lists = True
+    #: Whether a formatter may wrap its lines anew.
+    is_wrapped = False
+
+    def __init__(self, text: str, newline: str, parent: Self | None = None, at: int = 0) -> None:
+        self.newline, self.parent = newline, parent
+        self.gap = self.gap_of(text) if parent else ""
+        self.body = text[len(self.gap) :]
+        #: The index of the first line of its body.
+        self.at = at + self.gap.count("\n")
+        self.parts: list[str] = []
+        self._children: dict[int, Self] = {}
+        self.parse()
+
+    @abstractmethod
+    def parse(self) -> None:
+        """Set the shape, the key and the parts from the body."""
+
+    @cached_property
+    @abstractmethod
+    def meaning(self) -> Hashable:
+        """Its value, whatever the layout, quotes and comments. That of a string is the string."""
+
+    def child(self, index: int) -> Self:
+        if index not in self._children:
+            self._children[index] = type(self)(self.parts[index], self.newline, self, self.starts[index])
+        return self._children[index]
+
+    def children(self) -> Iterator[Self]:
+        return map(self.child, range(len(self.parts)))
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The line at which each part starts, and the one at which the last part ends."""
+        return list(
+            accumulate((part.count("\n") for part in self.parts), initial=self.at + self.head.count("\n"))
+        )
+
+    def gap_of(self, text: str) -> str:
+        return matched(_GAP, text)[0]
+
+    @property
+    def is_apart(self) -> bool:
+        """Whether a blank line is above it."""
+        return bool(self.gap)
+
+    @property
+    def usual_gap(self) -> str:
+        """What goes between two of its parts."""
+        return ""
+
+    # Comments.
+
+    def own_comments(self) -> list[str]:
+        """Those that are in none of its parts."""
+        return comments_in(self.head + self.tail if self.parts else self.body)
+
+    def comments(self) -> list[str]:
+        inner = [comment for child in self.children() for comment in child.comments()]
+        return sorted(self.own_comments() + inner, key=self.body.find)
+
+    @property
+    def note(self) -> str | None:
+        """The comment that ends its one line, with the space before it. None if it has no place for one."""
+        if self.shape != "value" or self.body.count("\n") != 1:
+            return None
+        return "".join(_STRING_OR_COMMENT.findall(self.body))
+
+    def with_note(self, note: str) -> str:
+        return bare(self.body).removesuffix(self.note or "") + note + self.newline
+
+    # Writing the result.
+
+    def written(self, comments: Iterable[str], body: str) -> str:
+        """`body` in this entry's place, below `comments`."""
+        text = "".join(" " * self.column + comment + self.newline for comment in comments) + body
+        return text and self.gap + text
+
+    def adopted(self, entry: Self) -> Self:
+        """An entry of the other side, laid out as one of this entry's parts."""
+        return entry
+
+    def enclosing(self, inner: list[Region]) -> list[Region] | None:
+        """The body, with `inner` for its parts. None if that cannot be written."""
+        return [[self.head], *inner, [self.tail]]
+
+    def quoted(self) -> Quoted | None:
+        return None
+
+    def with_string(self, value: str) -> str | None:
+        """The body with another string as its value, given in JSON's quotes, which all formats accept."""
+        key = re.match(r"[^:=]*[:=] *", self.body)
+        return key and key[0] + value + (self.note or "") + self.newline
+
+    def contested(
+        self, clash: Clash, base: Self | None, ours: Self | None, theirs: Self | None
+    ) -> list[Region]:
+        """`clash`, with the text of each version. This entry is ours if there is one, else theirs."""
+        inside = "" if ours and theirs else self.gap
+        old, mine, new = (split_lines(inside + each.body) if each else [] for each in (base, ours, theirs))
+        at = clash.at - inside.count("\n") if ours else clash.at
+        return [[self.gap[len(inside) :]], clash._replace(at=at, base=old, ours=mine, theirs=new)]
+
+    @staticmethod
+    def finished(text: str) -> str:
+        """The file, from the text of its merged entries."""
+        return text
 
 
-def parsable(lines: list[str]) -> list[str]:
-    """Bytes of another encoding, and what only YAML takes for a line break, become ordinary letters."""
-    odd = re.compile("[\r\x85\u2028\u2029\udc80-\udcff]")
-    return [
-        odd.sub(lambda found: chr(0xE100 + ord(found[0]) % 256), line) + "\n" for line in bare_lines(lines)
-    ]
+def matched(pattern: re.Pattern[str], text: str, at: int = 0) -> re.Match[str]:
+    if found := pattern.match(text, at):
+        return found
+    raise ValueError("the text is not of this format")
 
 
-def spread(lines: list[str], start: int, end: int, entries: list[tuple[Entry, int, int]]) -> list[Entry]:
-    """Share out the lines from `start` to `end` that lie between entries, each given with its own range."""
-    found: list[Entry] = []
-    for entry, first, last in [*entries, (None, end, end)]:
-        between = lines[start:first]
-        # Comments belong to the entry just below them, unless a blank line or the file's start mark follows.
-        own = len(between)
-        while entry and own and between[own - 1].lstrip().startswith("#"):
-            own -= 1
-        while entry and own and not between[own - 1].strip():
-            own -= 1
-        if own:
-            text = tuple(line.strip() for line in between[:own] if line.strip())
-            found.append(Entry(("#", text), "", start, between[:own], text, "remark"))
-        if entry:
-            entry.lead = between[own:]
-            found.append(entry)
-        start = last
-    seen: dict[Hashable, int] = {}
-    for each in found:
-        seen[each.key] = count = seen.get(each.key, -1) + 1
-        if count and not each.element and each.shape != "remark":
-            raise ValueError("a key is repeated")
-        each.key = (each.key, count) if count else each.key
-    return found
+def table_meaning(members: Iterable[tuple[Hashable, Hashable]]) -> Hashable:
+    """A key that is there twice counts twice."""
+    return frozenset(Counter(members).items())
 
 
-def name_elements(elements: list[Entry], prefix: Hashable = None) -> None:
-    """Give each a key: the values that name it, or else its whole value."""
-    for entry in elements:
-        members = {child.name: child for child in entry.children}
-        keys = next((keys for keys in _NAMING_KEYS if all(key in members for key in keys)), ())
-        values = tuple(members[key].meaning for key in keys)
-        entry.key, entry.element = (prefix, values or entry.meaning), True
-        entry.name = ".".join(filter(None, [entry.name, str(values[-1]) if values else ""]))
+def comments_in(text: str) -> list[str]:
+    return [comment.strip() for comment in _STRING_OR_COMMENT.findall(text) if comment] if "#" in text else []
+
+
+def is_content(line: str) -> bool:
+    return line.lstrip()[:1] not in ("", "#")
+
+
+def indentation(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def indented(lines: list[str], shift: int) -> list[str]:
+    if shift >= 0:
+        return [" " * shift + line if bare(line) else line for line in lines]
+    return [line[min(-shift, indentation(line)) :] for line in lines]

@@ -1,188 +1,258 @@
-"""The TOML and YAML merge: by key, with the user's order, comments and indentation."""
+"""The one merge for JSON, YAML and TOML: by key and by element, in the user's layout."""
 
 import json
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
+from spk_snap.kits.kit import all_kits
 from spk_snap.text.hashed import is_stand_in
-from spk_snap.text.lines import bare, bare_lines
+from spk_snap.text.lines import bare, split_lines
 
 from ..formatting import forgiven
 from ..lines import Clash, Region, clashes, placed, rewritten, settle, three_way
+from ..model import REORDERED
 from ..stand_ins import recovered
 from ..words import merge_words
-from .entries import Entry, is_remark, with_dash
-from .layout import as_empty, indented, remarks, with_comment
-from .matching import match_elements, order
+from .entries import KEYS, Entry, indented
+from .matching import Side, identified, is_version_of, order, title
 from .repair import keeps_order, repaired, without_layout
 
 TextMerge = Callable[[list[str], list[str], list[str]], list[Region]]
+Path = tuple[str, ...]
 
-_PROSE = 4  # words
-_SEQUENCES = ("args", "command")  # lists that are one value, as each element depends on the others
+# A list is one value if each element depends on the others: a command line, or a row of numbers.
+_COMMAND_LINES = ("args", "command")
+_POSITIONAL = re.compile(r"""\s*(?:- +)?(?:["']?--?[a-zA-Z]|-?[\d.]+\s*(?:\0|$))""")
 
 
 def merge_data(
-    language: str, base: list[str] | None, ours: list[str], theirs: list[str], merge_text: TextMerge
+    language: type[Entry], base: list[str] | None, ours: list[str], theirs: list[str], merge_text: TextMerge
 ) -> list[Region] | None:
     """None where there is no base and a side does not parse. `merge_text` merges a string of many lines."""
-    if language == "YAML":
-        from .yaml_entries import parse
-    else:
-        from .toml_entries import parse
+    newline = next((line[len(bare(line)) :] for line in theirs + ours), "\n")
+
+    def parsed(lines: list[str]) -> Entry:
+        return language("".join(lines), newline)
 
     base = base and without_layout(base, ours + theirs)
-    # In a short line every sign may count. Only a line of prose is known well enough by its words.
-    values = {bare(line) for line in ours + theirs if len(line.split(None, _PROSE)) <= _PROSE}
-    if language == "YAML" and base and any(map(is_stand_in, base)):
+    if base and language.is_wrapped and any(map(is_stand_in, base)):
+        # In a short line every sign may count. Only a line of prose is known well enough by its words.
+        values = {bare(line) for line in ours + theirs if len(line.split(None, 4)) <= 4}
         base = recovered(base, ours, theirs, values)
         base = forgiven(base, ours, theirs, values) if any(map(is_stand_in, base)) else base
     with suppress(ValueError, RecursionError):
-        mine, new = parse(ours), parse(theirs)
-        texts = (entry for top in mine + new for entry in top.walk() if entry.shape == "text")
-        in_text = {line for entry in texts for line in bare_lines(entry.head[1:])}
-        lines, doubtful = repaired(base or [], ours, theirs, in_text)
-        regions = _Merge(base is not None, merge_text).children("", parse(lines), mine, new, 0, len(ours))
-        if clashes(regions) or not doubtful:
-            return regions
+        mine, new = parsed(ours), parsed(theirs)
+        lines, is_doubtful = repaired(base or [], ours, theirs, mine, new)
+        old = None if base is None else parsed(lines)
+        if old and lines is not base and base:
+            _ = old.meaning  # Raises ValueError if the repair did not make it parse.
+        regions = _Merge(base is not None, merge_text).entry((), old, mine, new)
+        if clashes(regions):
+            return rewritten(regions, lambda pieces: split_lines("".join(pieces)))
+        if not is_doubtful:
+            merged = split_lines(language.finished("".join(settle(regions))))
+            # The plain merge is what people expect. It is wrong if it puts a line into another table.
+            plain = [] if base is None else three_way(base, ours, theirs, "strict")
+            with suppress(ValueError):
+                is_other = plain and not clashes(plain) and settle(plain) != merged
+                if is_other and _unordered(parsed(settle(plain)).meaning) == _unordered(
+                    parsed(merged).meaning
+                ):
+                    return plain
+            return [merged]
     if base is None:
         return None
     if any(map(is_stand_in, base)) and not (keeps_order(base, ours) and keeps_order(base, theirs)):
         return three_way(base, ours, theirs, "none")
-    return three_way(
-        forgiven(base, ours, theirs, values) if language == "YAML" else base, ours, theirs, "lenient"
-    )
+    return three_way(base, ours, theirs, "lenient")
+
+
+def _unordered(meaning: Hashable) -> Hashable:
+    if isinstance(meaning, tuple) and meaning[:1] == ("list",):
+        return frozenset(Counter(map(_unordered, meaning)).items())
+    return type(meaning)(map(_unordered, meaning)) if isinstance(meaning, tuple | frozenset) else meaning
+
+
+def _is_set(path: Path) -> bool:
+    """Whether a kit says that the elements of this list stand alone."""
+    return any(each in (path, (*path[:-1], "*")) for kit in all_kits() for each in kit.set_lists)
 
 
 class _Merge(NamedTuple):
     has_base: bool
     merge_text: TextMerge
 
-    def children(
-        self, path: str, base: list[Entry], ours: list[Entry], theirs: list[Entry], shift: int, end: int
-    ) -> list[Region]:
-        """`shift` is how much further the user indents these than upstream does."""
-        match_elements(base, ours, theirs)
-        old, mine, new = ({entry.key: entry for entry in side} for side in (base, ours, theirs))
-        regions: list[Region] = []
-        at = ours[0].at - len(ours[0].lead) if ours else end
-        for key in order(list(mine), list(new), old):
-            name = ".".join(filter(None, [path, (mine.get(key) or new[key]).name]))
-            if key in mine:
-                at = mine[key].at + len(mine[key].body())
-            if key in mine and key in new:
-                regions += self.entry(name, old.get(key), mine[key], new[key])
-            elif key in mine:
-                regions += _only_ours(name, old.get(key), mine[key])
-            elif key not in old:
-                regions.append(indented(new[key].lines(), shift))
-            elif new[key].meaning != old[key].meaning:
-                regions.append(Clash(at, old[key].lines(), [], indented(new[key].lines(), shift), name))
-        return regions
-
-    def entry(self, name: str, base: Entry | None, ours: Entry, theirs: Entry) -> list[Region]:
-        shift = ours.column - theirs.column
-        if base and bare_lines(base.lines()) == bare_lines(theirs.lines()):
-            return [ours.lines()]
-        lead = ours.lead
-        if base and "".join(base.lead).strip() != "".join(theirs.lead).strip():
-            lead = settle(three_way(base.lead, lead, indented(theirs.lead, shift), "strict"))
-        if base and bare_lines(base.body()) == bare_lines(ours.body()):
-            return [lead, indented(theirs.body(), shift)]
-        if theirs.meaning == ours.meaning or (base and base.meaning == theirs.meaning and not ours.children):
-            return [lead, ours.body()]
-        if (inside := self.inside(name, base, ours, theirs)) is not None:
-            return [lead, *inside]
-        if not self.has_base or (base and base.meaning == theirs.meaning):
-            return [lead, ours.body()]
-        new = indented(theirs.body(), shift)
+    def entry(self, path: Path, base: Entry | None, ours: Entry, theirs: Entry) -> list[Region]:
+        """An entry that both sides have."""
+        if theirs.body in (ours.body, base and base.body):
+            return [[ours.gap + ours.body]]
+        if base and base.body == ours.body:
+            return [[ours.gap + _adopted(ours, theirs).body]]
+        if (inside := self.inside(path, base, ours, theirs)) is not None:
+            return inside
+        if not self.has_base:
+            return [[ours.gap + ours.body]]
+        new = _adopted(ours, theirs)
+        if theirs.meaning == ours.meaning or (base and base.meaning == theirs.meaning):
+            return _by_lines(base, ours, new) or [[ours.written(*_with_comments(ours, base, new))]]
         if base and base.meaning == ours.meaning:
-            own = ours.comment if ours.comment != base.comment and new[1:] == [] else ""
-            kept = [line for line in remarks(ours, base) if not own or line.strip() != own.strip()]
-            return [lead, kept, with_comment(new, theirs, own)]
-        return [lead, Clash(ours.at, base.body() if base else [], ours.body(), new, name)]
+            return _by_lines(base, ours, new) or [[ours.written(*_with_comments(new, base, ours))]]
+        if base and (merged := self.text(path, base, ours, new) or _by_lines(base, ours, new)):
+            return merged
+        why = (
+            REORDERED
+            if base and base.shape == ours.shape == "list" and _is_disputed(base, ours, theirs)
+            else ""
+        )
+        return ours.contested(Clash(ours.at, [], [], [], _named(path), why), base, ours, new)
 
-    def inside(self, name: str, base: Entry | None, ours: Entry, theirs: Entry) -> list[Region] | None:
-        """A merge of the parts of a value, if it has any."""
-        if ours.shape != theirs.shape or ours.dashed != theirs.dashed or ours.name in _SEQUENCES:
+    def inside(self, path: Path, base: Entry | None, ours: Entry, theirs: Entry) -> list[Region] | None:
+        """A table or list, merged part by part. None for any other entry, or if that cannot be done."""
+        if not self.is_divisible(path, ours, theirs):
             return None
-        if ours.shape == "text" and base and base.shape == "text":
-            return self.text(name, base, ours, theirs)
-        if ours.shape == "value" and base and min(len(each.head) for each in (base, ours, theirs)) > 2:
-            regions = three_way(base.body(), ours.head, theirs.head, "strict")
-            return None if clashes(regions) or isinstance(ours.meaning, str) else regions
-        if ours.name == "description" and base:
-            return _description(base, ours, theirs)
-        if ours.shape not in ("table", "list"):
+        if base and ours.parent and not (is_version_of(base, ours) and is_version_of(base, theirs)):
             return None
-        columns = [
-            next((c.column for c in side.children if c.shape != "remark"), 0) for side in (ours, theirs)
-        ]
-        old = base.children if base and base.shape == ours.shape else []
-        end = ours.at + len(ours.head)
-        regions = self.children(name, old, ours.children, theirs.children, columns[0] - columns[1], end)
-        if ours.dashed:
-            return _dashed(regions, ours.column)
-        emptied = not clashes(regions) and all(map(is_remark, settle(regions)))
-        return [as_empty(ours) if emptied else ours.head, *regions]
+        sides = identified(
+            base if base and base.shape == ours.shape else None,
+            ours,
+            theirs,
+            _is_set(path) or not self.has_base,
+        )
+        keys, is_disputed = order(*sides)
+        if is_disputed and not _is_set(path):
+            return None
+        frame, comments = ours, list[str]()
+        if base and (shipped := base.own_comments()) != theirs.own_comments():
+            frame = _adopted(ours, theirs) if shipped == ours.own_comments() else ours
+            comments = [each for each in theirs.own_comments() if each not in shipped + frame.own_comments()]
+        body = frame.enclosing(_Parts(self, path, ours, *sides).merged(keys))
+        return body and [[ours.written(comments, "\0").removesuffix("\0")], *body]
 
-    def text(self, name: str, base: Entry, ours: Entry, theirs: Entry) -> list[Region] | None:
-        """A string of many lines, such as an agent's prompt."""
-        old, mine, new = (_Quoted.of(entry) for entry in (base, ours, theirs))
-        if old.opening != mine.opening and mine.opening != new.opening:
+    def is_divisible(self, path: Path, ours: Entry, theirs: Entry) -> bool:
+        if (ours.shape, ours.style) != (theirs.shape, theirs.style) or ours.shape not in ("table", "list"):
+            return False
+        if ours.shape == "table" or _is_set(path):
+            return True
+        is_positional = ours.name in _COMMAND_LINES or any(map(_POSITIONAL.match, ours.parts + theirs.parts))
+        return not is_positional and (self.has_base or ours.unites_lists)
+
+    def text(self, path: Path, base: Entry, ours: Entry, theirs: Entry) -> list[Region] | None:
+        """A string that holds prose: one of many lines, or a description."""
+        old, mine, new = base.quoted(), ours.quoted(), theirs.quoted()
+        if not (old and mine and new):
+            return _description(base, ours, theirs) if ours.name == "description" else None
+        was, yours, upstream = ((each.opening.strip(), each.closing.split()) for each in (old, mine, new))
+        if was != yours != upstream != was:
             return None
+        frame, other = (new, mine) if was == yours != upstream else (mine, new)
         # Escapes mean something else between other quotes.
-        if mine.opening != new.opening and any("\\" in line for line in set(mine.lines) - set(old.lines)):
+        if yours[0] != upstream[0] and any("\\" in line for line in set(other.lines) - set(old.lines)):
             return None
-        regions = placed(self.merge_text(old.lines, mine.lines, new.lines), ours.at + 1, name)
-        frame = mine if mine.opening == new.opening else new
-        return [frame.opening, *rewritten(regions, lambda lines: indented(lines, mine.margin)), frame.closing]
+        regions = placed(self.merge_text(old.lines, mine.lines, new.lines), ours.at + 1, _named(path))
+        inner = rewritten(regions, lambda lines: indented(lines, frame.margin))
+        return [[ours.gap, frame.opening], *inner, [frame.closing]]
 
 
-class _Quoted(NamedTuple):
-    opening: list[str]
-    lines: list[str]
-    closing: list[str]
-    margin: int
+class _Parts:
+    """The merge of the parts of one table or list."""
 
-    @classmethod
-    def of(cls, entry: Entry) -> "_Quoted":
-        first, *rest = entry.head
-        if rest and rest[-1].strip() in ('"""', "'''") and "=" in first:
-            return cls([first], rest[:-1], rest[-1:], 0)
-        margin = min((len(line) - len(line.lstrip(" ")) for line in rest if line.strip()), default=0)
-        return cls([first], indented(rest, -margin), [], margin)
+    def __init__(self, merge: _Merge, path: Path, holder: Entry, *sides: Side) -> None:
+        self.merge, self.path, self.holder, self.sides = merge, path, holder, sides
+        self.rows = [side.rows() for side in sides]
+        self.at = holder.starts[0]  # the line of ours that has been reached
+        self.is_first = True
+
+    def merged(self, keys: list[Hashable]) -> list[Region]:
+        regions: list[Region] = []
+        unchanged: list[str] = []
+        (old, mine, new), (base, ours, theirs) = self.rows, self.sides
+        for key in keys:
+            row = mine.get(key, -1)
+            is_kept = key in old and key in new and base.parts[old[key]] == theirs.parts[new[key]]
+            if is_kept and row > 1 and not self.is_first:  # It needs no parsing, and keeps its gap.
+                unchanged.append(ours.parts[row])
+                self.at = self.holder.starts[row + 1]
+                continue
+            found = self.part(key)
+            regions += [unchanged, *found]
+            unchanged = []
+            self.is_first = self.is_first and not any(isinstance(each, Clash) or any(each) for each in found)
+        return [*regions, unchanged]
+
+    def part(self, key: Hashable) -> list[Region]:
+        rows = [each.get(key) for each in self.rows]
+        base, ours, theirs = (
+            None if at is None else side.child(at) for side, at in zip(self.sides, rows, strict=True)
+        )
+        entry = ours or self.holder.adopted(theirs or self.holder)
+        name = title(entry) or (entry.name,)
+        path = (*self.path, *filter(None, (str(name[0]), *map(str, name[1:][-1:]))))
+        if ours and base and theirs and base.gap == ours.gap != theirs.gap:
+            ours.gap = self.holder.adopted(theirs).gap
+        self.space(
+            entry, [(side, at) for side, at in zip(self.sides[1:], rows[1:], strict=True) if at is not None]
+        )
+        at, self.at = self.at, self.at if rows[1] is None else self.holder.starts[rows[1] + 1]
+        if ours and theirs:
+            return self.merge.entry(path, base, ours, theirs)
+        if base is None:
+            return [[entry.gap + entry.body]]
+        if entry.meaning == base.meaning and entry.key not in self.sides[1].repeated:
+            shipped = base.comments()  # One side deleted it. What the other wrote about it stays.
+            own = [] if entry.shape == "comment" else entry.comments()
+            return [[entry.written([each for each in own if each not in shipped], "")]]
+        clash = Clash(ours.at if ours else at, [], [], [], _named(path))
+        return entry.contested(clash, base, ours, None if ours else entry)
+
+    def space(self, entry: Entry, places: list[tuple[Side, int]]) -> None:
+        """The first part has a gap of its own, which stays first."""
+        were_first = [not any(side.parts[: min(at, 2)]) for side, at in places]
+        first = next(filter(None, self.holder.parts), None)
+        if self.is_first and first is not None and entry.key != KEYS:
+            entry.gap = entry.gap_of(first)
+        elif not self.is_first and all(were_first):
+            entry.gap = entry.gap or self.holder.usual_gap
 
 
-def _only_ours(name: str, base: Entry | None, ours: Entry) -> list[Region]:
-    if base is None:
-        return [ours.lines()]
-    if ours.meaning == base.meaning:
-        return [[line for line in ours.lead if line.strip() and line not in base.lead], remarks(ours, base)]
-    return [Clash(ours.at - len(ours.lead), base.lines(), ours.lines(), [], name)]
+def _adopted(ours: Entry, theirs: Entry) -> Entry:
+    return ours.parent.adopted(theirs) if ours.parent else theirs
+
+
+def _named(path: Path) -> str | None:
+    return ".".join(path).encode(errors="backslashreplace").decode() or None
+
+
+def _is_disputed(base: Entry, ours: Entry, theirs: Entry) -> bool:
+    return order(*identified(base, ours, theirs, is_set=False))[1]
+
+
+def _with_comments(winner: Entry, base: Entry | None, loser: Entry) -> tuple[list[str], str]:
+    """The comments that go above `winner`, and its body, so that those which `loser` wrote are kept."""
+    body, known = winner.body, winner.comments() + (base.comments() if base else [])
+    if loser.note is not None and winner.note is not None and winner.note == (base.note if base else ""):
+        body = winner.with_note(loser.note)
+    return [each for each in loser.comments() if each not in known and each not in body], body
+
+
+def _by_lines(base: Entry | None, ours: Entry, theirs: Entry) -> list[Region] | None:
+    """A value of many lines that is no string, if the sides changed different lines of it."""
+    if (
+        base is None
+        or isinstance(ours.meaning, str)
+        or min(each.body.count("\n") for each in (base, ours, theirs)) < 2
+    ):
+        return None
+    regions = three_way(split_lines(base.body), split_lines(ours.body), split_lines(theirs.body), "strict")
+    return None if clashes(regions) else [[ours.gap], *regions]
 
 
 def _description(base: Entry, ours: Entry, theirs: Entry) -> list[Region] | None:
-    """One line of prose, merged by words. A JSON string is also one in YAML and in TOML."""
+    """One line of prose, merged by words."""
     texts = [each.meaning for each in (base, ours, theirs) if isinstance(each.meaning, str)]
-    key = re.match(r"[^:=]*[:=] *", ours.head[0]) if len(texts) == len(set(texts)) == 3 else None
-    if not key or is_stand_in(texts[0]) or not (text := merge_words(*texts)) or not text.isprintable():
+    if len(texts) < 3 or is_stand_in(texts[0]) or not (text := merge_words(*texts)) or not text.isprintable():
         return None
-    ending = ours.head[0][len(bare(ours.head[0])) :]
-    return [[key[0] + json.dumps(text, ensure_ascii=False) + ours.comment + ending]]
-
-
-def _dashed(regions: list[Region], column: int) -> list[Region] | None:
-    """The dash goes on the first key. None if it depends on a choice which key that is."""
-    for index, region in enumerate(regions):
-        if isinstance(region, Clash) and not (region.ours and region.theirs):
-            return None
-        if isinstance(region, Clash) or not all(map(is_remark, region)):
-            return [
-                *regions[:index],
-                *rewritten([region], lambda lines: with_dash(lines, column)),
-                *regions[index + 1 :],
-            ]
-    return None
+    body = ours.with_string(json.dumps(text, ensure_ascii=False))
+    return [[ours.gap + body]] if body else None

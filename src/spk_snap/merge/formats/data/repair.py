@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Container
 from typing import NamedTuple
 
 from spk_snap.text.diff import Change, diff, matches
 from spk_snap.text.hashed import is_stand_in
-from spk_snap.text.lines import bare, bare_lines
+from spk_snap.text.lines import bare, bare_lines, split_lines
 
 from ..stand_ins import without_spacing
+from .entries import Entry
 
 _KEYED = re.compile(r"""(\s*(?:- +)?(?:"[^"]*"|'[^']*'|[\w.-]+)\s*[:=] *)([^\s{[].*|[{[].*[]}],?\s*)$""")
 _ELEMENT = re.compile(r"""(\s*- +|\s*(?=["']))(\S.*)$""")
@@ -18,6 +18,8 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#|//).*")
 
 def without_layout(base: list[str], sides: list[str]) -> list[str]:
     """`base`, with text for the lines that a side only indented, quoted, or gave a comma or a comment."""
+    if not any(map(is_stand_in, base)):
+        return base
     texts = (text for line in sides for text in (_essence(line), line.strip()))
     quoted = (
         each for text in texts for each in (text, *(re.sub("[\"']", mark, text) for mark in ('"', "'", "")))
@@ -31,15 +33,16 @@ class Repaired(NamedTuple):
     doubtful: bool
 
 
-def repaired(base: list[str], ours: list[str], theirs: list[str], in_text: Container[str] = ()) -> Repaired:
+def repaired(base: list[str], ours: list[str], theirs: list[str], *roots: Entry) -> Repaired:
     """Each stand-in becomes the value of the key that a side has in its place, which then clashes.
 
-    `in_text` are the sides' lines that lie within a string. A stand-in with nothing in its place is left
-    out, as both sides deleted it.
+    `roots` are the sides, parsed. A stand-in with nothing in its place is left out, as both sides deleted it.
+    Raises ValueError if one cannot be placed.
     """
     if not any(map(is_stand_in, base)):
         return Repaired(base, False)
     facing: dict[int, str] = {}
+    in_text = {line for root in roots for line in _lines_in_strings(root)}
     old = [_essence(line) for line in base]
     old_keys, our_keys, their_keys = (Counter(map(_key, side)) for side in (base, ours, theirs))
     shared = set(((our_keys & their_keys) - old_keys).keys() - {None})
@@ -59,8 +62,14 @@ def repaired(base: list[str], ours: list[str], theirs: list[str], in_text: Conta
                 comma = "," if _COMMENT.sub("", text).rstrip().endswith(",") else ""
                 lines.append(f'{found[1]}"{bare(line)}"{comma}{line[len(bare(line)) :]}')
             elif _essence(text):
-                lines.append(line)
+                raise ValueError("a stand-in is no key and no element")
     return Repaired(lines, doubtful)
+
+
+def _lines_in_strings(entry: Entry) -> list[str]:
+    if entry.shape == "text":
+        return bare_lines(split_lines(entry.body)[1:])
+    return [line for child in entry.children() for line in _lines_in_strings(child)]
 
 
 def keeps_order(base: list[str], side: list[str]) -> bool:

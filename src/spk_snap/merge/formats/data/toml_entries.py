@@ -1,126 +1,121 @@
-"""The entries of a TOML file. A statement is the shortest run of lines that the parser accepts."""
+"""The entries of a TOML file: the keys above the first table as one entry, and then the tables."""
 
 import re
-import tomllib
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
-from itertools import islice
-from typing import Any
+from functools import cached_property
 
-from .entries import Entry, is_remark, name_elements, parsable, spread
+from spk_snap.text.lines import split_lines
 
-_KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^"'=])*=""")
-_CLOSES = re.compile(r"""(?:\"\"\"|'''|[]}])\s*(?:#.*)?$""")
-_TRIES = 200  # for one statement
+from ..syntax import toml_value
+from .entries import BLANK_LINES, KEYS, Entry, Quoted, comments_in, is_content, matched, table_meaning
 
-Placed = tuple[Entry, int, int]
+_STRING = r"""(?s:"{3}(?:[^"\\]++|\\.|"(?!""))*+"{3,5}|'{3}.*?'{3,5})|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+'"""
+_NAME = re.compile(rf"[\w-]+|{_STRING}")
+_PATH = rf"(?:[\w. \t-]++|{_STRING})++"
+_HEADER = re.compile(rf"\s*+\[(\[?)({_PATH})]")
+_MEMBER = re.compile(rf"({_PATH})=[ \t]*")
+_UP_TO_BRACKET_OR_END = re.compile(rf"""(?:[^"'#\[\]{{}}\n]++|{_STRING}|#[^\n]*+)*+([\[\]{{}}\n])""")
+_GAP = re.compile(BLANK_LINES)
+_DEPTHS = {"[": 1, "{": 1, "]": -1, "}": -1, "\n": 0}
 
 
-def parse(lines: list[str]) -> list[Entry]:
-    """The keys above the first table, as one entry, then the tables. Raises ValueError."""
-    source = parsable(lines)
-    try:
-        tomllib.loads("".join(source))
-    except RecursionError as error:
-        raise ValueError("nested too deeply") from error
-    groups: list[tuple[Entry, list[Placed]]] = [(Entry((), "", 0, [], None, "table"), [])]
-    for entry, start, end in _statements(lines, source):
-        if entry.shape == "table":
-            groups.append((entry, []))
+class TomlEntry(Entry):
+    path: tuple[str, ...] = ()
+
+    def parse(self) -> None:
+        body, parent = self.body, self.parent
+        self.column = len(body) - len(body.lstrip(" "))
+        if parent is None:
+            self.shape, end = "table", body.index("\n", len(body.rstrip())) + 1 if body.strip() else 0
+            self.parts, self.tail = _sections(list(_statements(body[:end]))), body[end:]
+        elif header := _HEADER.match(body):
+            self.shape, self.path = "table", _path(header[2])
+            self.name = ".".join(self.path[len(parent.path) :])
+            self.head, *rest = _statements(body)
+            self.key, self.parts = (None, _sections(rest)) if header[1] else (self.path, rest)
+        elif parent.key is None and self.gap + body == parent.parts[0]:
+            self.gap, self.body = "", self.gap + body
+            self.shape, self.key, self.parts = "table", KEYS, list(_statements(self.body))
+            self.at = parent.starts[0]
+        elif not is_content(body):
+            self.shape = "comment"
         else:
-            groups[-1][1].append((entry, start, end))
-    tables: list[Placed] = []
-    inner: dict[int, list[Placed]] = {}
-    for table, members in groups:
-        below = table.at + len(table.head)
-        end = members[-1][2] if members else below
-        table.children = spread(lines, below, end, members)
-        table.meaning = frozenset((member.key, member.meaning) for member, _, _ in members)
-        # The tables that follow an element of an array, under its name, are part of it.
-        if tables and (owner := tables[-1][0]).element and _is_within(table, owner):
-            inner.setdefault(owner.at, []).append((table, table.at, end))
-            tables[-1] = (owner, owner.at, end)
-        else:
-            tables.append((table, table.at, end))
-    for table, _, end in tables:
-        if table.element:
-            parts = inner.get(table.at, [])
-            table.meaning = (table.meaning, *((part.key, part.meaning) for part, _, _ in parts))
-            name_elements([table], table.key)
-            _adopt(lines, table, parts, end)
-    return spread(lines, 0, len(lines), tables)
+            member = matched(_MEMBER, body)
+            self.key = self.path = _path(member[1])
+            self.name = ".".join(self.path)
+            if body.count("\n") > 1 and body.startswith(('"""', "'''"), member.end()):
+                self.shape = "text"
+
+    @cached_property
+    def meaning(self) -> Hashable:
+        if self.shape == "comment":
+            return self.body.strip()
+        value: object = toml_value(self.body)
+        for _ in self.path:
+            [value] = value.values() if isinstance(value, dict) else [value]
+        return _meaning(value)
+
+    @property
+    def usual_gap(self) -> str:
+        return self.newline if self.key is None else ""
+
+    def own_comments(self) -> list[str]:
+        return (
+            comments_in(re.sub(_STRING, '""', self.body)) if self.shape == "text" else super().own_comments()
+        )
+
+    def quoted(self) -> Quoted | None:
+        if self.shape != "text":
+            return None
+        opening, *rest = split_lines(self.body)
+        if rest[-1].strip() in ('"""', "'''"):
+            return Quoted(opening, rest[:-1], rest[-1])
+        return Quoted(opening, rest, "")
 
 
-def _is_within(table: Entry, owner: Entry) -> bool:
-    return table.name.startswith(owner.name + ".")
+def _statements(text: str) -> Iterator[str]:
+    """Each key with its value, header and comment line, with the blank lines above it."""
+    at = 0
+    while at < len(text):
+        start, at, depth, mark = at, matched(_GAP, text, at).end(), 0, ""
+        while depth or mark != "\n":
+            found = matched(_UP_TO_BRACKET_OR_END, text, at)
+            at, mark = found.end(), found[1]
+            depth += _DEPTHS[mark]
+        yield text[start:at]
 
 
-def _adopt(lines: list[str], owner: Entry, parts: list[Placed], end: int) -> None:
-    """Its keys become one child, so that a new key never lands below one of its tables."""
-    keys = Entry((), "", owner.at + 1, [], frozenset(), "table", owner.children)
-    keys.meaning = frozenset(
-        (child.key, child.meaning) for child in owner.children if child.shape != "remark"
-    )
-    for part, _, _ in parts:
-        part.name = part.name.rpartition(".")[2]
-    owner.children = spread(lines, keys.at, end, [(keys, keys.at, keys.at + len(keys.body())), *parts])
+def _sections(statements: list[str]) -> list[str]:
+    """The plain keys, and then each table and each comment between tables.
 
-
-def _statements(lines: list[str], source: list[str]) -> Iterator[Placed]:
-    start = 0
-    while start < len(source):
-        first = source[start].strip()
-        if is_remark(first):
-            start += 1
+    An element of an array takes in the later tables that are under its name, wherever they stand.
+    """
+    sections: list[list[str]] = [[]]
+    current, comments = sections[0], list[str]()
+    elements: dict[tuple[str, ...], list[str]] = {}
+    for statement in statements:
+        if not is_content(statement):
+            comments.append(statement)
             continue
-        end, value = _statement(source, start)
-        is_table = first.startswith("[")
-        key = _KEY.match(first)
-        path = _path(value if is_table or not key else tomllib.loads(key[0] + "0"))
-        entry = Entry(path, ".".join(path), start, lines[start:end], _meaning(value))
-        if is_table:
-            entry.shape, entry.element = "table", first.startswith("[[")
-        elif key and end > start + 1 and first[key.end() :].lstrip().startswith(('"""', "'''")):
-            entry.shape = "text"
-        elif len(path) == 1:
-            entry.meaning = _meaning(value[path[0]])
-        if end == start + 1:
-            entry.comment = _comment(lines[start], source[start])
-        yield entry, start, end
-        start = end
+        if header := _HEADER.match(statement):
+            path = _path(header[2])
+            current = next((elements[path[:n]] for n in range(len(path)) if path[:n] in elements), [])
+            if not current:
+                sections += [*([comment] for comment in comments), current]
+                comments = []
+                elements |= {path: current} if header[1] else {}
+        current += [*comments, statement]
+        comments = []
+    return [*map("".join, sections), *comments]
 
 
-def _statement(source: list[str], start: int) -> tuple[int, dict[str, Any]]:
-    quotes = next((mark for mark in ('"""', "'''") if re.search(f"=\\s*{mark}", source[start])), "")
-    ends = (
-        at + 1
-        for at in range(start, len(source))
-        if at == start or (quotes in source[at] and _CLOSES.search(source[at]))
-    )
-    for end in islice(ends, _TRIES):
-        with suppress(ValueError):
-            return end, tomllib.loads("".join(source[start:end]))
-    raise ValueError("a statement is too long")
-
-
-def _comment(line: str, source: str) -> str:
-    for found in islice(re.finditer(r"(?<![ \t])[ \t]*#", source), _TRIES):
-        with suppress(ValueError):
-            tomllib.loads(source[: found.start()])
-            return line[found.start() :].rstrip("\r\n")
-    return ""
-
-
-def _path(value: object) -> tuple[str, ...]:
-    if isinstance(value, dict) and value:
-        [(key, inner)] = value.items()
-        return key, *_path(inner)
-    return ()
+def _path(dotted: str) -> tuple[str, ...]:
+    return tuple(name.strip("\"'") for name in _NAME.findall(dotted))
 
 
 def _meaning(value: object) -> Hashable:
     if isinstance(value, dict):
-        return frozenset((key, _meaning(inner)) for key, inner in value.items())
+        return table_meaning((key, _meaning(inner)) for key, inner in value.items())
     if isinstance(value, list):
         return "list", *map(_meaning, value)
     return value if isinstance(value, str) else ("value", repr(value))

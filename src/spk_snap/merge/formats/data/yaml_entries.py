@@ -1,103 +1,183 @@
-"""The entries of a YAML file, placed by the marks of its parser."""
+"""The entries of a YAML file, cut by their indentation.
+
+That also works on front matter which agents accept and a YAML parser does not, such as `hint: [a] [b]`.
+"""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from functools import cache, cached_property
+from itertools import islice
+from typing import Self
 
 import yaml
 
-from .entries import Entry, name_elements, parsable, spread
+from spk_snap.text.lines import split_lines
 
-_DASH = re.compile(r" *- +")
+from ..lines import Clash, Region, clashes, rewritten, settle
+from ..syntax import yaml_events
+from .entries import (
+    BLANK_LINES,
+    Entry,
+    Quoted,
+    comments_in,
+    indentation,
+    indented,
+    is_content,
+    matched,
+    table_meaning,
+)
+
+_KEY = r""" *+("(?:[^"\\\n]++|\\.)*+"|'[^\n]*?'|(?!-\s)[^\s#"'\[\]{}|>](?:(?! #)[^\n])*?) *:(?=\s)"""
+_MEMBER = re.compile(_KEY)
+_ELEMENT = re.compile(r" *+-(?=\s)")
+_COMMENT = re.compile(r"(?:[ \t]*#.*|---\s*)\n")
+#: What may follow the key of a table, list or text on its line: a tag, an anchor, the text's mark, a comment.
+_OPENING = re.compile(r"((?:[ \t]+[!&]\S*)*+)[ \t]*+([|>][-+\d]*)?[ \t]*(?:#.*)?\r*\n")
+_FIRST_CONTENT = re.compile(r"^(?!---) *+[^\s#].*\n", re.MULTILINE)
+_RESOLVER = yaml.resolver.Resolver()
 
 
-def parse(lines: list[str]) -> list[Entry]:
-    """Raises ValueError unless it is one table in block style, with no alias."""
-    source = parsable(lines)
-    try:
-        root = yaml.compose("".join(source), Loader=yaml.SafeLoader)
-        if root is None:
-            return spread(lines, 0, len(lines), [])
-        if not isinstance(root, yaml.MappingNode) or root.flow_style:
-            raise ValueError("not a table")
-        reader = _Reader(list(lines))
-        reader.meaning(root)
-        return spread(lines, 0, len(lines), reader.members(root))
-    except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError("not YAML") from error
+class YamlEntry(Entry):
+    #: An element that is a table. Its parts have a space in place of its dash.
+    is_dashed = False
+    is_wrapped = True
+    value_at = 0
+    inner_column = 0
 
-
-class _Reader:
-    def __init__(self, lines: list[str]) -> None:
-        self.lines = lines
-        self.meanings: dict[int, Hashable] = {}
-
-    def meaning(self, node: yaml.Node) -> Hashable:
-        if id(node) in self.meanings:
-            raise ValueError("an alias")
-        self.meanings[id(node)] = None
-        found: Hashable
-        if isinstance(node, yaml.MappingNode):
-            found = frozenset((self.meaning(key), self.meaning(value)) for key, value in node.value)
-        elif isinstance(node, yaml.SequenceNode):
-            found = ("list", *map(self.meaning, node.value))
-        elif node.tag.endswith((":null", ":bool")):
-            found = (node.tag, node.tag.endswith(":bool") and node.value.lower() in ("true", "yes", "on"))
+    def parse(self) -> None:
+        body = self.body
+        self.column = indentation(body)
+        if self.parent is None:
+            if not (first := _FIRST_CONTENT.search(body)):
+                self.parts, self.tail = _pieces(body, 0, is_list=False)
+            elif body.find("\n---", first.start()) >= 0 or not self._cut(body):
+                raise ValueError("not one table or list")
+            self.shape = "table"
+        elif _COMMENT.fullmatch(body):
+            self.shape = "comment"
+        elif dash := _ELEMENT.match(body):
+            self.value_at = dash.end()
+            if _MEMBER.match(body, dash.end()):
+                self.is_dashed = self._cut(body.replace("-", " ", 1))
         else:
-            found = node.value if node.tag.endswith(":str") else (node.tag, node.value)
-        self.meanings[id(node)] = found
-        return found
+            member = matched(_MEMBER, body)
+            self.key = self.name = member[1].strip("\"'")
+            self.value_at = member.end()
+            if opening := _OPENING.match(body, member.end()):
+                self.style = opening[1].strip()
+                if opening[2]:
+                    self.shape = "text"
+                elif self._cut(body[opening.end() :]):
+                    self.head = body[: opening.end()]
 
-    def members(self, table: yaml.Node) -> list[tuple[Entry, int, int]]:
-        found = []
-        for key, value in table.value:
-            if not isinstance(key, yaml.ScalarNode) or key.start_mark.column != table.start_mark.column:
-                raise ValueError("not a plain key")
-            start = key.start_mark.line
-            entry = Entry(
-                key.value, key.value, start, [], self.meanings[id(value)], column=key.start_mark.column
-            )
-            found.append((entry, start, self.fill(entry, value, start + 1, key.end_mark.column)))
-        return found
+    def _cut(self, text: str) -> bool:
+        """Take `text` as the parts, if it is a table or a list in block style."""
+        first = _FIRST_CONTENT.search(text)
+        is_list = bool(first and _ELEMENT.match(first[0]))
+        if not first or not (is_list or _MEMBER.match(first[0])):
+            return False
+        self.shape, self.inner_column = "list" if is_list else "table", indentation(first[0])
+        self.parts, self.tail = _pieces(text, self.inner_column, is_list)
+        return True
 
-    def elements(self, items: yaml.Node) -> list[tuple[Entry, int, int]]:
-        found = []
-        for item in items.value:
-            start, line = item.start_mark.line, self.lines[item.start_mark.line]
-            if not (dash := _DASH.match(line)) or dash.end() != item.start_mark.column:
-                raise ValueError("an element below its dash")
-            entry = Entry(None, "", start, [], self.meanings[id(item)], column=line.index("-"))
-            entry.dashed = isinstance(item, yaml.MappingNode) and not item.flow_style
-            if entry.dashed:
-                self.lines[start] = line.replace("-", " ", 1)
-            found.append((entry, start, self.fill(entry, item, start + (not entry.dashed), dash.end())))
-        name_elements([entry for entry, _, _ in found])
-        return found
+    @cached_property
+    def meaning(self) -> Hashable:
+        if self.shape == "comment":
+            return self.body.strip()
+        try:
+            # The stream and the document begin first. Then so does the list or table around it, with its key.
+            events = islice(yaml_events(self.body), 2 + bool(self.parent) + (self.key is not None), None)
+            found = [_value(event, events) for event in events if isinstance(event, yaml.NodeEvent)]
+        except ValueError:
+            return "not YAML", self.body[self.value_at :].strip()
+        return found[0] if len(found) == 1 else tuple(found)
 
-    def fill(self, entry: Entry, value: yaml.Node, below: int, column: int) -> int:
-        """Give an entry its lines, with children from line `below` on. Returns where it ends."""
-        if isinstance(value, yaml.CollectionNode) and not value.flow_style and value.start_mark.line >= below:
-            is_table = isinstance(value, yaml.MappingNode)
-            children = self.members(value) if is_table else self.elements(value)
-            end = children[-1][2]
-            entry.shape, entry.head = "table" if is_table else "list", self.lines[entry.at : below]
-            entry.children = spread(self.lines, below, end, children)
-        else:
-            end = self.end(value)
-            entry.head = self.lines[entry.at : end]
-            if isinstance(value, yaml.ScalarNode) and value.style in ("|", ">"):
-                entry.shape = "text"
-            elif value.end_mark.line == entry.at:
-                column = value.end_mark.column
-            else:
-                return end
-        if entry.head and (comment := re.search(r"\s+#[^\r\n]*", entry.head[0][column:])):
-            entry.comment = comment[0]
-        return end
+    @property
+    def is_apart(self) -> bool:
+        return bool(self.gap) or self.body.startswith("---")
 
-    def end(self, node: yaml.Node) -> int:
-        while isinstance(node, yaml.CollectionNode) and not node.flow_style:
-            node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
-        end: int = node.end_mark.line + bool(node.end_mark.column)
-        while not self.lines[end - 1].strip():
-            end -= 1
-        return end
+    def own_comments(self) -> list[str]:
+        quoted = self.quoted()
+        return comments_in(quoted.opening + quoted.closing) if quoted else super().own_comments()
+
+    def adopted(self, entry: Self) -> Self:
+        shift = self.inner_column - (entry.parent or self).inner_column
+        if not shift or (entry.shape == "comment" and not entry.column):
+            return entry
+        return type(self)(entry.gap + "".join(indented(split_lines(entry.body), shift)), self.newline, self)
+
+    def enclosing(self, inner: list[Region]) -> list[Region] | None:
+        inner = rewritten(inner, lambda pieces: split_lines("".join(pieces)))
+        if self.is_dashed:
+            return self._dashed(inner)
+        head = self.head
+        if head and not clashes(inner) and not any(map(is_content, settle(inner))):  # A bare key means null.
+            head = head[: self.value_at] + (" []" if self.shape == "list" else " {}") + head[self.value_at :]
+        return [[head], *inner, [self.tail]]
+
+    def _dashed(self, inner: list[Region]) -> list[Region] | None:
+        """The dash goes on the first key. None if it depends on a choice which key that is."""
+
+        def with_dash(lines: list[str]) -> list[str]:
+            first = next((at for at, line in enumerate(lines) if is_content(line)), None)
+            return [
+                line[: self.column] + "-" + line[self.column + 1 :] if at == first else line
+                for at, line in enumerate(lines)
+            ]
+
+        for index, region in enumerate(inner):
+            if isinstance(region, Clash) and not all(
+                any(map(is_content, x)) for x in (region.ours, region.theirs)
+            ):
+                return None
+            if isinstance(region, Clash) or any(map(is_content, region)):
+                return [*inner[:index], *rewritten([region], with_dash), *inner[index + 1 :]]
+        return None
+
+    def quoted(self) -> Quoted | None:
+        if self.shape != "text":
+            return None
+        opening, *rest = split_lines(self.body)
+        filled = [line for line in rest if line.strip()]
+        margin = min(map(indentation, [*filled[:1], *filter(is_content, filled)]), default=self.column + 2)
+        # Comments that are indented less than the text are no part of it.
+        end = next(
+            (at for at, line in enumerate(rest) if line.strip() and indentation(line) < margin), len(rest)
+        )
+        return Quoted(opening, indented(rest[:end], -margin), "".join(rest[end:]), margin)
+
+
+def _pieces(text: str, column: int, is_list: bool) -> tuple[list[str], str]:
+    """The parts, and the blank lines after the last."""
+    content = text.rstrip()
+    end = text.index("\n", len(content)) + 1 if content else 0
+    return _piece(column, is_list).findall(text, 0, end), text[end:]
+
+
+@cache
+def _piece(column: int, is_list: bool) -> re.Pattern[str]:
+    """One comment line; or one line, with all below it that is indented further."""
+    line, comment = r"[^\n]*+\n", r"[ \t]*+#[^\n]*+\n"
+    # The list below a key need not be indented, nor the bracket that ends a value.
+    start = rf" {{0,{column}}}+[^\s\]}}]" if is_list else rf" {{0,{column}}}+(?!-\s)[^\s\]}}]"
+    more = rf"(?:{BLANK_LINES}{comment})*+{BLANK_LINES}(?!{start}){line}"
+    deeper = rf"(?:{BLANK_LINES} {{{column + 1}}}{comment})*+"
+    return re.compile(rf"{BLANK_LINES}(?:{comment}|{line}(?:{more})*+{deeper})")
+
+
+def _value(event: yaml.Event, events: Iterator[yaml.Event]) -> Hashable:
+    value: Hashable
+    if isinstance(event, yaml.ScalarEvent):
+        kind = _RESOLVER.resolve(yaml.ScalarNode, event.value, event.implicit)  # type: ignore[no-untyped-call]
+        is_null = kind.endswith(":null")
+        value = event.value if kind.endswith(":str") else (kind, "" if is_null else event.value.lower())
+    elif isinstance(event, yaml.CollectionStartEvent):
+        items = []
+        while not isinstance(inner := next(events), yaml.CollectionEndEvent):
+            items.append(_value(inner, events))
+        is_table = isinstance(event, yaml.MappingStartEvent)
+        value = table_meaning(zip(items[::2], items[1::2], strict=True)) if is_table else ("list", *items)
+    else:
+        value = "an alias"
+    marks = getattr(event, "tag", None), getattr(event, "anchor", None)
+    return (marks, value) if any(marks) else value

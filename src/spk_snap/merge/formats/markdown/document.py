@@ -6,6 +6,7 @@ from spk_snap.text import front_matter
 from spk_snap.text.lines import bare_lines
 
 from ..data.keyed import merge_data
+from ..data.yaml_entries import YamlEntry
 from ..formatting import forgiven, unlisted
 from ..lines import Clash, Region, clashes, placed, three_way
 from ..stand_ins import recovered, with_known_text, without_spacing
@@ -35,7 +36,7 @@ def _front_matter(base: list[str], ours: list[str], theirs: list[str]) -> list[R
     if not ours or not theirs:
         return [ours or theirs]
     old, mine, new = base[1:-1], ours[1:-1], theirs[1:-1]
-    keys = merge_data("YAML", old, mine, new, merge_markdown) or three_way(old, mine, new, "lenient")
+    keys = merge_data(YamlEntry, old, mine, new, merge_markdown) or three_way(old, mine, new, "lenient")
     return [ours[:1], *placed(keys, 1, "front matter"), ours[-1:]]
 
 
