@@ -1,7 +1,7 @@
 """What the project's git repository can tell us. Without git or a repository, it tells nothing."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from subprocess import CompletedProcess
 
 from spk_snap.platform.environment import own_environment
@@ -123,3 +123,28 @@ def files_at(root: str, revision: str, paths: list[str], most: int) -> dict[str,
 
 def differs_from_head(root: str, path: str) -> bool:
     return bool(_git(root, "diff", "--name-only", "--diff-filter=AM", "HEAD", "--", path))
+
+
+def _names(output: bytes | None) -> list[str]:
+    return [os.fsdecode(name) for name in (output or b"").split(b"\0") if name]
+
+
+def tracked(root: str, paths: list[str]) -> list[str]:
+    return _names(_git(root, "ls-files", "-z", "--", *paths))
+
+
+def tracked_named(root: str, names: Sequence[str]) -> list[str]:
+    """The tracked files that have one of these names, in any folder."""
+    return [path for path in tracked(root, ["."]) if path.rpartition("/")[2] in names]
+
+
+def files_with(root: str, texts: list[str]) -> list[str]:
+    """The text files that hold one of these, but for those that git ignores."""
+    return _names(_git(root, "grep", "-lzIF", "--untracked", *(f"-e{text}" for text in texts)))
+
+
+def deleted_along_with(root: str, path: str) -> list[str]:
+    """The files that were deleted by the last commit which changed `path`."""
+    commit = (_git(root, "rev-list", "-1", "HEAD", "--", path) or b"").decode().strip()
+    options = ("-r", "-z", "--name-only", "--relative", "--no-commit-id", "--diff-filter=D")
+    return _names(_git(root, "diff-tree", *options, commit)) if commit else []

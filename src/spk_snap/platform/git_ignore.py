@@ -13,3 +13,15 @@ def ignored(root: str, paths: list[str]) -> set[str] | None:
     if done is None or done.returncode not in (0, 1):
         return None
     return {os.fsdecode(name).removeprefix("./") for name in done.stdout.split(b"\0") if name}
+
+
+def rules(root: str, paths: list[str]) -> dict[str, bytes]:
+    """For each of `paths` that an ignore rule matches, tracked or not: where that rule is."""
+    names = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
+    done = capture(["git", "-C", root, "check-ignore", "-zv", "--no-index", "--stdin"], stdin=names)
+    fields = done.stdout.split(b"\0") if done else []
+    return {
+        os.fsdecode(name).removeprefix("./"): source + b":" + line
+        for source, line, pattern, name in zip(*[iter(fields)] * 4, strict=False)
+        if not pattern.startswith(b"!")
+    }

@@ -6,7 +6,7 @@ import re
 
 from msgspec import Struct
 
-from spk_snap.kits.files import FolderFiles
+from spk_snap.kits.files import Files, FolderFiles
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.manifests import version_key
@@ -15,7 +15,7 @@ from spk_snap.platform import git
 from spk_snap.platform.editing import save
 from spk_snap.results import Policy
 
-_FEATURE = ".specify/feature.json"
+FEATURE = ".specify/feature.json"
 _OPTIONS = ".specify/init-options.json"
 _GIT_CONFIG = ".specify/extensions/git/git-config.yml"
 _SCRIPT_FOLDERS = (".specify/scripts/bash", ".specify/scripts/powershell", ".specify/scripts", "scripts")
@@ -45,15 +45,15 @@ class Needs(Struct, frozen=True):
 
     @property
     def words(self) -> list[str]:
-        feature = [f"set {_FEATURE} to {self.feature}, since the branch no longer selects the feature"]
+        feature = [f"set {FEATURE} to {self.feature}, since the branch no longer selects the feature"]
         return [_WHY[key] for key in self.extensions] + feature * bool(self.feature)
 
     def write(self, root: str) -> None:
         """After the steps, and inside the transaction."""
         files = FolderFiles(root)
-        if self.feature and files.read(_FEATURE) is None:
+        if self.feature and files.read(FEATURE) is None:
             save(
-                os.path.join(root, _FEATURE), json.dumps({"feature_directory": self.feature}).encode() + b"\n"
+                os.path.join(root, FEATURE), json.dumps({"feature_directory": self.feature}).encode() + b"\n"
             )
         if self.timestamps and (options := files.json(_OPTIONS)).get("feature_numbering") == "sequential":
             save(
@@ -67,26 +67,31 @@ class Needs(Struct, frozen=True):
             )
 
 
+def _script(files: Files, name: str) -> str:
+    paths = (f"{folder}/{name}{suffix}" for folder in _SCRIPT_FOLDERS for suffix in (".sh", ".ps1"))
+    return "".join(map(files.text, paths))
+
+
+def goes_by_branch(files: Files) -> bool:
+    """Whether the scripts take the checked-out branch for the feature."""
+    return "--abbrev-ref" in _script(files, "common")
+
+
 def needs_of(root: str) -> Needs:
     """Judged by what the project's scripts do today, since most old projects name no release."""
     files, bookkeeping = FolderFiles(root), Bookkeeping.of_folder(root)
-
-    def script(name: str) -> str:
-        return "".join(
-            files.text(f"{folder}/{name}{suffix}") for folder in _SCRIPT_FOLDERS for suffix in (".sh", ".ps1")
-        )
 
     release, branch = version_key(bookkeeping.version), git.current_branch(root)
     if release >= _OPT_IN:
         return Needs()
     makes_branches = (
-        "checkout -" in script("create-new-feature") and release <= _LAST_TO_BRANCH and branch is not None
+        "checkout -" in _script(files, "create-new-feature") and release <= _LAST_TO_BRANCH and branch is not None
     )
-    keeps_context = bool(script("update-agent-context") or bookkeeping.options.get("context_file"))
-    goes_by_branch = "--abbrev-ref" in script("common") and files.read(_FEATURE) is None
+    keeps_context = bool(_script(files, "update-agent-context") or bookkeeping.options.get("context_file"))
+    needs_feature = goes_by_branch(files) and files.read(FEATURE) is None
     return Needs(
         [key for key, wanted in (("git", makes_branches), ("agent-context", keeps_context)) if wanted],
-        _feature_of(branch or "", files.names("specs")) if goes_by_branch else "",
+        _feature_of(branch or "", files.names("specs")) if needs_feature else "",
         "timestamp"
         in (bookkeeping.options.get("branch_numbering"), bookkeeping.options.get("feature_numbering")),
     )

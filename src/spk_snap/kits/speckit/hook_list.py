@@ -1,12 +1,42 @@
-"""The base of `.specify/extensions.yml`, which Spec Kit makes from the installed extensions' manifests."""
+"""`.specify/extensions.yml`, the list of hooks, which Spec Kit makes from the extensions' manifests."""
 
 from typing import Any
 
-import yaml
+from msgspec import Struct
 
 from spk_snap.kits.files import table
 from spk_snap.kits.installation import Installation
-from spk_snap.kits.speckit.rendered import parsed
+from spk_snap.kits.speckit.yaml_text import dumped, parsed
+
+HOOK_LIST = ".specify/extensions.yml"
+
+
+class Hook(Struct, frozen=True):
+    #: Such as "before_specify".
+    event: str
+    extension: str
+    command: str
+    enabled: bool
+    #: Whether the agent runs it every time, without asking.
+    is_forced: bool
+
+    @property
+    def when(self) -> str:
+        return self.event.replace("_", " each ", 1)
+
+
+def hooks_in(text: str) -> list[Hook]:
+    return [
+        Hook(
+            str(event),
+            str(entry.get("extension")),
+            str(entry.get("command")),
+            enabled := entry.get("enabled") is not False,
+            enabled and entry.get("optional") is False and not entry.get("condition"),
+        )
+        for event, listed in table(parsed(text).get("hooks")).items()
+        for entry in map(table, listed if isinstance(listed, list) else ())
+    ]
 
 
 def _declared(installation: Installation) -> dict[tuple[str, str, str], dict[str, Any]]:
@@ -45,4 +75,4 @@ def as_generated(installation: Installation, path: str) -> bytes | None:
     hooks = {event: made for event, listed in mine["hooks"].items() if (made := entries(event, listed))}
     whole = {"installed": mine.get("installed"), "settings": {"auto_execute_hooks": True}, "hooks": hooks}
     ordered = {key: whole[key] for key in mine if key in whole}
-    return yaml.dump(ordered, sort_keys=False, allow_unicode=True).encode()
+    return dumped(ordered).encode()

@@ -1,0 +1,77 @@
+"""`doctor`."""
+
+from collections.abc import Sequence
+
+from spk_snap.cli.context import Context, emit_json
+from spk_snap.cli.findings import list_findings
+from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument, flag
+from spk_snap.cli.terminal import err, out
+from spk_snap.cli.words import Say
+from spk_snap.errors import UsageError
+from spk_snap.project import Project
+from spk_snap.reporter import count
+from spk_snap.results import ConsentError, Plan
+
+
+def run(
+    context: Context,
+    *,
+    paths: Sequence[str] = argument("PATH", "Only these. They need not be protected.", many=True),
+    fix: bool = flag("--fix", "Mend what has one sure answer, such as a renamed command."),
+    yes: bool = YES,
+    dry_run: bool = DRY_RUN,
+    as_json: bool = JSON,
+) -> int:
+    """Check that the project works: find dead edits, and names of what is no longer there."""
+    project, chosen = context.project, context.paths(paths)
+    if fix:
+        return _fix(project, chosen, yes=yes, dry_run=dry_run, as_json=as_json)
+    if yes or dry_run:
+        raise UsageError("doctor only reads, so it needs no --yes or --dry-run", "To mend: spk-snap doctor --fix")
+    found = project.doctor(chosen)
+    if as_json:
+        emit_json({"findings": found})
+    else:
+        list_findings(out, found)
+        out(f"{count(len(found), 'finding')}." if found else "Nothing is wrong that doctor can find.")
+    return 3 if found else 0
+
+
+def _fix(project: Project, paths: list[str], *, yes: bool, dry_run: bool, as_json: bool) -> int:
+    """It exits 3 if findings are left, which in a dry run is all of them."""
+    from spk_snap.cli.prompts import confirm
+
+    plan = project.fix(paths, dry_run=dry_run or not yes)
+    is_shown = bool(plan.findings) and not (yes or dry_run)
+    if is_shown:
+        needed = ConsentError("a fix needs your consent, so nothing was changed", plan)
+        if not confirm(needed, lambda say: _show(plan, say), "Mend these? spk-snap undo reverses it.", as_json):
+            return 1
+        plan = project.fix(paths, expect=plan)
+    found = project.doctor(paths)
+    if as_json:
+        emit_json(plan)
+        return 3 if found else 0
+    if plan.findings and not is_shown:
+        _show(plan, out)
+    if left := [each for each in found if each not in plan.findings]:
+        out(("These need you:", "bold"))
+        list_findings(out, left)
+    if plan.applied:
+        out(("Mended", "green"), f" {_size(plan)}. To go back: spk-snap undo")
+    elif plan.findings:
+        err("This was a dry run; nothing was changed.")
+    else:
+        out("None of them has one sure answer, so nothing was changed." if left else "There is nothing to mend.")
+    return 3 if found else 0
+
+
+def _size(plan: Plan) -> str:
+    files = len({each.path for each in plan.findings})
+    return f"{count(len(plan.findings), 'finding')} in {count(files, 'file')}"
+
+
+def _show(plan: Plan, say: Say) -> None:
+    if not plan.applied:
+        say((f"This would mend {_size(plan)}:", "bold"))
+    list_findings(say, plan.findings, hints=False)

@@ -1,0 +1,86 @@
+"""Edits that no agent reads and nothing runs."""
+
+import re
+from collections.abc import Iterator
+
+from spk_snap.doctor.called_files import stem
+from spk_snap.doctor.subject import SCRIPTS, Document, Subject
+from spk_snap.platform import git
+from spk_snap.reporter import quote
+from spk_snap.results import Finding
+
+DEAD = "dead-edit"
+_CALLED = re.compile(r"\.specify/(extensions/[\w-]+/)?(scripts/.*\.(sh|ps1|py)|templates/[\w-]+\.md)")
+_COMMENT = re.compile(r"(?m)^[ \t]*#.*|(?s:<#.*?#>)")
+_PERMISSION = re.compile(r"(?m)^\s*\"\w+\(.*\)\",?\s*$|^.*\": *true,?\s*$")
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for document, why in _unused(subject) if subject.commands.agents else ():
+        base = None if document.is_as_listed else document.author.base
+        if base and base.confirmed and document.author.state == "edited":
+            hint = f"Move what you need, then delete your edit. To see it: spk-snap edits {quote(document.name)}"
+            yield Finding(DEAD, document.name, None, f"your edit has no effect: {why}", hint)
+
+
+def _unused(subject: Subject) -> Iterator[tuple[Document, str]]:
+    for document in subject.documents:
+        if document.role and subject.spec_kit.is_left_over(document.origin.name):
+            readers = subject.commands.readers(document.origin.name)
+            if now := next((agent.paths[document.role] for agent in readers if document.role in agent.paths), None):
+                yield document, f"this command is now {now}"
+        elif (override := document.name.replace("/templates/", "/templates/overrides/")) != document.name:
+            if subject.read(override) is not None and not _is_named_by_path(subject, document):
+                yield document, f"{override} takes its place"
+    for document in _uncalled(subject):
+        if not (document.is_as_listed or document.author.is_unedited or _is_used_elsewhere(subject, document)):
+            yield document, f"no command {'runs this script' if document.name.endswith(SCRIPTS) else 'uses it'}"
+
+
+def _is_named_by_path(subject: Subject, template: Document) -> bool:
+    return any(each.role and template.name in each.text for each in subject.documents)
+
+
+def _uncalled(subject: Subject) -> list[Document]:
+    """The scripts and templates to which no chain of names leads from a command, a rule or a hook."""
+    left = [each for each in subject.documents if _CALLED.fullmatch(each.name) and each.origin.ships]
+    callers = [each for each in subject.documents if each not in left and _is_caller(subject, each)]
+    while callers and left:
+        texts = [(caller, _code(caller)) for caller in callers]
+        callers = [each for each in left if any(_names(caller, text, each) for caller, text in texts)]
+        left = [each for each in left if each not in callers]
+    return left
+
+
+def _is_caller(subject: Subject, document: Document) -> bool:
+    """Not what only describes the project, nor a command that its agent has moved on from."""
+    if document.is_source or "README" in document.name or document.name.startswith(".specify/memory/"):
+        return document.name.endswith((*SCRIPTS, "extension.yml"))
+    return document.origin.ships is False or not subject.spec_kit.is_left_over(document.origin.name)
+
+
+def _code(document: Document) -> str:
+    if document.name.endswith((*SCRIPTS, ".yml")):
+        return _COMMENT.sub("", document.text).replace("_", "-")
+    return (_PERMISSION.sub("", document.text) if document.name.endswith(".json") else document.text).replace("_", "-")
+
+
+def _names(caller: Document, text: str, called: Document) -> bool:
+    """Any form of a script stands for all of them, since a team may be on several systems."""
+    name, home = stem(called.name), _home(called.name)
+    for found in re.finditer(rf"{re.escape(name)}(?![\w-])", text) if name in text else ():
+        before = re.split(r"[^\w./-]", text[max(0, found.start() - 100) : found.start()])[-1]
+        if before[-1:] in ("", "/", ".") and (".specify/" not in before or _home(before) == home):
+            return True
+    return False
+
+
+def _home(path: str) -> str:
+    """The extension that a path is in, if any."""
+    return found[1] if (found := re.search(r"\.specify/extensions/([\w-]+)", path)) else ""
+
+
+def _is_used_elsewhere(subject: Subject, document: Document) -> bool:
+    """By a Makefile or a program of the project's. Specs and other prose only speak of it."""
+    users = git.files_with(subject.repo.root, [stem(document.name) + "."])
+    return any(not name.endswith(".md") and not subject.files.cover.covers(name) for name in users)

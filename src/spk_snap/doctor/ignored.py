@@ -1,0 +1,70 @@
+"""The kit's files that git ignores, although it tracked their forerunners. No clone would have them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from spk_snap import thresholds
+from spk_snap.doctor.subject import Subject
+from spk_snap.kits.speckit import layouts
+from spk_snap.kits.speckit.bookkeeping import is_manifest
+from spk_snap.platform import git, git_ignore
+from spk_snap.reporter import command_line, count
+from spk_snap.results import Finding
+from spk_snap.worktree.coverage import shown
+
+IGNORED = "ignored-by-git"
+_RECORD = re.compile(r"\.specify/(in[\w-]+\.json|\w+/(\.registry|workflow-registry\.json))")
+_PRIVATE = re.compile(r"(local-config|\.local)\.\w+$|\.pyc$")
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    folders: dict[str, list[str]] = {}
+    for name in left_out(subject):
+        folders.setdefault("/".join(name.split("/")[:2]) if layouts.command_name(name) else ".specify", []).append(name)
+    for folder, names in folders.items():
+        message = f"git ignores {count(len(names), 'file')} of Spec Kit's here, although it tracked the earlier ones"
+        hint = f"To give them to clones: {command_line(['git', 'add', '-f', '--', *patterns(names)])}"
+        yield Finding(IGNORED, folder, None, message, hint)
+
+
+def patterns(names: list[str]) -> list[str]:
+    """For git: the commands by their layouts, and the other files by their names."""
+    return sorted({layouts.pattern_of(name) if layouts.command_name(name) else name for name in names})
+
+
+def left_out(subject: Subject) -> list[str]:
+    root, names = subject.repo.root, [name for name in map(shown, subject.nodes) if _is_kits(subject, name)]
+    if not (rules := git_ignore.rules(root, names)):
+        return []
+    tracked = set(git.tracked(root, sorted({name.split("/")[0] for name in names} | _earlier_folders())))
+    tracked = {name for name in tracked | _dropped_by_an_upgrade(subject) if _is_kits(subject, name)}
+    # A rule that was overridden for several of the kit's files was not meant for them.
+    overridden = Counter(git_ignore.rules(root, sorted(tracked)).values())
+    earlier = {(key, layouts.command_name(name)) for name in tracked for key in layouts.owners(name)}
+    heirs = [
+        name
+        for name in rules.keys() - tracked
+        if any((key, layouts.command_name(name)) in earlier for key in layouts.owners(name))
+    ]
+    overridden.update(rules[name] for name in heirs)
+    return sorted(
+        name
+        for name in rules.keys() - tracked
+        if name in heirs or overridden[rules[name]] >= thresholds.FILES_OF_A_KIT
+    )
+
+
+def _earlier_folders() -> set[str]:
+    return {pattern.split("/")[0] for pattern in layouts.all_patterns()}
+
+
+def _is_kits(subject: Subject, name: str) -> bool:
+    origin = subject.evidence.installed.origin(name)
+    is_spec_kits = origin.installation is subject.spec_kit and (origin.ships or origin.addon)
+    return bool(is_spec_kits or is_manifest(name) or _RECORD.fullmatch(name)) and not _PRIVATE.search(name)
+
+
+def _dropped_by_an_upgrade(subject: Subject) -> set[str]:
+    """The commands that left git in the commit that last changed the manifests. Any other meant to."""
+    return set(git.deleted_along_with(subject.repo.root, ".specify/integrations"))

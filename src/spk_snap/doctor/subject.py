@@ -1,0 +1,142 @@
+"""One state of a project, as the checks see it: the texts that an agent reads or runs, and who wrote them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from spk_snap.bases.evidence import Evidence
+from spk_snap.doctor.commands import Commands
+from spk_snap.kits.files import FolderFiles
+from spk_snap.kits.installation import Origin
+from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.kits.speckit import layouts
+from spk_snap.kits.speckit.hook_list import HOOK_LIST, Hook, hooks_in
+from spk_snap.merge.authorship import Authorship, authorship
+from spk_snap.repo.repo import Repo
+from spk_snap.store import trees
+from spk_snap.store.nodes import Node
+from spk_snap.text.hashed import hashes_of, short_hash
+from spk_snap.text.lines import decode, lines_of
+from spk_snap.worktree.coverage import shown
+
+SCRIPTS = (".sh", ".ps1", ".py")
+PROSE = (".md", ".mdc", ".txt", "rules")
+_SUFFIXES = (*SCRIPTS, *PROSE, ".toml", ".yaml", ".yml", ".json", ".jsonc", ".js", ".cjs", ".mjs", ".ts", "file")
+#: Folders that hold records of past work, which may well name what was there at the time.
+_RECORDS = re.compile(
+    r"(?i)(^|/)[._]*(specs|plans|archived?|backups?|history|logs|sessions|old|(disabled|deprecated)[\w-]*)/"
+)
+_ADDONS = re.compile(r"\.specify/(extensions|presets)/")
+_LARGEST = 1 << 20
+
+
+class Document:
+    def __init__(self, subject: "Subject", name: str, text: str, path: str = "") -> None:
+        """`name` is the path that the user sees, and `path` that in the tree, if the file is protected."""
+        self._subject = subject
+        self.name, self.text, self.path = name, text, path
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return [line.rstrip("\r") for line in self.text.split("\n")]
+
+    @cached_property
+    def origin(self) -> Origin:
+        return self._subject.evidence.installed.origin(self.path or self.name)
+
+    @property
+    def role(self) -> str | None:
+        """The command that it is."""
+        return layouts.command_name(self.origin.name)
+
+    @property
+    def is_source(self) -> bool:
+        """Whether it is in an add-on's folder, from which Spec Kit renders what the agents read."""
+        return _ADDONS.match(self.name) is not None
+
+    @cached_property
+    def author(self) -> Authorship:
+        evidence = self._subject.evidence
+        if not (node := evidence.view.file(self.path) if self.path else None):
+            return Authorship("own")
+        return authorship(evidence, self.path, node, search=False)
+
+    @cached_property
+    def is_as_listed(self) -> bool:
+        """The quick way to tell that a file is untouched. It does not tell that one is edited."""
+        evidence = self._subject.evidence
+        node = evidence.view.file(self.path) if self.path else None
+        return node is not None and evidence.listed_form(self.path, node) is not None
+
+    @cached_property
+    def base(self) -> bytes | None:
+        return self._subject.evidence.text(self.author.base.node) if self.author.base else None
+
+    @cached_property
+    def _shipped(self) -> set[bytes]:
+        return {hashes_of(line).line for line in lines_of(self.base)}
+
+    def is_users(self, line: str) -> bool:
+        """Whether this line is the user's, or an earlier release's that the user has kept."""
+        if not (self.origin.ships or self.origin.addon):
+            return True
+        if self.author.is_unedited or (self.author.state == "unknown" and self.origin.addon):
+            return False
+        return short_hash(line) not in self._shipped
+
+    def found(self, pattern: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str]]]:
+        """Each match within a line, with the line's number."""
+        for number, line in enumerate(self.lines, 1) if pattern.search(self.text) else ():
+            for match in pattern.finditer(line):
+                yield number, match
+
+
+class Subject:
+    def __init__(
+        self, repo: Repo, evidence: Evidence, beside: Sequence[str] = (), earlier: "Subject | None" = None
+    ) -> None:
+        """`beside` are files that are not protected, and are read from the disk.
+
+        `earlier` is the state before the command that is being judged.
+        """
+        self.repo = repo
+        self.evidence = evidence
+        self.files = evidence.installed.files
+        self.spec_kit = evidence.installed.spec_kit
+        self.beside = beside
+        self.earlier = earlier
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        """Every protected file and link, by its path in the tree."""
+        view = self.evidence.view
+        return {path: node for path, node in trees.walk(view.objects, view.root) if not node.is_folder}
+
+    @cached_property
+    def documents(self) -> list[Document]:
+        installed, found = self.evidence.installed, []
+        for path, node in self.nodes.items():
+            name = shown(path)
+            is_read = name in self.beside or (is_instruction(name) and not installed.is_another_kits(path))
+            if is_read and node.is_file and node.size <= _LARGEST:
+                found.append(Document(self, name, decode(self.evidence.text(node) or b""), path))
+        disk = FolderFiles(self.repo.root)
+        return found + [Document(self, name, disk.text(name)) for name in self.beside if name not in self.nodes]
+
+    @cached_property
+    def commands(self) -> Commands:
+        return Commands(self.spec_kit)
+
+    @cached_property
+    def hooks(self) -> list[Hook]:
+        """Those of the extensions."""
+        return hooks_in(self.read(HOOK_LIST) or "")
+
+    def read(self, name: str) -> str | None:
+        """The text of a protected file, also behind links. None if there is no such file."""
+        node = self.evidence.view.file(self.files.resolved(self.files.cover.behind_links(name)))
+        return None if node is None else decode(self.evidence.text(node) or b"")
+
+
+def is_instruction(name: str) -> bool:
+    return name.endswith(_SUFFIXES) and not _RECORDS.search(name) and not is_bookkeeping(name)

@@ -1,0 +1,108 @@
+"""`doctor` and `doctor --fix`."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from spk_snap.bases.evidence import Evidence
+from spk_snap.doctor import checks
+from spk_snap.doctor.beside import files_beside
+from spk_snap.doctor.mend import Mend
+from spk_snap.doctor.subject import Subject
+from spk_snap.errors import NotFoundError, RefusedError
+from spk_snap.repo.repo import Handle, Repo
+from spk_snap.repo.scope import PathArg, current_cover, relative, selector
+from spk_snap.results import Finding, Plan
+from spk_snap.store import ledger, nodes, trees
+from spk_snap.store.nodes import Node, ObjectStore
+from spk_snap.store.records import State
+from spk_snap.store.trees import TreeView
+from spk_snap.text import lines
+from spk_snap.transaction.access import accessing, reading
+from spk_snap.worktree.live import LiveObjects
+from spk_snap.worktree.preview import Preview
+
+
+def doctor(handle: Handle, paths: Sequence[PathArg]) -> list[Finding]:
+    with reading(handle) as repo:
+        return checks.findings(_examine(_as_it_is(repo, paths), paths))
+
+
+def _as_it_is(repo: Repo, paths: Sequence[PathArg]) -> Subject:
+    named = [relative(repo.root, path) for path in paths]
+    if absent := [name for name in named if not os.path.lexists(os.path.join(repo.root, name))]:
+        raise NotFoundError(f"there is nothing at {absent[0]}", "Name a file or folder of the project, or none.")
+    preview = Preview(repo.store.objects)
+    scan = repo.look(current_cover(repo), preview, new=True)
+    objects = LiveObjects(preview, scan)
+    known = ledger.load(objects, repo.store.current_ledger())
+    evidence = Evidence(repo, TreeView(objects, scan.tree), scan.cover, known)
+    return Subject(repo, evidence, files_beside(scan.cover, named))
+
+
+def _examine(subject: Subject, paths: Sequence[PathArg]) -> list[Finding | Mend]:
+    selected = selector(subject.repo.root, paths)
+    return [each for each in checks.examine(subject) if selected(checks.findings([each])[0].path)]
+
+
+def fix(handle: Handle, paths: Sequence[PathArg], *, dry_run: bool, expect: Plan | None) -> Plan:
+    from spk_snap.conflicts.open import StateConflicts  # Slow to load, and `doctor` does without.
+    from spk_snap.transaction.move import Goal, Move
+
+    with reading(handle) as repo:
+        subject = _as_it_is(repo, paths)
+        mends = [each for each in _examine(subject, paths) if isinstance(each, Mend)]
+        texts = {each.name: each for each in subject.documents}
+    if not mends:
+        return Plan(action="fix", message="no finding has one sure answer")
+    found = checks.findings(mends)
+    changed = RefusedError("the project changed after the plan was made, so nothing was done", "Try again.")
+    if expect and expect.findings != found:
+        raise changed
+    by_file = defaultdict(list)
+    for mend in mends:
+        by_file[mend.finding.path].append(mend)
+    with accessing(handle, "spk-snap doctor --fix", dry_run=dry_run, purpose="new") as repo:
+        move = Move(repo, "fix")
+        cover = current_cover(repo, more={name: "track" for name in by_file if not texts[name].path})
+        objects = move.objects
+        if isinstance(objects, Preview):
+            objects.keep_data = True
+
+        def choose(current: State) -> Goal:
+            view, waiting = TreeView(objects, current.tree), StateConflicts(repo, objects, cover, current)
+            edits, conflicts = dict[str, Node](), dict(waiting.open)
+            for name, chosen in by_file.items():
+                node = view.file(path := texts[name].path or name)
+                if node is None or lines.decode(nodes.read(objects, node)) != texts[name].text:
+                    raise changed
+                mended = _mended_lines(texts[name].lines, chosen)
+                edits[path] = _with_lines(objects, node, mended)
+                if conflict := conflicts.get(path):
+                    # Deciding the conflict must neither bring the old names back, nor clash with the new.
+                    ours, live = (_with_lines(objects, side, mended) for side in (conflict.ours, conflict.live))
+                    conflicts[path] = replace(conflict, ours=ours, live=live)
+            tree = trees.edit(objects, current.tree, edits, current.tree)
+            return Goal(waiting.write(tree, ledger.load(objects, current.ledger).bases, conflicts))
+
+        return replace(move.run(cover, choose, None), findings=found)
+
+
+def _mended_lines(old: list[str], mends: list[Mend]) -> dict[str, str]:
+    """The new text of each line, by its old one."""
+    new: dict[int, str] = {}
+    for mend in sorted(mends, key=lambda mend: -mend.start):
+        assert mend.finding.line
+        line = new.get(at := mend.finding.line - 1, old[at])
+        new[at] = line[: mend.start] + mend.text + line[mend.end :]
+    return {old[at]: line for at, line in new.items()}
+
+
+def _with_lines(objects: ObjectStore, node: Node, mended: dict[str, str]) -> Node:
+    """Every other byte stays, and so do the line endings."""
+    if not (text := lines.read(nodes.read(objects, node))):
+        return node
+    new = [mended.get(bare := lines.bare(line), bare) + line[len(bare) :] for line in text.lines]
+    return nodes.store_bytes(objects, text.rewrite(new, text.final), node.permissions)
