@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from spk_snap.doctor.commands import CALL, Agent, role_of
 from spk_snap.doctor.mend import FIX_HINT, Mend
 from spk_snap.doctor.subject import PROSE, Document, Subject
+from spk_snap.kits.kit import listed_kind
 from spk_snap.kits.speckit.hook_list import HOOK_LIST
 from spk_snap.results import Finding
 
@@ -13,6 +14,7 @@ RENAMED, MISSING = "renamed-command", "missing-command"
 #: The first releases had no prefix.
 _BARE_CALL = re.compile(r"(?<![\w./~:*}>)\]-])/(?P<name>[a-z]+)(?![\w/-]|\.\w)(?P<noun>`? command)?", re.ASCII)
 _NO_COMMAND = re.compile(r".*\.(md|toml|ya?ml|json|sh|ps1|py|js)|.*[.-](x+|cmd|command|name|foo)|.*-")
+_OBEYED = re.compile(r"/(commands?|prompts|agents|skills|rules|hooks|workflows|templates|memory|instructions)/")
 _STEP = re.compile(r"^[\s-]*command: *[\"']?(speckit\.[\w.-]+)")
 
 
@@ -25,17 +27,18 @@ def check(subject: Subject) -> Iterator[Finding | Mend]:
 
 def _prefixed(subject: Subject, document: Document) -> Iterator[Finding | Mend]:
     readers = subject.commands.readers(document.origin.name)
-    for number, call in document.found(CALL):
+    for number, call in document.found(CALL, "speckit"):
         name, role = call["name"], role_of(call["name"])
         if any(_has(agent, name) for agent in readers) or not document.is_users(call.string):
             continue
-        if agent := next((agent for agent in readers if role in agent.paths or role == "*"), None):
+        having = [agent for agent in readers if role in agent.paths or role == "*"]
+        if agent := min(having, key=lambda agent: agent.sign != call["sign"], default=None):
             new = f"speckit{'-' if '.' in name else '.'}*" if role == "*" else agent.names[role]
             # A text that gives both spellings is about the difference.
             is_used = any(_has(other, name) for other in subject.commands.agents)
             if _has(agent, new) and new not in (document.text if is_used else call.string):
                 yield _renamed(document, number, call, agent, new)
-        elif role not in subject.commands.roles and not _is_no_command(subject, name):
+        elif role not in subject.commands.roles and _is_obeyed(document) and not _is_no_command(subject, name):
             hint = "Install the command, or correct the line."
             yield Finding(MISSING, document.name, number, f"there is no command {call['sign']}{name}", hint)
 
@@ -44,6 +47,11 @@ def _has(agent: Agent, name: str) -> bool:
     if name.endswith("*"):
         return any(each.startswith(name[:-1]) for each in agent.names.values())
     return name in agent.every_name
+
+
+def _is_obeyed(document: Document) -> bool:
+    """A guide or a README may tell of commands that were, or that may come."""
+    return _OBEYED.search(document.name) is not None or listed_kind(document.name) is not None
 
 
 def _is_no_command(subject: Subject, name: str) -> bool:
@@ -65,9 +73,10 @@ def _renamed(document: Document, number: int, call: re.Match[str], agent: Agent,
 def _unprefixed(subject: Subject, document: Document) -> Iterator[Mend]:
     """`/plan` may be the agent's own, and `/tasks` a route. So they count only beside `/specify`."""
     agent = subject.commands.readers(document.origin.name)[0]
-    calls = [(number, call) for number, call in document.found(_BARE_CALL) if call["name"] in agent.paths]
-    if not calls or not document.name.endswith(PROSE):
+    if not (document.name.endswith(PROSE) and ("/specify" in document.text or document.origin.ships)):
         return
+    found = document.found(_BARE_CALL, *(f"/{role}" for role in agent.paths))
+    calls = [(number, call) for number, call in found if call["name"] in agent.paths]
     passage, passages = 0, list[int]()
     for line in document.lines:
         passage += not line.strip()

@@ -31,11 +31,11 @@ def check(subject: Subject) -> Iterator[Finding | Mend]:
         # What a source names is judged in the commands that are rendered from it.
         if document.is_source:
             continue
-        for number, named in document.found(KIT_FILE):
+        for number, named in document.found(KIT_FILE, ".specify/"):
             path = named["path"]
             if not _is_there(subject, path, document) and is_use(document, number):
                 yield _missing(subject, document, number, named)
-        for number, named in document.found(_COMMAND_FILE):
+        for number, named in document.found(_COMMAND_FILE, "/speckit"):
             if (new := _command_file(subject, named["path"])) and is_use(document, number):
                 yield _moved(document, number, named, new)
 
@@ -99,7 +99,7 @@ def check_redirected(subject: Subject) -> Iterator[Finding]:
     for document in subject.documents:
         if document.is_source or not document.role:
             continue
-        for number, named in document.found(_IN_EXTENSION):
+        for number, named in document.found(_IN_EXTENSION, ".specify/extensions/"):
             folder, path = named[1], named[2].rstrip(".")
             is_projects = os.path.lexists(os.path.join(subject.repo.root, path))
             if subject.files.get((folder + path).rstrip("/")) or not subject.files.get(folder + path.split("/")[0]):

@@ -27,7 +27,9 @@ class Agent:
 
     def __init__(self, spec_kit: SpecKit, key: str, paths: dict[str, str]) -> None:
         self._files = spec_kit.files
-        self.key, self.paths = key, paths
+        # Forge spells an extension's commands with hyphens, and the core's with dots.
+        hyphened = {layouts.pattern_of(path).replace("speckit.*", "speckit-*") for path in paths.values()}
+        self.key, self.paths = key, successors.by_role(self._files, hyphened) | paths
         self.layout = layouts.agents().get(key, layouts.Agent())
 
     def _text(self, path: str) -> str:

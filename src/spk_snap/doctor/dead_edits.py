@@ -11,6 +11,7 @@ from spk_snap.results import Finding
 
 DEAD = "dead-edit"
 _CALLED = re.compile(r"\.specify/(extensions/[\w-]+/)?(scripts/.*\.(sh|ps1|py)|templates/[\w-]+\.md)")
+_ANY_TEMPLATE = re.compile(r"\.specify/templates(?!/[\w-])")
 _COMMENT = re.compile(r"(?m)^[ \t]*#.*|(?s:<#.*?#>)")
 _PERMISSION = re.compile(r"(?m)^\s*\"\w+\(.*\)\",?\s*$|^.*\": *true,?\s*$")
 
@@ -44,12 +45,22 @@ def _is_named_by_path(subject: Subject, template: Document) -> bool:
 def _uncalled(subject: Subject) -> list[Document]:
     """The scripts and templates to which no chain of names leads from a command, a rule or a hook."""
     left = [each for each in subject.documents if _CALLED.fullmatch(each.name) and each.origin.ships]
+    if all(each.is_as_listed for each in left):
+        return []
     callers = [each for each in subject.documents if each not in left and _is_caller(subject, each)]
+    scripts = [each for each in left if each.name.endswith(SCRIPTS)]
     while callers and left:
-        texts = [(caller, _code(caller)) for caller in callers]
-        callers = [each for each in left if any(_names(caller, text, each) for caller, text in texts)]
+        callers = _named(callers, left)
         left = [each for each in left if each not in callers]
-    return left
+    # A script can be run by hand, and then uses its template.
+    by_hand = _named([each for each in scripts if each.is_as_listed], left)
+    return [each for each in left if each in scripts or each not in by_hand]
+
+
+def _named(callers: list[Document], among: list[Document]) -> list[Document]:
+    needles = {".specify/templates", *(stem(each.name).partition("-")[0] for each in among)}
+    texts = [(each, _code(each)) for each in callers if any(needle in each.text for needle in needles)]
+    return [each for each in among if any(_names(caller, text, each) for caller, text in texts)]
 
 
 def _is_caller(subject: Subject, document: Document) -> bool:
@@ -68,9 +79,15 @@ def _code(document: Document) -> str:
 def _names(caller: Document, text: str, called: Document) -> bool:
     """Any form of a script stands for all of them, since a team may be on several systems."""
     name, home = stem(called.name), _home(called.name)
+    is_template = called.name.endswith(".md")
+    if is_template and any(caller.is_users(each.string) for _, each in caller.found(_ANY_TEMPLATE, "templates")):
+        return True
+    addon = None if is_template else caller.origin.addon
     for found in re.finditer(rf"{re.escape(name)}(?![\w-])", text) if name in text else ():
         before = re.split(r"[^\w./-]", text[max(0, found.start() - 100) : found.start()])[-1]
-        if before[-1:] in ("", "/", ".") and (".specify/" not in before or _home(before) == home):
+        # Without a folder, an extension means its own script.
+        meant = _home(before) if ".specify/" in before else addon.key if addon else home
+        if before[-1:] in ("", "/", ".") and meant == home:
             return True
     return False
 

@@ -29,7 +29,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         if document.is_source or document in scripts or not any(name in document.text for name in names):
             continue
         run: dict[str, Document] = {}
-        for number, call in document.found(_CALL):
+        for number, call in document.found(_CALL, *names):
             meant = _meant(call["script"], scripts)
             run |= {each.name: each for each in meant}
             if meant and call["options"] and is_use(document, number):
@@ -67,7 +67,7 @@ def _unexplained_keys(document: Document, run: list[Document]) -> Iterator[tuple
         return
     known = set(_KEY.findall("\n".join(each.text for each in run)))
     seen = set()
-    for number, found in document.found(_KEY):
+    for number, found in document.found(_KEY, "_"):
         key = found[0]
         if key in known or (number, key) in seen or re.search(rf"{key} *=|(?i:set) `?{key}", document.text):
             continue

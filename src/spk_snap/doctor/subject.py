@@ -84,11 +84,12 @@ class Document:
             return False
         return short_hash(line) not in self._shipped
 
-    def found(self, pattern: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str]]]:
-        """Each match within a line, with the line's number."""
-        for number, line in enumerate(self.lines, 1) if pattern.search(self.text) else ():
-            for match in pattern.finditer(line):
-                yield number, match
+    def found(self, pattern: re.Pattern[str], *needles: str) -> Iterator[tuple[int, re.Match[str]]]:
+        """Each match within a line, with the line's number. For speed, only lines with a needle are tried."""
+        present = [needle for needle in needles if needle in self.text]
+        for number, line in enumerate(self.lines, 1) if present else ():
+            if any(needle in line for needle in present):
+                yield from ((number, match) for match in pattern.finditer(line))
 
 
 class Subject:
@@ -119,7 +120,10 @@ class Subject:
             name = shown(path)
             is_read = name in self.beside or (is_instruction(name) and not installed.is_another_kits(path))
             if is_read and node.is_file and node.size <= _LARGEST:
-                found.append(Document(self, name, decode(self.evidence.text(node) or b""), path))
+                text = decode(self.evidence.text(node) or b"")
+                # Other skills can have thousands of files.
+                if "/skills/" not in name or any(word in name or word in text for word in ("speckit", "specify")):
+                    found.append(Document(self, name, text, path))
         disk = FolderFiles(self.repo.root)
         return found + [Document(self, name, disk.text(name)) for name in self.beside if name not in self.nodes]
 
