@@ -8,26 +8,42 @@ from spk_snap.bases.evidence import Evidence
 from spk_snap.doctor import checks
 from spk_snap.doctor.beside import files_beside
 from spk_snap.doctor.differences import differences
+from spk_snap.doctor.rewrites import remember_overrides
 from spk_snap.doctor.subject import Subject
+from spk_snap.kits.installer import Installer
 from spk_snap.kits.speckit.layouts import command_name
-from spk_snap.merge.account import Account
+from spk_snap.merge.outcome import Outcome
 from spk_snap.repo.repo import Repo
 from spk_snap.results import Finding
+from spk_snap.store.trees import TreeView
 
 
-def with_aftermath(account: Account, repo: Repo, old: Evidence, new: Evidence) -> Account:
-    """`new` is the merged result."""
+def with_aftermath(
+    outcome: Outcome, repo: Repo, old: Evidence, new: Evidence, installer: Installer
+) -> Outcome:
+    """`old` is the project before the installer ran, and `new` as the installer left it."""
+    account = replace(outcome.account, kit=installer.kit.title)
+    if installer.kit is not new.installed.spec_kit.kit or account.is_idle:
+        return replace(outcome, account=account)
+    view = TreeView(old.objects, outcome.tree)
+    merged = Evidence(repo, view, new.installed.files.cover, outcome.ledger)
+    lock = merged.lock = outcome.lock or merged.lock
+    remember_overrides(old, merged)
     beside = files_beside(old.installed.files.cover)
     before = Subject(repo, old, beside)
-    after = Subject(repo, new, beside, earlier=before)
-    found = checks.findings(checks.examine(after))
+    after = Subject(repo, merged, beside, earlier=before)
+    account = replace(account, findings=_new_findings(before, after), differences=differences(before, after))
+    return replace(outcome, account=account, lock=lock)
+
+
+def _new_findings(before: Subject, after: Subject) -> list[Finding]:
+    found, fresh = checks.findings(checks.examine(after)), []
     known = Counter(map(_identity, checks.findings(checks.examine(before)) if found else ()))
-    fresh = []
     for finding in found:
         known[_identity(finding)] -= 1
         if known[_identity(finding)] < 0:
             fresh.append(finding)
-    return replace(account, findings=fresh, differences=differences(before, after))
+    return fresh
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:

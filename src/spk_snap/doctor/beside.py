@@ -11,7 +11,9 @@ from spk_snap.store.records import is_safe_path
 from spk_snap.store.trees import parents
 from spk_snap.worktree.coverage import Coverage
 
-_IN_THE_ROOT = re.compile(r"(README|CONTRIBUTING|CLAUDE|AGENTS?)\b.*\.md|\.\w+rules|Makefile|[Jj]ustfile|package\.json")
+_IN_THE_ROOT = re.compile(
+    r"(README|CONTRIBUTING|CLAUDE|AGENTS?)\b.*\.md|\.\w+rules|Makefile|[Jj]ustfile|package\.json"
+)
 _ANYWHERE = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
@@ -20,7 +22,11 @@ def files_beside(cover: Coverage, named: Sequence[str] = ()) -> list[str]:
     root = cover.root
     found = {*filter(_IN_THE_ROOT.fullmatch, names_in(root)), *git.tracked_named(root, _ANYWHERE)}
     for top in filter(None, named):
-        inside = (os.path.join(folder, name) for folder, _, names in os.walk(os.path.join(root, top)) for name in names)
+        inside = (
+            os.path.join(folder, name)
+            for folder, _, names in os.walk(os.path.join(root, top))
+            for name in names
+        )
         found |= {top, *(os.path.relpath(place, root).replace(os.sep, "/") for place in inside)}
 
     def is_wanted(name: str) -> bool:

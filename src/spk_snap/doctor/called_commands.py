@@ -12,9 +12,13 @@ from spk_snap.results import Finding
 
 RENAMED, MISSING = "renamed-command", "missing-command"
 #: The first releases had no prefix.
-_BARE_CALL = re.compile(r"(?<![\w./~:*}>)\]-])/(?P<name>[a-z]+)(?![\w/-]|\.\w)(?P<noun>`? command)?", re.ASCII)
+_BARE_CALL = re.compile(
+    r"(?<![\w./~:*}>)\]-])/(?P<name>[a-z]+)(?![\w/-]|\.\w)(?P<noun>`? command)?", re.ASCII
+)
 _NO_COMMAND = re.compile(r".*\.(md|toml|ya?ml|json|sh|ps1|py|js)|.*[.-](x+|cmd|command|name|foo)|.*-")
-_OBEYED = re.compile(r"/(commands?|prompts|agents|skills|rules|hooks|workflows|templates|memory|instructions)/")
+_OBEYED = re.compile(
+    r"/(commands?|prompts|agents|skills|rules|hooks|workflows|templates|memory|instructions)/"
+)
 _STEP = re.compile(r"^[\s-]*command: *[\"']?(speckit\.[\w.-]+)")
 
 
@@ -38,7 +42,9 @@ def _prefixed(subject: Subject, document: Document) -> Iterator[Finding | Mend]:
             is_used = any(_has(other, name) for other in subject.commands.agents)
             if _has(agent, new) and new not in (document.text if is_used else call.string):
                 yield _renamed(document, number, call, agent, new)
-        elif role not in subject.commands.roles and _is_obeyed(document) and not _is_no_command(subject, name):
+        elif (
+            role not in subject.commands.roles and _is_obeyed(document) and not _is_no_command(subject, name)
+        ):
             hint = "Install the command, or correct the line."
             yield Finding(MISSING, document.name, number, f"there is no command {call['sign']}{name}", hint)
 
@@ -107,7 +113,11 @@ def check_steps(subject: Subject) -> Iterator[Finding]:
                 continue
             if is_hook_list and step[1] in {hook.command for hook in subject.hooks if hook.enabled}:
                 hint = "Add its extension again, or set enabled: false for this hook."
-                yield Finding(MISSING, document.name, number, f"a hook runs {step[1]}, which no agent has", hint)
+                yield Finding(
+                    MISSING, document.name, number, f"a hook runs {step[1]}, which no agent has", hint
+                )
             elif not is_hook_list and document.is_users(line):
                 hint = "Install the command, or correct the step."
-                yield Finding(MISSING, document.name, number, f"a step runs {step[1]}, which no agent has", hint)
+                yield Finding(
+                    MISSING, document.name, number, f"a step runs {step[1]}, which no agent has", hint
+                )

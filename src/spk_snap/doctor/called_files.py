@@ -17,11 +17,14 @@ KIT_FILE = re.compile(
     r"|templates/[\w-]+-template\.md))(?![\w-]|\.\w)",
     re.ASCII,
 )
-_COMMAND_FILE = re.compile(_START + r"(?P<path>\.[\w/-]+/speckit[.-][\w.*-]+(?:/SKILL)?\.(?:md|toml))\b", re.ASCII)
+_COMMAND_FILE = re.compile(
+    _START + r"(?P<path>\.[\w/-]+/speckit[.-][\w.*-]+(?:/SKILL)?\.(?:md|toml))\b", re.ASCII
+)
 _IN_EXTENSION = re.compile(r"(\.specify/extensions/[\w-]+/)([\w-]+/[\w./-]*)")
 #: A line that asks whether the file is there, says that it is not, or only permits an agent to run it.
 _NO_USE = re.compile(
-    r"(?i)\[ +!? *-[efx] |\btest -[efx] |Test-Path|\bexists?\b|if (present|available)|no longer|removed|retired"
+    r"(?i)\[ +!? *-[efx] |\btest -[efx] |Test-Path|\bexists?\b|if (present|available)"
+    r"|no longer|removed|retired"
     r"|^\s*\"(Bash|Read|Edit|Write|Shell|PowerShell)\(|\": *(true|false),?\s*$"
 )
 
@@ -46,7 +49,9 @@ def is_use(document: Document, number: int) -> bool:
     if document.name.endswith((*SCRIPTS, ".yml", ".yaml")) and not document.role:
         return not line.lstrip().startswith("#") and not _NO_USE.search(line)
     before = "\n".join(document.lines[:number])
-    return before.rfind("<!--") <= before.rfind("-->", 0, len(before) - len(line)) and not _NO_USE.search(line)
+    return before.rfind("<!--") <= before.rfind("-->", 0, len(before) - len(line)) and not _NO_USE.search(
+        line
+    )
 
 
 def _is_there(subject: Subject, path: str, document: Document) -> bool:
@@ -72,7 +77,9 @@ def _missing(subject: Subject, document: Document, number: int, named: re.Match[
     if later and subject.read(f"{later}/{name}") is not None:
         return _moved(document, number, named, f"{later}/{name}")
     hint = "Bring the file back, or correct the line."
-    if alike := [each for each in subject.nodes if each.startswith(".specify/") and each.endswith("/" + name)]:
+    if alike := [
+        each for each in subject.nodes if each.startswith(".specify/") and each.endswith("/" + name)
+    ]:
         hint = f"There is {alike[0]}, which may take other arguments. Correct the line, or remove it."
     return Finding(MISSING, document.name, number, f"there is no {path}", hint)
 
@@ -102,11 +109,19 @@ def check_redirected(subject: Subject) -> Iterator[Finding]:
         for number, named in document.found(_IN_EXTENSION, ".specify/extensions/"):
             folder, path = named[1], named[2].rstrip(".")
             is_projects = os.path.lexists(os.path.join(subject.repo.root, path))
-            if subject.files.get((folder + path).rstrip("/")) or not subject.files.get(folder + path.split("/")[0]):
+            if subject.files.get((folder + path).rstrip("/")) or not subject.files.get(
+                folder + path.split("/")[0]
+            ):
                 continue
             for source in subject.spec_kit.sources_of(document.origin.name)[:1]:
                 text = subject.read(source) or ""
-                if path in text and folder + path not in text and (is_projects or "/scripts/" not in named[0]):
-                    message = f"its source names {path}, and Spec Kit made that {folder}{path}, which is not there"
+                if (
+                    path in text
+                    and folder + path not in text
+                    and (is_projects or "/scripts/" not in named[0])
+                ):
+                    message = (
+                        f"its source names {path}, and Spec Kit made that {folder}{path}, which is not there"
+                    )
                     hint = f"If the project's own {path} is meant, correct the line. Upgrades keep that edit."
                     yield Finding(REDIRECTED, document.name, number, message, hint)

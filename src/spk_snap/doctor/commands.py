@@ -50,8 +50,13 @@ class Agent:
     @cached_property
     def every_name(self) -> set[str]:
         """With those of the files in its other layouts, which it may well read too."""
-        others = (path for each in self.layout.patterns for _, path in successors.commands_in(self._files, each))
-        return {*self.names.values(), *(self._name(path) for path in others if path not in self.paths.values())}
+        others = (
+            path for each in self.layout.patterns for _, path in successors.commands_in(self._files, each)
+        )
+        return {
+            *self.names.values(),
+            *(self._name(path) for path in others if path not in self.paths.values()),
+        }
 
     @cached_property
     def sign(self) -> str:
@@ -71,7 +76,9 @@ class Commands:
         found, default = spec_kit.commands(), spec_kit.bookkeeping.default
         #: Those that have commands here, the default one first.
         self.agents = [
-            Agent(spec_kit, key, found[key]) for key in sorted(found, key=lambda key: key != default) if found[key]
+            Agent(spec_kit, key, found[key])
+            for key in sorted(found, key=lambda key: key != default)
+            if found[key]
         ]
         self.roles = {role for agent in self.agents for role in agent.paths}
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from spk_snap.doctor.called_files import stem
+from spk_snap.doctor.dead import DEAD
 from spk_snap.doctor.subject import SCRIPTS, Document, Subject
 from spk_snap.platform import git
 from spk_snap.reporter import quote
 from spk_snap.results import Finding
 
-DEAD = "dead-edit"
 _CALLED = re.compile(r"\.specify/(extensions/[\w-]+/)?(scripts/.*\.(sh|ps1|py)|templates/[\w-]+\.md)")
 _ANY_TEMPLATE = re.compile(r"\.specify/templates(?!/[\w-])")
 _COMMENT = re.compile(r"(?m)^[ \t]*#.*|(?s:<#.*?#>)")
@@ -20,7 +20,9 @@ def check(subject: Subject) -> Iterator[Finding]:
     for document, why in _unused(subject) if subject.commands.agents else ():
         base = None if document.is_as_listed else document.author.base
         if base and base.confirmed and document.author.state == "edited":
-            hint = f"Move what you need, then delete your edit. To see it: spk-snap edits {quote(document.name)}"
+            hint = (
+                f"Move what you need, then delete your edit. To see it: spk-snap edits {quote(document.name)}"
+            )
             yield Finding(DEAD, document.name, None, f"your edit has no effect: {why}", hint)
 
 
@@ -28,18 +30,28 @@ def _unused(subject: Subject) -> Iterator[tuple[Document, str]]:
     for document in subject.documents:
         if document.role and subject.spec_kit.is_left_over(document.origin.name):
             readers = subject.commands.readers(document.origin.name)
-            if now := next((agent.paths[document.role] for agent in readers if document.role in agent.paths), None):
+            if now := next(
+                (agent.paths[document.role] for agent in readers if document.role in agent.paths), None
+            ):
                 yield document, f"this command is now {now}"
-        elif (override := document.name.replace("/templates/", "/templates/overrides/")) != document.name:
-            if subject.read(override) is not None and not _is_named_by_path(subject, document):
-                yield document, f"{override} takes its place"
+        elif (override := _overriding(subject, document)) is not None:
+            yield document, f"{override} takes its place"
     for document in _uncalled(subject):
-        if not (document.is_as_listed or document.author.is_unedited or _is_used_elsewhere(subject, document)):
-            yield document, f"no command {'runs this script' if document.name.endswith(SCRIPTS) else 'uses it'}"
+        if not (
+            document.is_as_listed or document.author.is_unedited or _is_used_elsewhere(subject, document)
+        ):
+            yield (
+                document,
+                f"no command {'runs this script' if document.name.endswith(SCRIPTS) else 'uses it'}",
+            )
 
 
-def _is_named_by_path(subject: Subject, template: Document) -> bool:
-    return any(each.role and template.name in each.text for each in subject.documents)
+def _overriding(subject: Subject, template: Document) -> str | None:
+    """An override does not count for a command that names the template by its path."""
+    override = template.name.replace(".specify/templates/", ".specify/templates/overrides/")
+    if override == template.name or subject.read(override) is None:
+        return None
+    return None if any(each.role and template.name in each.text for each in subject.documents) else override
 
 
 def _uncalled(subject: Subject) -> list[Document]:
@@ -73,14 +85,18 @@ def _is_caller(subject: Subject, document: Document) -> bool:
 def _code(document: Document) -> str:
     if document.name.endswith((*SCRIPTS, ".yml")):
         return _COMMENT.sub("", document.text).replace("_", "-")
-    return (_PERMISSION.sub("", document.text) if document.name.endswith(".json") else document.text).replace("_", "-")
+    return (_PERMISSION.sub("", document.text) if document.name.endswith(".json") else document.text).replace(
+        "_", "-"
+    )
 
 
 def _names(caller: Document, text: str, called: Document) -> bool:
     """Any form of a script stands for all of them, since a team may be on several systems."""
     name, home = stem(called.name), _home(called.name)
     is_template = called.name.endswith(".md")
-    if is_template and any(caller.is_users(each.string) for _, each in caller.found(_ANY_TEMPLATE, "templates")):
+    if is_template and any(
+        caller.is_users(each.string) for _, each in caller.found(_ANY_TEMPLATE, "templates")
+    ):
         return True
     addon = None if is_template else caller.origin.addon
     for found in re.finditer(rf"{re.escape(name)}(?![\w-])", text) if name in text else ():

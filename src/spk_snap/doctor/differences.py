@@ -9,7 +9,7 @@ from spk_snap.doctor.subject import Subject
 from spk_snap.kits.speckit import continuity
 from spk_snap.kits.speckit.hook_list import HOOK_LIST
 from spk_snap.platform import git_ignore
-from spk_snap.reporter import count, some
+from spk_snap.reporter import some
 from spk_snap.results import Remark
 
 
@@ -37,7 +37,10 @@ def _command_names(before: Subject, after: Subject) -> Iterator[Remark]:
             renamed.setdefault((old.sign + old.names[role], new.sign + new.names[role]), []).append(new.key)
     if renamed:
         is_for_all = [len(keys) for keys in renamed.values()] == [len(after.commands.agents)]
-        changes = (f"{old} is now {new}" + f" in {some(keys)}" * (not is_for_all) for (old, new), keys in renamed.items())
+        changes = (
+            f"{old} is now {new}" + f" in {some(keys)}" * (not is_for_all)
+            for (old, new), keys in renamed.items()
+        )
         yield Remark("command-names", f"The commands have new names: {'; '.join(changes)}, and so on.")
 
 
@@ -46,9 +49,9 @@ def _feature(before: Subject, after: Subject) -> Iterator[Remark]:
         now = after.files.json(continuity.FEATURE).get("feature_directory")
         yield Remark(
             "feature-selection",
-            f"The branch no longer selects the feature; {continuity.FEATURE} does"
-            + (f", and names {now}." if isinstance(now, str) else "."),
-            "To work on another, set feature_directory there, or SPECIFY_FEATURE_DIRECTORY=specs/NAME.",
+            f"{continuity.FEATURE} selects the feature, and the branch no longer does"
+            + (f". It names {now}." if isinstance(now, str) else "."),
+            "To switch, edit that file, or set SPECIFY_FEATURE_DIRECTORY=specs/NAME.",
         )
 
 
@@ -68,19 +71,19 @@ def _hooks(before: Subject, after: Subject) -> Iterator[Remark]:
     added = [hook for hook in after.hooks if hook.enabled and (hook.event, hook.command) not in had]
     if not added:
         return
-    message = f"New hooks of the {some(sorted({hook.extension for hook in added}))} extensions".removesuffix(
-        "s" * (len({hook.extension for hook in added}) == 1)
-    )
     branches = branching.branching_hooks(after)
-    forced = [
-        "makes a branch before each specify" if hook in branches else f"runs {hook.command} {hook.when}"
-        for hook in sorted(added, key=lambda hook: hook not in branches)
-        if hook.is_forced
-    ]
-    parts = [f"one {words}, unasked" for words in forced[:1]]
-    parts += [f"{count(len(forced) - 1, 'other')} also must run"] * (len(forced) > 1)
-    parts += [f"{asking} ask{'s' * (asking == 1)} first"] * bool(asking := len(added) - len(forced))
-    yield Remark("hooks", f"{message}: {'; '.join(parts)}.", f"To turn one off, set enabled: false in {HOOK_LIST}.")
+    first = min(added, key=lambda hook: (hook not in branches, not hook.is_forced))
+    deed = (
+        "makes a branch"
+        if first in branches
+        else f"{'runs' if first.is_forced else 'offers'} {first.command}"
+    )
+    message = f"A new hook {deed} {first.when}" + ", unasked" * first.is_forced
+    if others := [hook for hook in added if hook is not first]:
+        forced = sum(hook.is_forced for hook in others)
+        message += f"; {len(others)} more {'is' if len(others) == 1 else 'are'} new"
+        message += f", {forced or 'none'} of them mandatory"
+    yield Remark("hooks", message + ".", f"To turn one off, set enabled: false in {HOOK_LIST}.")
 
 
 def _ignored(before: Subject, after: Subject) -> Iterator[Remark]:
@@ -90,4 +93,6 @@ def _ignored(before: Subject, after: Subject) -> Iterator[Remark]:
     ignored = (git_ignore.ignored(after.repo.root, new) or set()) if new else set()
     if ignored and (private := ignored - set(left_out(after))):
         folders = some(sorted({"/".join(path.split("/")[:2]) for path in private}))
-        yield Remark("ignored-files", f"Git ignores the new commands in {folders}, so a clone will not have them.")
+        yield Remark(
+            "ignored-files", f"Git ignores the new commands in {folders}, so a clone will not have them."
+        )

@@ -21,10 +21,13 @@ _PRIVATE = re.compile(r"(local-config|\.local)\.\w+$|\.pyc$")
 def check(subject: Subject) -> Iterator[Finding]:
     folders: dict[str, list[str]] = {}
     for name in left_out(subject):
-        folders.setdefault("/".join(name.split("/")[:2]) if layouts.command_name(name) else ".specify", []).append(name)
+        folders.setdefault(
+            "/".join(name.split("/")[:2]) if layouts.command_name(name) else ".specify", []
+        ).append(name)
     for folder, names in folders.items():
-        message = f"git ignores {count(len(names), 'file')} of Spec Kit's here, although it tracked the earlier ones"
-        hint = f"To give them to clones: {command_line(['git', 'add', '-f', '--', *patterns(names)])}"
+        message = f"git ignores {count(len(names), 'new file')} in {folder}, but tracked the earlier ones"
+        command = command_line(["git", "add", "-f", "--", *patterns(names)])
+        hint = f"So that clones get them, run this in the project's root: {command}"
         yield Finding(IGNORED, folder, None, message, hint)
 
 

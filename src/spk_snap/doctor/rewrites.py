@@ -46,7 +46,9 @@ def check(subject: Subject) -> Iterator[Finding]:
         changed = count(len(each.new_lines) or each.removed, "line")
         kind = "override" if each.is_override else "rewrite"
         message = f"your {kind} lacks upstream's changes{since} ({changed})"
-        yield Finding(BEHIND, each.name, None, message, f"To see them: spk-snap edits --upstream {quote(each.name)}")
+        yield Finding(
+            BEHIND, each.name, None, message, f"To see them: spk-snap edits --upstream {quote(each.name)}"
+        )
 
 
 def all_behind(evidence: Evidence) -> list[Behind]:
@@ -88,11 +90,17 @@ def _base(evidence: Evidence, name: str) -> bytes | None:
 
 def _copied_from(evidence: Evidence, name: str) -> Entry | None:
     """The release's template that an override began as, if it still shows that."""
-    origin, matcher, mine = evidence.installed.origin(shipped_at(name)), evidence.matcher, _read(evidence, name)
+    origin, matcher, mine = (
+        evidence.installed.origin(shipped_at(name)),
+        evidence.matcher,
+        _read(evidence, name),
+    )
     match = matcher.nearest(origin, mine) if name.startswith(_OVERRIDES) else None
     if not (match and match.is_akin):
         return None
-    return Entry.of("rewrite", name, matcher.release(origin, [match.shipped]), matcher.rebuilt(match.shipped, ()))
+    return Entry.of(
+        "rewrite", name, matcher.release(origin, [match.shipped]), matcher.rebuilt(match.shipped, ())
+    )
 
 
 def remember_overrides(before: Evidence, after: Evidence) -> None:

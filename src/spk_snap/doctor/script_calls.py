@@ -56,9 +56,15 @@ def _options(document: Document, number: int, given: str, scripts: list[Document
             is_known = re.search(rf"(?i)[$'\"-]{option.lstrip('-')}", text) is not None
         else:
             is_known = not option.startswith("--") or re.search(rf"{option}(?![\w-])", text) is not None
-        if not is_known and option.lower() not in ("--help", "-verbose") and re.search(r"(?i)-json|param", text):
+        if (
+            not is_known
+            and option.lower() not in ("--help", "-verbose")
+            and re.search(r"(?i)-json|param", text)
+        ):
             hint = f"To see its options, read {name}"
-            yield Finding("missing-option", document.name, number, f"{name.rpartition('/')[2]} has no {option}", hint)
+            yield Finding(
+                "missing-option", document.name, number, f"{name.rpartition('/')[2]} has no {option}", hint
+            )
 
 
 def _unexplained_keys(document: Document, run: list[Document]) -> Iterator[tuple[int, str]]:

@@ -21,7 +21,20 @@ from spk_snap.worktree.coverage import shown
 
 SCRIPTS = (".sh", ".ps1", ".py")
 PROSE = (".md", ".mdc", ".txt", "rules")
-_SUFFIXES = (*SCRIPTS, *PROSE, ".toml", ".yaml", ".yml", ".json", ".jsonc", ".js", ".cjs", ".mjs", ".ts", "file")
+_SUFFIXES = (
+    *SCRIPTS,
+    *PROSE,
+    ".toml",
+    ".yaml",
+    ".yml",
+    ".json",
+    ".jsonc",
+    ".js",
+    ".cjs",
+    ".mjs",
+    ".ts",
+    "file",
+)
 #: Folders that hold records of past work, which may well name what was there at the time.
 _RECORDS = re.compile(
     r"(?i)(^|/)[._]*(specs|plans|archived?|backups?|history|logs|sessions|old|(disabled|deprecated)[\w-]*)/"
@@ -122,10 +135,14 @@ class Subject:
             if is_read and node.is_file and node.size <= _LARGEST:
                 text = decode(self.evidence.text(node) or b"")
                 # Other skills can have thousands of files.
-                if "/skills/" not in name or any(word in name or word in text for word in ("speckit", "specify")):
+                if "/skills/" not in name or any(
+                    word in name or word in text for word in ("speckit", "specify")
+                ):
                     found.append(Document(self, name, text, path))
         disk = FolderFiles(self.repo.root)
-        return found + [Document(self, name, disk.text(name)) for name in self.beside if name not in self.nodes]
+        return found + [
+            Document(self, name, disk.text(name)) for name in self.beside if name not in self.nodes
+        ]
 
     @cached_property
     def commands(self) -> Commands:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from spk_snap.bases.evidence import Evidence
+from spk_snap.bases.live import as_it_is
 from spk_snap.doctor import checks
 from spk_snap.doctor.beside import files_beside
 from spk_snap.doctor.mend import Mend
@@ -21,25 +21,22 @@ from spk_snap.store.records import State
 from spk_snap.store.trees import TreeView
 from spk_snap.text import lines
 from spk_snap.transaction.access import accessing, reading
-from spk_snap.worktree.live import LiveObjects
 from spk_snap.worktree.preview import Preview
 
 
 def doctor(handle: Handle, paths: Sequence[PathArg]) -> list[Finding]:
     with reading(handle) as repo:
-        return checks.findings(_examine(_as_it_is(repo, paths), paths))
+        return checks.findings(_examine(_subject(repo, paths), paths))
 
 
-def _as_it_is(repo: Repo, paths: Sequence[PathArg]) -> Subject:
+def _subject(repo: Repo, paths: Sequence[PathArg]) -> Subject:
     named = [relative(repo.root, path) for path in paths]
     if absent := [name for name in named if not os.path.lexists(os.path.join(repo.root, name))]:
-        raise NotFoundError(f"there is nothing at {absent[0]}", "Name a file or folder of the project, or none.")
-    preview = Preview(repo.store.objects)
-    scan = repo.look(current_cover(repo), preview, new=True)
-    objects = LiveObjects(preview, scan)
-    known = ledger.load(objects, repo.store.current_ledger())
-    evidence = Evidence(repo, TreeView(objects, scan.tree), scan.cover, known)
-    return Subject(repo, evidence, files_beside(scan.cover, named))
+        raise NotFoundError(
+            f"there is nothing at {absent[0]}", "Name a file or folder of the project, or none."
+        )
+    evidence = as_it_is(repo)
+    return Subject(repo, evidence, files_beside(evidence.installed.files.cover, named))
 
 
 def _examine(subject: Subject, paths: Sequence[PathArg]) -> list[Finding | Mend]:
@@ -52,7 +49,7 @@ def fix(handle: Handle, paths: Sequence[PathArg], *, dry_run: bool, expect: Plan
     from spk_snap.transaction.move import Goal, Move
 
     with reading(handle) as repo:
-        subject = _as_it_is(repo, paths)
+        subject = _subject(repo, paths)
         mends = [each for each in _examine(subject, paths) if isinstance(each, Mend)]
         texts = {each.name: each for each in subject.documents}
     if not mends:
@@ -82,7 +79,9 @@ def fix(handle: Handle, paths: Sequence[PathArg], *, dry_run: bool, expect: Plan
                 edits[path] = _with_lines(objects, node, mended)
                 if conflict := conflicts.get(path):
                     # Deciding the conflict must neither bring the old names back, nor clash with the new.
-                    ours, live = (_with_lines(objects, side, mended) for side in (conflict.ours, conflict.live))
+                    ours, live = (
+                        _with_lines(objects, side, mended) for side in (conflict.ours, conflict.live)
+                    )
                     conflicts[path] = replace(conflict, ours=ours, live=live)
             tree = trees.edit(objects, current.tree, edits, current.tree)
             return Goal(waiting.write(tree, ledger.load(objects, current.ledger).bases, conflicts))

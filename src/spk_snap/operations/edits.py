@@ -4,33 +4,29 @@ from collections.abc import Sequence
 
 from spk_snap.bases.evidence import Evidence
 from spk_snap.bases.ledgers import shipped_paths
+from spk_snap.bases.live import as_it_is
 from spk_snap.errors import NotFoundError
 from spk_snap.kits.kit import is_bookkeeping, listed_kind
 from spk_snap.merge.authorship import Authorship, authorship, has_own_mode
 from spk_snap.repo import diffs
 from spk_snap.repo.repo import Handle, Repo
-from spk_snap.repo.scope import PathArg, current_cover, relative, selector
+from spk_snap.repo.scope import PathArg, relative, selector
 from spk_snap.results import Edit, EditState
-from spk_snap.store import ledger, nodes, trees
+from spk_snap.store import nodes, trees
 from spk_snap.store.nodes import Node
-from spk_snap.store.trees import Difference, TreeView
+from spk_snap.store.trees import Difference
 from spk_snap.text.hashed import readable
 from spk_snap.text.lines import decode, is_binary, restyle
 from spk_snap.transaction.access import reading
 from spk_snap.worktree.config import is_omitted
 from spk_snap.worktree.coverage import Coverage, shown
-from spk_snap.worktree.live import LiveObjects
-from spk_snap.worktree.preview import Preview
 
 
 def edits(handle: Handle, *, patch: bool, paths: Sequence[PathArg] = ()) -> list[Edit]:
     with reading(handle) as repo:
-        preview = Preview(repo.store.objects)
-        scan = repo.look(current_cover(repo), preview, new=True)
-        cover, objects = scan.cover, LiveObjects(preview, scan)
-        files = {path: node for path, node in trees.walk(objects, scan.tree) if not node.is_folder}
-        known = ledger.load(objects, repo.store.current_ledger())
-        evidence = Evidence(repo, TreeView(objects, scan.tree), cover, known)
+        evidence = as_it_is(repo)
+        cover, view, known = evidence.installed.files.cover, evidence.view, evidence.ledger
+        files = {path: node for path, node in trees.walk(view.objects, view.root) if not node.is_folder}
         found, selected = [], selector(repo.root, paths)
         # The files that can start a replay go first, so that its word counts for the others.
         for path in sorted(files, key=lambda path: not evidence.installed.origin(path).ships):
@@ -61,8 +57,9 @@ def _examine(repo: Repo, cover: Coverage, evidence: Evidence, path: str, node: N
     elif state in ("untouched", "unknown") and evidence.installed.spec_kit.is_left_over(name):
         state = "leftover"
     origin = evidence.installed.origin(path)
-    known = author.base.release if author.base else ""
-    release = (known or origin.release or None) if base or origin.digest else None
+    rewrite = evidence.lock.rewrite(origin.name)
+    known = rewrite.label if rewrite else author.base.release if author.base else ""
+    release = (known or origin.release or None) if base or origin.digest or rewrite else None
     if not (patch and base and state == "edited") or (author.is_unedited and not has_own_mode(base, node)):
         return Edit(name, state, policy, release=release)
     old, new = evidence.text(base), evidence.text(node)

@@ -1,6 +1,7 @@
 """Which files git would leave out of a commit."""
 
 import os
+from collections.abc import Sequence
 
 from spk_snap.platform.programs import capture
 
@@ -15,7 +16,7 @@ def ignored(root: str, paths: list[str]) -> set[str] | None:
     return {os.fsdecode(name).removeprefix("./") for name in done.stdout.split(b"\0") if name}
 
 
-def rules(root: str, paths: list[str]) -> dict[str, bytes]:
+def rules(root: str, paths: Sequence[str]) -> dict[str, bytes]:
     """For each of `paths` that an ignore rule matches, tracked or not: where that rule is."""
     names = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
     done = capture(["git", "-C", root, "check-ignore", "-zv", "--no-index", "--stdin"], stdin=names)

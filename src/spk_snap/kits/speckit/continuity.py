@@ -85,7 +85,9 @@ def needs_of(root: str) -> Needs:
     if release >= _OPT_IN:
         return Needs()
     makes_branches = (
-        "checkout -" in _script(files, "create-new-feature") and release <= _LAST_TO_BRANCH and branch is not None
+        "checkout -" in _script(files, "create-new-feature")
+        and release <= _LAST_TO_BRANCH
+        and branch is not None
     )
     keeps_context = bool(_script(files, "update-agent-context") or bookkeeping.options.get("context_file"))
     needs_feature = goes_by_branch(files) and files.read(FEATURE) is None
