@@ -21,6 +21,7 @@ from spk_snap.results import (
     Diff,
     Edit,
     Exported,
+    Finding,
     Listing,
     OpenTransaction,
     Plan,
@@ -31,6 +32,7 @@ from spk_snap.results import (
     Status,
     Uninstall,
     Upgrade,
+    UpstreamChange,
     Verification,
     Version,
 )
@@ -324,6 +326,24 @@ class Project:
         from spk_snap.operations.carry import carry
 
         return carry(self._handle, source, _several(paths), dry_run=dry_run, expect=expect)
+
+    def upstream(self, paths: Paths = ()) -> list[UpstreamChange]:
+        """What upstream has changed in the rewrites, translations and overrides, which are kept whole."""
+        from spk_snap.operations.upstream import upstream
+
+        return upstream(self._handle, _several(paths))
+
+    def doctor(self, paths: Paths = ()) -> list[Finding]:
+        """What keeps the project from working as its files say. It runs nothing of the project's."""
+        from spk_snap.operations.doctor import doctor
+
+        return doctor(self._handle, _several(paths))
+
+    def fix(self, paths: Paths = (), *, dry_run: bool = False, expect: Plan | None = None) -> Plan:
+        """Mend the findings that have one sure answer. `expect` is as for `restore`."""
+        from spk_snap.operations.doctor import fix
+
+        return fix(self._handle, _several(paths), dry_run=dry_run, expect=expect)
 
     def conflicts(self, paths: Sequence[PathArg] = ()) -> list[Conflict]:
         from spk_snap.operations.conflicts import conflicts

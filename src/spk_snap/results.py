@@ -338,7 +338,7 @@ class Edit(Struct, frozen=True):
 
 
 class ConflictHunk(Struct, frozen=True):
-    #: Where it starts in `ours`, from 1.
+    #: Where it starts, from 1: in `ours`, or with `brief` in the live file.
     line: int
     base: str
     ours: str
@@ -352,6 +352,9 @@ class ConflictHunk(Struct, frozen=True):
     text: str | None = None
     #: Why it needs a decision.
     why: str = ""
+    #: With `brief`, the lines above and below it in the live file. Long ones are cut short.
+    before: str = ""
+    after: str = ""
 
 
 class Conflict(Struct, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from spk_snap.bases.evidence import Evidence
 from spk_snap.bases.states import open_source
 from spk_snap.conflicts.open import StateConflicts
+from spk_snap.doctor.aftermath import with_aftermath
 from spk_snap.errors import NotFoundError
 from spk_snap.kits.installed import installer_of
 from spk_snap.merge.carry import carry_edits
@@ -34,7 +35,10 @@ def after_command(
     for step in steps:
         if context.is_merged(step.path):
             conflicts.check(step.path)
-    return _stored(merge_tree(context, steps, raw.written, repo.config.omit), conflicts)
+    outcome = merge_tree(context, steps, raw.written, repo.config.omit)
+    if context.installer:
+        outcome = with_aftermath(outcome, repo, old, new, context.installer)
+    return _stored(outcome, conflicts)
 
 
 def after_carry(

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
+from spk_snap.doctor.dead import objection
 from spk_snap.errors import SpkSnapError, explain
 from spk_snap.kits.speckit.command import recognise
 from spk_snap.merge.account import Account
@@ -16,7 +17,7 @@ from spk_snap.repo.ignore_files import warn_once
 from spk_snap.repo.locked import LockedRepo
 from spk_snap.repo.retention import tidy
 from spk_snap.repo.scope import current_cover, tell_skipped
-from spk_snap.reporter import count, some
+from spk_snap.reporter import some
 from spk_snap.results import Diff, Policy, Report
 from spk_snap.store.records import Record, State
 from spk_snap.transaction.arrivals import Arrivals
@@ -110,9 +111,8 @@ class Runner(Programs):
         self.transaction.propose(result)
         self.stop_if_interrupted()
         self._tell_unchecked_scripts()
-        conflicts = [note for note in self.transaction.record.notes if note.action == "conflict"]
-        if strict and conflicts:
-            reason = f"there would be {count(len(conflicts), 'conflict')}, and --strict is set"
+        record = self.transaction.record
+        if strict and (reason := objection(record.notes, record.findings)):
             raise Failure(reason, NEEDS_ATTENTION)
 
     def _tell_unchecked_scripts(self) -> None:

@@ -27,7 +27,9 @@ def run(
     if fix:
         return _fix(project, chosen, yes=yes, dry_run=dry_run, as_json=as_json)
     if yes or dry_run:
-        raise UsageError("doctor only reads, so it needs no --yes or --dry-run", "To mend: spk-snap doctor --fix")
+        raise UsageError(
+            "doctor only reads, so it needs no --yes or --dry-run", "To mend: spk-snap doctor --fix"
+        )
     found = project.doctor(chosen)
     if as_json:
         emit_json({"findings": found})
@@ -45,7 +47,9 @@ def _fix(project: Project, paths: list[str], *, yes: bool, dry_run: bool, as_jso
     is_shown = bool(plan.findings) and not (yes or dry_run)
     if is_shown:
         needed = ConsentError("a fix needs your consent, so nothing was changed", plan)
-        if not confirm(needed, lambda say: _show(plan, say), "Mend these? spk-snap undo reverses it.", as_json):
+        if not confirm(
+            needed, lambda say: _show(plan, say), "Mend these? spk-snap undo reverses it.", as_json
+        ):
             return 1
         plan = project.fix(paths, expect=plan)
     found = project.doctor(paths)
@@ -62,7 +66,11 @@ def _fix(project: Project, paths: list[str], *, yes: bool, dry_run: bool, as_jso
     elif plan.findings:
         err("This was a dry run; nothing was changed.")
     else:
-        out("None of them has one sure answer, so nothing was changed." if left else "There is nothing to mend.")
+        out(
+            "None of them has one sure answer, so nothing was changed."
+            if left
+            else "There is nothing to mend."
+        )
     return 3 if found else 0
 
 
