@@ -20,6 +20,10 @@ class Reporter:
         """Work has reached `done` of `total`. The last call has `done == total`."""
 
 
+class Alert(str):
+    """A notice that the hook shows to the user, where it only logs the others."""
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 

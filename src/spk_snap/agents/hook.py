@@ -12,6 +12,8 @@ from spk_snap.worktree.names import CONFIG_NAME
 
 _MAX_PAYLOAD = 16 << 20
 _PATIENCE_SECONDS = 1
+#: Claude Code, Codex, Qwen Code and Gemini CLI send these, and show a `systemMessage` to the user.
+_EVENTS_WITH_A_MESSAGE = ("UserPromptSubmit", "BeforeAgent")
 
 
 def drain_input() -> bytes:
@@ -36,7 +38,7 @@ def _has_input() -> bool:
 
 def fields_of(payload: bytes) -> dict[str, object]:
     try:
-        found = json.loads(payload)
+        found = json.loads(payload.lstrip(b"\xef\xbb\xbf"))  # On Windows, Cursor sends two byte-order marks.
     except (ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}
@@ -46,9 +48,13 @@ def _project_above(folder: str) -> str | None:
     return enclosing_project(os.path.realpath(folder)) if os.path.isdir(folder) else None
 
 
-def answer(fields: dict[str, object]) -> str:
-    """Cursor expects leave to go on. The other agents would show any output to the model."""
-    return '{"continue": true}' if "workspace_roots" in fields else ""
+def answer(fields: dict[str, object], alerts: list[str]) -> str:
+    """What to print. Any other output would be shown to the model."""
+    if "workspace_roots" in fields:  # Cursor expects leave to go on, and shows a message only if we block.
+        return '{"continue": true}'
+    if alerts and fields.get("hook_event_name") in _EVENTS_WITH_A_MESSAGE:
+        return json.dumps({"systemMessage": "\n".join(f"spk-snap: {text}" for text in alerts)})
+    return ""
 
 
 def projects(fields: dict[str, object], chosen: str | None) -> list[str]:

@@ -35,7 +35,11 @@ class _Command(Command):
 def _complete_ref(ctx: typer.Context, incomplete: str) -> list[str]:
     try:
         project = Project.open(os.path.expanduser(ctx.find_root().params.get("directory") or "."))
-        refs = ["last", *(snapshot.name or snapshot.short_id for snapshot in project.snapshots(limit=200))]
+        refs = [
+            "last",
+            "@prompt",
+            *(snapshot.name or snapshot.short_id for snapshot in project.snapshots(limit=200)),
+        ]
     except SpkSnapError:
         return []
     return [ref for ref in refs if ref.startswith(incomplete) and ref.isprintable()]

@@ -146,6 +146,14 @@ class TerminalReporter(Reporter):
             filled = 30 * done // total
             self._write(f"\r{label} [{'#' * filled}{'.' * (30 - filled)}] {100 * done // total:3}%\x1b[K")
 
+    def step(self, text: str) -> None:
+        self.clear()
+        if text and self.wants_progress:
+            import shutil
+
+            self._drawn = True  # A line that wrapped could not be cleared.
+            self._write(render(sys.stderr, (escape(text)[: shutil.get_terminal_size().columns - 1], "dim")))
+
     def clear(self) -> None:
         if self._drawn:
             self._drawn = False

@@ -45,6 +45,8 @@ def outcome(snapshot: Snapshot) -> tuple[str, Style | None]:
         return "rolled back" if snapshot.outcome == "committed" else "undone", "dim"
     if snapshot.outcome == "rolled-back":
         return "failed" if snapshot.exit_code else "rolled back", "red"
+    if snapshot.outcome == "committed":  # People would take that word for git's.
+        return "done", None
     return snapshot.outcome, "yellow" if snapshot.outcome == "recovered" else None
 
 

@@ -3,15 +3,19 @@
 import time
 
 from spk_snap.errors import RefusedError, explain
-from spk_snap.repo import describe, watching
+from spk_snap.repo import describe, prompt_marks, watching
 from spk_snap.repo.locked import LockedRepo
+from spk_snap.repo.memory import Guard, in_words
 from spk_snap.repo.repo import Handle
 from spk_snap.repo.retention import tidy
 from spk_snap.repo.scope import current_cover
+from spk_snap.reporter import Alert
 from spk_snap.results import Snapshot
 from spk_snap.store.records import Record, State
 from spk_snap.transaction.access import opened
 from spk_snap.transaction.conclude import publish
+
+_MOST_TOLD = 3
 
 
 def autosave(handle: Handle) -> Snapshot | None:
@@ -42,6 +46,9 @@ def autosave(handle: Handle) -> Snapshot | None:
             (e for e in reversed(repo.store.catalog.entries) if not e.partial and e.kind != "ledger"), None
         )
         if newest and repo.store.record(newest.id).latest.tree == scan.tree:
+            if newest.kind != "hook":
+                prompt_marks.mark(repo.store, newest.id)
+            _tell_of_lost_text(repo)
             repo.save_caches()
             watching.leave_note(repo, scan, newest.id, inputs)
             return None
@@ -56,6 +63,17 @@ def autosave(handle: Handle) -> Snapshot | None:
             expendable=True,
         )
         publish(repo, record)
+        _tell_of_lost_text(repo)
         tidy(repo)
         watching.leave_note(repo, scan, record.id, inputs)
         return describe.snapshot(record)
+
+
+def _tell_of_lost_text(repo: LockedRepo) -> None:
+    guard = Guard(repo).catch_up()
+    untold = guard.take_untold()
+    for lost in untold[:_MOST_TOLD]:
+        repo.reporter.notice(Alert("\n".join(in_words(lost))))
+    if untold[_MOST_TOLD:]:
+        repo.reporter.notice(Alert("more files lost their text too. To see them all: spk-snap status"))
+    guard.save()

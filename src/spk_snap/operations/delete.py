@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from spk_snap.errors import DamagedError, UsageError
 from spk_snap.repo import describe, refs
 from spk_snap.repo.locked import LockedRepo
+from spk_snap.repo.memory import Guard
 from spk_snap.repo.repo import Handle
 from spk_snap.results import Deletion
 from spk_snap.transaction.access import accessing
@@ -34,8 +35,10 @@ def delete(handle: Handle, names: Sequence[str], older_than: float | None, *, dr
                 snapshots.append(describe.snapshot(repo.store.record(ulid)))
             except DamagedError:
                 unreadable.append(ulid)
-        if ulids and isinstance(repo, LockedRepo) and not repo.store.delete_records(ulids, by_hand=True):
-            repo.reporter.notice(
-                "the disk would not take a note of this, so another user's spare copy may bring it back"
-            )
+        if ulids and isinstance(repo, LockedRepo):
+            Guard(repo).catch_up().save()  # Or it would go on to name an older copy of a lost text.
+            if not repo.store.delete_records(ulids, by_hand=True):
+                repo.reporter.notice(
+                    "the disk would not take a note of this, so another user's spare copy may bring it back"
+                )
         return Deletion(snapshots=snapshots, unreadable=unreadable, applied=bool(ulids) and not dry_run)

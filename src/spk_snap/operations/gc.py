@@ -28,7 +28,7 @@ def gc(handle: Handle, *, dry_run: bool) -> Collected:
     with accessing(handle, "spk-snap gc", dry_run=dry_run, purpose="upkeep") as repo:
         store = repo.store
         size = store.layout.size()
-        going = [] if repo.journal else expired(store, repo.config.retention)
+        going = [] if repo.journal else expired(repo, repo.config.retention)
         # Planned before anything is dropped, so that damage stops it with nothing lost.
         collection = Collection(store, _roots(repo, {record.id for record in going}))
         dropped = [describe.snapshot(record) for record in going if record.kind != "ledger"]

@@ -5,6 +5,7 @@ from itertools import islice
 
 from spk_snap.errors import UsageError
 from spk_snap.repo import describe, refs
+from spk_snap.repo.brief import brief_changes
 from spk_snap.repo.repo import Handle
 from spk_snap.repo.scope import PathArg, relative
 from spk_snap.results import Listing
@@ -23,6 +24,7 @@ def listing(handle: Handle, limit: int | None, path: PathArg | None, *, with_cha
             held = [r for r in records if any(refs.node_at(repo, r, state, path) for _, state in r.states())]
             records, total = iter(held), len(held)
         reversals = repo.store.catalog.reversals()
-        newest = islice(records, limit and min(limit, sys.maxsize))
+        newest = list(islice(records, limit and min(limit, sys.maxsize)))
         snapshots = [describe.snapshot(record, reversals.get(record.id)) for record in newest]
-        return Listing(snapshots, total, repo.store.layout.size())
+        changed = brief_changes(repo, newest) if with_changes else {}
+        return Listing(snapshots, total, repo.store.layout.size(), changed)

@@ -4,18 +4,19 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from spk_snap.conflicts.file_names import is_conflict_file
 from spk_snap.errors import DamagedError, NotFoundError, UsageError
 from spk_snap.repo import describe, diffs, refs
 from spk_snap.repo.repo import Handle, Repo
 from spk_snap.repo.scope import PathArg, relative, spellings
-from spk_snap.results import Version
+from spk_snap.results import FileDiff, Version
 from spk_snap.store import nodes, trees
 from spk_snap.store.ids import short
 from spk_snap.store.nodes import Node, ObjectStore, same
 from spk_snap.store.trees import Difference
 from spk_snap.text.lines import decode
 from spk_snap.transaction.access import reading, rereads
-from spk_snap.worktree.coverage import Coverage
+from spk_snap.worktree.coverage import Coverage, shown
 from spk_snap.worktree.preview import Preview
 
 
@@ -25,28 +26,41 @@ def log(handle: Handle, path: PathArg, *, patch: bool, search: str | None) -> li
         raise UsageError("there is no text to search for", 'For example: spk-snap log -S "test first"')
     with reading(handle) as repo:
         objects, read = repo.store.objects, diffs.stored(repo.store.objects)
-        history, versions = list(_history(repo, path, whole=patch or search is not None)), []
+        history, versions = list(_history(repo, path, whole=patch or bool(search), raw=not search)), []
         if not history:
             name = relative(repo.root, path) or "any file"
             raise NotFoundError(f"no snapshot holds {name}", "To see what is protected: spk-snap status")
         for version, steps in reversed(history):
             try:
-                if search is not None:
-                    steps = [step for step in steps if _adds_or_removes(objects, step, search)]
-                files = diffs.of_steps(repo, steps, read, read, patch=patch).files
+                if search:
+                    gains = [_gain(objects, step, search) for step in steps]
+                    steps = [step for step, gain in zip(steps, gains, strict=True) if gain]
+                    if not sum(gains):  # A text that only moved to another file neither came nor went.
+                        continue
+                    version = replace(version, text="added" if sum(gains) > 0 else "removed")
+                versions.append(
+                    _with_files(version, diffs.of_steps(repo, steps, read, read, patch=patch).files)
+                )
             except DamagedError:
                 repo.reporter.notice(f"{version.ref} cannot be read. To see why: spk-snap verify")
-                steps, files = [], []
-            if steps or search is None:
-                counted = [file for file in files if file.added is not None]
-                added = sum(file.added or 0 for file in counted) if counted else None
-                removed = sum(file.removed or 0 for file in counted) if counted else None
-                versions.append(replace(version, added=added, removed=removed, files=files))
+                versions += [] if search else [version]
         return versions
 
 
-def _history(repo: Repo, path: PathArg, *, whole: bool) -> Iterator[tuple[Version, list[Difference]]]:
-    """Oldest first, each with what changed. A folder's files are compared only for the `whole` story."""
+def _with_files(version: Version, files: list[FileDiff]) -> Version:
+    counted = [file for file in files if file.added is not None]
+    added = sum(file.added or 0 for file in counted) if counted else None
+    removed = sum(file.removed or 0 for file in counted) if counted else None
+    return replace(version, added=added, removed=removed, files=files)
+
+
+def _history(
+    repo: Repo, path: PathArg, *, whole: bool, raw: bool
+) -> Iterator[tuple[Version, list[Difference]]]:
+    """Oldest first, each with what changed. A folder's files are compared only for the `whole` story.
+
+    Without `raw`, what a command wrote before its merge or rollback is passed over.
+    """
     name, names = relative(repo.root, path), spellings(repo.root, path)
     reversals, objects = repo.store.catalog.reversals(), Preview(repo.store.objects)
     previous: Node | None = None
@@ -55,6 +69,8 @@ def _history(repo: Repo, path: PathArg, *, whole: bool) -> Iterator[tuple[Versio
         if not any(cover.is_under_root(each) or each in cover.on_the_way for each in names):
             continue
         for label, state in record.states():
+            if label == "raw" and not raw:
+                continue
             try:
                 node = refs.node_at(repo, record, state, path)
                 steps = [Difference(name, previous, node)]
@@ -72,6 +88,7 @@ def _history(repo: Repo, path: PathArg, *, whole: bool) -> Iterator[tuple[Versio
                     snapshot=describe.snapshot(record, reversals.get(record.id)),
                     action=describe.action(previous, node),
                     size=node.size if node else None,
+                    by="edit" if label == "before" else "command",
                 )
                 yield version, steps
             previous = node
@@ -90,11 +107,13 @@ def _inside(
     return new, seen
 
 
-def _adds_or_removes(objects: ObjectStore, step: Difference, text: str) -> bool:
-    """As `git log -S`: whether the text occurs more or less often than before."""
+def _gain(objects: ObjectStore, step: Difference, text: str) -> int:
+    """How much more often the text occurs than before. A conflict file only quotes the text."""
+    if is_conflict_file(shown(step.path)):
+        return 0
 
     def occurrences(node: Node | None) -> int:
         data = nodes.read(objects, node) if node and node.size <= diffs.MAX_PATCHED else b""
         return decode(data).replace("\r\n", "\n").count(text)
 
-    return occurrences(step.old_file) != occurrences(step.new_file)
+    return occurrences(step.new_file) - occurrences(step.old_file)

@@ -7,6 +7,7 @@ from spk_snap.kits.lock_markers import locked_by
 from spk_snap.repo import describe, refs
 from spk_snap.repo.diffs import since
 from spk_snap.repo.markers import is_project
+from spk_snap.repo.memory import Guard
 from spk_snap.repo.refs import baseline
 from spk_snap.repo.repo import Handle
 from spk_snap.repo.scope import current_cover, tell_skipped
@@ -29,7 +30,7 @@ def status(handle: Handle) -> Status:
         scan = repo.look(current_cover(repo), objects, new=True)
         tell_skipped(repo, scan)
         cover, last = scan.cover, baseline(repo)
-        rules = cover.scope.rules
+        rules, steps = cover.scope.rules, since(repo, objects, last, scan) if last else []
         return Status(
             root=repo.root,
             store=repo.store_path,
@@ -44,10 +45,11 @@ def status(handle: Handle) -> Status:
             files=scan.tree.files,
             size=scan.tree.size,
             last=describe.snapshot(last) if last else None,
-            changes=describe.changes(since(repo, objects, last, scan)) if last else [],
+            changes=describe.changes(steps),
             transaction=describe.open_transaction(repo),
             conflicts=OpenConflicts.now(repo).waiting(),
             locked=locked_by(repo.root, repo.config),
             read_only=repo.config.read_only,
             lost_edits=lost_edits(repo, objects, scan),
+            lost_text=Guard(repo).catch_up(steps).lost(),
         )

@@ -6,7 +6,7 @@ from spk_snap.repo.repo import Handle
 from spk_snap.results import Plan
 from spk_snap.store.ids import short
 from spk_snap.transaction.access import accessing
-from spk_snap.transaction.reverse import reverse, tell_passed_over
+from spk_snap.transaction.reverse import TO_THE_PROMPT, reverse, tell_passed_over
 
 
 def undo(handle: Handle, *, dry_run: bool, force: bool, expect: Plan | None) -> Plan:
@@ -18,9 +18,12 @@ def undo(handle: Handle, *, dry_run: bool, force: bool, expect: Plan | None) -> 
         entry = repo.store.catalog.newest_change()
         refs.check_history(repo, entry)
         if entry is None:
-            raise NotFoundError(
-                "there is nothing to undo", "To go back to a checkpoint: spk-snap restore NAME"
+            hint = (
+                TO_THE_PROMPT
+                if refs.follows_a_prompt(repo)
+                else "To go back to a checkpoint: spk-snap restore NAME"
             )
+            raise NotFoundError("there is nothing to undo", hint)
         caution = ""
         if tell_passed_over(repo, entry.id) and entry.aborted:
             caution = (

@@ -1,10 +1,12 @@
 """From what the user typed to a record and one of its states."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec.structs import replace
 
-from spk_snap.errors import DamagedError, NotFoundError, RefusedError, UsageError
+from spk_snap.errors import DamagedError, NotFoundError, RefusedError, SpkSnapError, UsageError
+from spk_snap.repo import prompt_marks
 from spk_snap.repo.repo import Repo
 from spk_snap.repo.scope import PathArg, spellings
 from spk_snap.reporter import count, some
@@ -17,8 +19,10 @@ from spk_snap.store.spread import is_large
 from spk_snap.store.trees import OUTSIDE, TreeView
 from spk_snap.worktree.config import CONFIG_NAME
 from spk_snap.worktree.coverage import shown
+from spk_snap.worktree.preview import Preview
 
 FIRST_STEP = "To make the first: spk-snap checkpoint, or spk-snap wrap -- COMMAND"
+PROMPT = "@prompt"
 _SHORTEST = 6
 
 
@@ -50,6 +54,8 @@ def find_id(repo: Repo, ref: str) -> str:
     entries = visible(repo)
     unreadable = repo.store.catalog.unreadable
     ids = [entry.id for entry in entries] + unreadable
+    if ref.partition("~")[0] == PROMPT:
+        return _prompt(repo, ref)
     if ref == "last":
         found = [entry.id for entry in entries if entry.kind != "hook"][:1]
         if unreadable and [unreadable[-1]] > found:
@@ -73,6 +79,44 @@ def find_id(repo: Repo, ref: str) -> str:
             f"there is no snapshot {ref}" if ids else "there are no snapshots yet", _nearest(entries, ref)
         )
     return found[0]
+
+
+def _at_prompts(repo: Repo) -> list[str]:
+    marked = set(prompt_marks.marked(repo.store))
+    return [entry.id for entry in visible(repo) if entry.kind == "hook" or entry.id in marked]
+
+
+def follows_a_prompt(repo: Repo, since: str = "") -> bool:
+    """Whether the files have changed since a prompt, and that was no earlier than the snapshot `since`."""
+    with suppress(SpkSnapError):  # This is only for a hint.
+        return any(ulid >= since for ulid in prompts(repo)[:1])
+    return False
+
+
+def prompts(repo: Repo) -> list[str]:
+    """The snapshots of the prompts, from the newest that differs from the files as they are."""
+    hooks = _at_prompts(repo)
+    objects = Preview(repo.store.objects)
+    for at, ulid in enumerate(hooks):
+        record = trusted(repo, objects, load(repo, ulid))
+        now = repo.look(repo.cover(record.scope), objects, partly=True)
+        if next(trees.compare(objects, record.latest.tree, now.tree), None):
+            return hooks[at:]
+    return []
+
+
+def _prompt(repo: Repo, ref: str) -> str:
+    back = ref.partition("~")[2] if "~" in ref else "0"
+    if not (back.isascii() and back.isdigit() and len(back) < 10):
+        raise UsageError(f"{ref} needs a number after the ~", f"For the prompt before the last: {PROMPT}~1")
+    found = prompts(repo)
+    if int(back) < len(found):
+        return found[int(back)]
+    if found:
+        raise NotFoundError(f"there is no {ref}", f"The oldest is {PROMPT}~{len(found) - 1}.")
+    if _at_prompts(repo):
+        raise NotFoundError("the files are as they were at every saved prompt", "To see them: spk-snap list")
+    raise NotFoundError("no prompt has been saved yet", "To save at each prompt: spk-snap init --hooks")
 
 
 def _nearest(entries: list[Entry], ref: str) -> str:
@@ -116,8 +160,8 @@ def find(repo: Repo, ref: str) -> Record:
 
 
 def state_of(record: Record, ref: str) -> State:
-    """The state that `ref` names: `before`, unless it ends in another."""
-    name = ref.partition(":")[2] or "before"
+    """The state that `ref` names: `before`, unless it ends in another. A prompt found the last state."""
+    name = ref.partition(":")[2] or ("after" if ref.startswith(PROMPT) and record.after else "before")
     states: dict[str, State] = dict(record.states())
     if name not in ("before", "raw", "after"):
         raise UsageError(f"{ref} names no state", "The states are REF:before, REF:raw and REF:after.")

@@ -5,6 +5,8 @@ from itertools import islice
 
 from spk_snap.errors import DamagedError, SpkSnapError, explain
 from spk_snap.repo.locked import LockedRepo
+from spk_snap.repo.memory import Guard
+from spk_snap.repo.repo import Repo
 from spk_snap.reporter import count, human_size, some
 from spk_snap.store.catalog import Entry, summarize
 from spk_snap.store.ids import short
@@ -16,11 +18,13 @@ from spk_snap.worktree.config_file import load_config
 _DAY = 86400
 # After a holiday thousands may expire at once, and no one prompt should wait for them all.
 _MOST_IN_PASSING = 200
+# `status` cannot write, so it reads again whatever the memory guard has not noted.
+_MOST_UNREAD = 8
 _WORTH_TELLING = 20 << 20
 
 
-def expired(store: Store, rules: Retention, most: int | None = None) -> list[Record]:
-    catalog, now = store.catalog, time.time()
+def expired(repo: Repo, rules: Retention, most: int | None = None) -> list[Record]:
+    catalog, now = repo.store.catalog, time.time()
     groups: dict[str, list[Entry]] = {}
     for entry in reversed(catalog.entries):
         if entry.name or entry.expendable or entry.kind == "ledger":
@@ -35,9 +39,19 @@ def expired(store: Store, rules: Retention, most: int | None = None) -> list[Rec
         named = named[: rules.max_checkpoints]
     if rules.max_checkpoint_days:
         going += [entry for entry in named if entry.time < now - rules.max_checkpoint_days * _DAY]
-    spared = (catalog.newest_change(), catalog.entries[-1]) if going else ()
-    confirmed = (_confirmed(store, entry) for entry in reversed(going) if entry not in spared)
+    going = _not_spared(repo, going) if going else []
+    confirmed = (_confirmed(repo.store, entry) for entry in reversed(going))
     return list(islice(filter(None, confirmed), most))[::-1]
+
+
+def _not_spared(repo: Repo, going: list[Entry]) -> list[Entry]:
+    catalog, guard = repo.store.catalog, Guard(repo).catch_up()
+    spared, held, lost = (
+        (catalog.newest_change(), catalog.entries[-1]),
+        guard.holders(),
+        guard.holders(lost_only=True),
+    )
+    return [each for each in going if each not in spared and each.id not in (lost if each.name else held)]
 
 
 def _confirmed(store: Store, entry: Entry) -> Record | None:
@@ -51,8 +65,9 @@ def _confirmed(store: Store, entry: Entry) -> Record | None:
 
 def drop_expired(repo: LockedRepo, rules: Retention, most: int | None = None) -> list[Record]:
     """Returns the snapshots among what it dropped."""
-    going = expired(repo.store, rules, most)
+    going = expired(repo, rules, most)
     if going:
+        Guard(repo).catch_up().save()
         repo.store.delete_records([record.id for record in going])
     return [record for record in going if record.kind != "ledger"]
 
@@ -67,6 +82,8 @@ def tidy(repo: LockedRepo) -> None:
             names = some([record.name or short(record.id) for record in dropped])
             repo.reporter.notice(f"retention dropped {count(len(dropped), 'old snapshot')}: {names}")
             _free_space(repo)
+        if len((guard := Guard(repo)).unread) > _MOST_UNREAD:
+            guard.catch_up().save()
         repo.save_caches()
     except (OSError, SpkSnapError) as error:
         repo.reporter.notice(f"tidying up was skipped: {explain(error).message}")

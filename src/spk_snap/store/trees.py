@@ -202,7 +202,7 @@ def compare(
         old_tree, new_tree = known[old.ref, new.ref]
         _check(new_tree, new, path, whole=False)
     else:
-        old_tree, new_tree = _unshared(objects, old, new, path)
+        old_tree, new_tree = unshared(objects, old, new, path)
     for name in sorted((old_tree.keys() | new_tree.keys()) - LITTER):
         a, b = old_tree.get(name), new_tree.get(name)
         if same(a, b):
@@ -215,7 +215,7 @@ def compare(
             yield from compare(objects, a, b, child, enter=enter, known=known)
 
 
-def _unshared(objects: ObjectStore, old: Node | None, new: Node | None, path: str) -> tuple[Tree, Tree]:
+def unshared(objects: ObjectStore, old: Node | None, new: Node | None, path: str) -> tuple[Tree, Tree]:
     old_all, new_all = _entries(objects, old, path), _entries(objects, new, path)
     # Entries that both sides share are never acted on, and checking them would be most of the work.
     old_tree = {name: node for name, node in old_all.items() if node != new_all.get(name)}

@@ -20,6 +20,8 @@ from spk_snap.store.trees import Difference
 from spk_snap.transaction.move import Goal, Move
 from spk_snap.worktree.coverage import shown
 
+TO_THE_PROMPT = f"To take back your agent's last turn: spk-snap restore {refs.PROMPT}"
+
 
 def tell_passed_over(repo: Repo, ulid: str) -> bool:
     """Whether there are later transactions, which changed nothing. The user may have meant one of them."""
@@ -68,10 +70,15 @@ def reverse(
             for step in since
             if step.old_file and step.path not in planned and _is_edited(step.path, step.new, step.old)
         ]
-        if not later:
+        # What the agent did in its last turn may also be a new file, or an edit to a file that this reverses.
+        if may_mean_later and refs.follows_a_prompt(repo, record.id):
+            passing = f"this undo reverses {short(record.id)}, and not what was changed after a later prompt"
+            way_back = TO_THE_PROMPT
+        elif later:
+            names, way_back = some([shown(step.path) for step in later]), _way_back(repo, record, later[0])
+            passing = f"this {action} reverses {short(record.id)}, and not the later changes to {names}"
+        else:
             return goal
-        names, way_back = some([shown(step.path) for step in later]), _way_back(repo, record, later[0])
-        passing = f"this {action} reverses {short(record.id)}, and not the later changes to {names}"
         if may_mean_later and not overwrites and not force:
             return replace(goal, caution=caution or passing, instead=way_back)
         repo.reporter.notice(f"{passing}\n{way_back}")

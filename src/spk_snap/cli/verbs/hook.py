@@ -3,18 +3,24 @@
 from spk_snap.agents import hook
 from spk_snap.agents.notices import Notices
 from spk_snap.cli.context import Context
-from spk_snap.cli.terminal import out
+from spk_snap.cli.terminal import escape, out
+from spk_snap.reporter import Alert
 
 
 def run(context: Context) -> int:
     """Take a snapshot if anything changed, quietly. For an agent's hooks."""
     fields = hook.fields_of(hook.drain_input())
-    if answer := hook.answer(fields):
-        out(answer)
-    folder, notices = context.enter(), Notices()
-    for root in hook.projects(fields, None if folder == "." else folder):
-        hook.save(root, notices)
+    notices = Notices()
+    try:
+        folder = context.enter()
+        for root in hook.projects(fields, None if folder == "." else folder):
+            hook.save(root, notices)
+    finally:
+        texts = notices.take()
+        alerts = [escape(text, keep="\n") for text in texts if isinstance(text, Alert)]
+        if answer := hook.answer(fields, alerts):
+            out(answer)
     # Held back until now, so that a failure is the only line.
-    for text in notices.take():
+    for text in texts:
         context.reporter.notice(text)
     return 0

@@ -36,4 +36,4 @@ def _show_setup(done: Setup) -> None:
         if paths := [path for path, its in now.protected.items() if its == policy]:
             out(f"  {policy:<9}", ", ".join(paths))
     if done.transaction:
-        out(f"Undo: spk-snap rollback {done.transaction.short_id}")
+        out("To go back: spk-snap undo")

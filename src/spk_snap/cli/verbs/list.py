@@ -7,7 +7,7 @@ from spk_snap.cli.parameters import JSON, option
 from spk_snap.cli.terminal import Part, is_terminal, out, table
 from spk_snap.cli.words import clipped, local_time, outcome, title
 from spk_snap.reporter import count, human_size
-from spk_snap.results import Listing
+from spk_snap.results import Changed, Listing
 
 
 def run(
@@ -17,7 +17,7 @@ def run(
     path: str | None = option("--path", "DIR", "Only snapshots that hold this folder or file."),
     as_json: bool = JSON,
 ) -> int:
-    """List the snapshots, newest first."""
+    """List the snapshots, newest first, with what each one changed."""
 
     def show(listing: Listing) -> None:
         if not listing.total:
@@ -28,17 +28,17 @@ def run(
             out("To make the first: spk-snap checkpoint NAME, or spk-snap wrap -- COMMAND")
             return
         width = _width_for_titles()
-        rows: list[list[Part]] = [
-            [(head, "dim") for head in ("ID", "NAME OR COMMAND", "OUTCOME", "TIME", "FILES", "SIZE")]
-        ]
+        heads = ("ID", "TIME", "NAME OR COMMAND", "OUTCOME", "FILES", "SIZE", "CHANGED")
+        rows: list[list[Part]] = [[(head, "dim") for head in heads]]
         rows += [
             [
                 (s.short_id, "bold"),
+                local_time(s.time),
                 clipped(title(s), width),
                 outcome(s),
-                local_time(s.time),
                 f"{s.files:,}",
                 human_size(s.size),
+                _in_brief(listing.changed.get(s.id)),
             ]
             for s in listing.snapshots
         ]
@@ -50,9 +50,21 @@ def run(
     return 0
 
 
+def _in_brief(changed: Changed | None) -> str:
+    if changed is None or not changed.count:
+        return "" if changed is None else "nothing"
+    names = [_short_name(path) for path in changed.paths[: 2 if changed.count == 2 else 1]]
+    return ", ".join(names) + (f" and {changed.count - 1:,} more" if changed.count > 2 else "")
+
+
+def _short_name(path: str) -> str:
+    """The last two parts, since many files are called SKILL.md or spec.md."""
+    return "/".join(path.split("/")[-2 - path.endswith("/") :])
+
+
 def _width_for_titles() -> int:
     if not is_terminal(sys.stdout):
         return 200
     import shutil
 
-    return max(shutil.get_terminal_size().columns - 58, 20)
+    return max(shutil.get_terminal_size().columns - 85, 20)

@@ -7,9 +7,11 @@ from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import JSON, argument, flag, option
 from spk_snap.cli.patches import coloured, page, version_line
 from spk_snap.cli.terminal import Part, err
+from spk_snap.cli.words import clipped, local_time, title
 from spk_snap.errors import UsageError
 from spk_snap.repo.scope import relative
 from spk_snap.reporter import quote
+from spk_snap.results import Version
 
 
 def run(
@@ -17,7 +19,9 @@ def run(
     *,
     path: str | None = argument("PATH", "A protected file or folder. With -S, the default is all."),
     patch: bool = flag("--patch -p", "Show what each version changed."),
-    search: str | None = option("-S", "TEXT", "Only the versions that add or remove TEXT."),
+    search: str | None = option(
+        "-S", "TEXT", "Only the times that TEXT came or went, and whether a command did it."
+    ),
     as_json: bool = JSON,
 ) -> int:
     """List each stored version of one file, newest first."""
@@ -34,7 +38,7 @@ def run(
     lines: list[list[Part]] = []
     is_one_file = all(file.path == name for version in versions for file in version.files)
     for version in versions:
-        lines.append(version_line(version, sized=is_one_file))
+        lines.append(_search_line(version) if search else version_line(version, sized=is_one_file))
         for file in version.files:
             lines += [*coloured(file), [""]] if patch else [] if is_one_file else [["  ", file.path]]
     page(
@@ -42,3 +46,14 @@ def run(
         sys.stdout,
     )
     return 0
+
+
+def _search_line(version: Version) -> list[Part]:
+    snapshot = version.snapshot
+    cause = f"by a command: {title(snapshot)}" if version.by == "command" else "by an edit"
+    return [
+        (f"{version.ref:<17}", "bold"),
+        f"{local_time(snapshot.time)}  ",
+        (f"{version.text:<8}", "green" if version.text == "added" else "red"),
+        clipped(cause, 80),
+    ]

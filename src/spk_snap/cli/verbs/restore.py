@@ -16,7 +16,9 @@ def run(
     context: Context,
     *,
     ref: str | None = argument(
-        "REF", "A snapshot. Without one, or with a path in its place, pick from a list."
+        "REF",
+        "A snapshot, or @prompt to take back the agent's last turn. Without one, or with a path in its "
+        "place, pick from a list.",
     ),
     paths: Sequence[str] = argument("PATH", "Restore only these.", many=True),
     keep_new: bool = flag("--keep-new", "Leave files that were added since."),

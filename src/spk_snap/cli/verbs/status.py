@@ -4,8 +4,9 @@ from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import clipped, list_changes, local_time
+from spk_snap.repo.memory import in_words
 from spk_snap.reporter import command_line, count, human_size, some
-from spk_snap.results import Status
+from spk_snap.results import LostText, Status
 
 
 def run(context: Context, *, as_json: bool = JSON) -> int:
@@ -54,9 +55,20 @@ def _show_status(now: Status) -> None:
             )
         )
         out(f"To bring them back: spk-snap carry --from {lost.source}")
+    _show_lost_text(now.lost_text)
     if now.last is None:
         out("No snapshots yet. To make the first: spk-snap checkpoint NAME")
         return
     since = f"since {now.last.name or now.last.short_id} ({local_time(now.last.time)})"
     out(f"Changed {since}:" if now.changes else f"Nothing has changed {since}.")
     list_changes(out, now.changes, 30, ": spk-snap diff --stat")
+
+
+def _show_lost_text(files: list[LostText]) -> None:
+    for lost in files:
+        what, way_back = in_words(lost)
+        out((what + ".", "red"))
+        out("  ", way_back)
+    if files:
+        snapshots = " ".join(dict.fromkeys(lost.ref.partition(":")[0] for lost in files))
+        out(f"  The full text is kept for you. If nobody needs it: spk-snap delete {snapshots}")

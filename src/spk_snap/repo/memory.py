@@ -1,0 +1,225 @@
+"""The memory guard: noticing that a memory or instruction file has lost most of its text.
+
+It follows the history, and holds on to the copy that a file had before it began to shrink. Once the file is
+under half that size, and most of that copy's text is nowhere in the project, the text is lost. How far it has
+read is noted among the store's caches. Without that note it reads the history again.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+
+from msgspec import Struct
+
+from spk_snap.errors import DamagedError, RefusedError
+from spk_snap.kits.kit import all_kits, is_bookkeeping
+from spk_snap.platform import fs
+from spk_snap.platform.places import folder_identity
+from spk_snap.platform.reading import read_file
+from spk_snap.repo import diffs, phrases, refs
+from spk_snap.repo.repo import Repo
+from spk_snap.reporter import count, quote
+from spk_snap.results import LostText
+from spk_snap.store import codec, nodes, trees
+from spk_snap.store.ids import short
+from spk_snap.store.nodes import Node
+from spk_snap.store.records import Record
+from spk_snap.store.trees import Difference
+from spk_snap.text.lines import lines_of
+from spk_snap.worktree.config import CONFIG_NAME
+from spk_snap.worktree.coverage import Coverage, shown
+
+#: A smaller file is a line or two, and any edit may halve it.
+_SMALLEST = 200
+#: A text is wholly somewhere if at most this share of its phrases is missing.
+_SLACK = 0.1
+
+
+class Copy(Struct):
+    """A version of a file from before it shrank."""
+
+    path: str
+    #: The newest snapshot that holds it, and how to name that state of it.
+    snapshot: str
+    state: str
+    node: Node
+    #: Whether the file has since been cut to under half, and nobody has looked for the text yet.
+    due: bool = False
+    #: Once the text is lost, the phrases that were found nowhere.
+    missing: list[bytes] = []
+    told: bool = False
+
+
+class _Note(Struct):
+    #: One that came with a clone or a copy of the store may say anything, so it names its folder.
+    home: str
+    read_up_to: str = ""
+    copies: list[Copy] = []
+
+
+class Guard:
+    """Making one reads the note. Only `save` writes, and it needs the lock."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo, self._objects = repo, repo.store.objects
+        self._place = os.path.join(repo.store.layout.derived, "memory")
+        entries = refs.visible(repo)[::-1]
+        self._history = [each.id for each in entries if not each.partial] or [each.id for each in entries]
+        self._read_up_to, self._copies = self._load({each.id for each in entries})
+        self._changed: list[str] = []
+
+    def _load(self, snapshots: set[str]) -> tuple[str, list[Copy]]:
+        with suppress(OSError, ValueError):
+            note = codec.decode(codec.unseal(read_file(self._place, codec.MAX_SEALED), copies=1), _Note)
+            if note.home == folder_identity(self._repo.store_path):
+                # To delete the snapshot that holds a copy is how the user gives it up.
+                return note.read_up_to, [copy for copy in note.copies if copy.snapshot in snapshots]
+        return "", []
+
+    def save(self) -> None:
+        with suppress(OSError, RefusedError):
+            note = _Note(folder_identity(self._repo.store_path), self._read_up_to, self._copies)
+            data = codec.seal(codec.encode(note), copies=1)
+            fs.write_file(self._place, data, self._repo.store.layout.runtime, durable=False)
+
+    @property
+    def unread(self) -> list[str]:
+        return [ulid for ulid in self._history if ulid > self._read_up_to]
+
+    def catch_up(self, since_last: Iterable[Difference] = ()) -> "Guard":
+        """Read the new snapshots; then `since_last`, which leads from the newest to the live files."""
+        unread = self.unread
+        read = self._history[: len(self._history) - len(unread)]
+        last = next(self._records(reversed(read)), None)
+        for record in self._records(unread):
+            with suppress(DamagedError):
+                self._follow_record(last, record)
+            last, self._read_up_to = record, record.id
+        if last:
+            cover = self._repo.cover(last.scope)
+            if last.id == self._history[-1] and not self._repo.journal:
+                self._follow(cover, since_last, last, ":after" if last.after else "")
+            self._look_for_text(cover)
+        return self
+
+    def _records(self, ulids: Iterable[str]) -> Iterator[Record]:
+        for ulid in ulids:
+            with suppress(DamagedError, RefusedError, FileNotFoundError):
+                record = self._repo.store.record(ulid)
+                refs.check_size(self._repo, record)
+                if not record.imported:
+                    yield record
+
+    def _follow_record(self, last: Record | None, record: Record) -> None:
+        cover = self._repo.cover(record.scope)
+        if last:
+            steps = trees.compare(self._objects, last.latest.tree, record.before.tree)
+            seen = diffs.in_both(steps, self._repo.cover(last.scope), cover)
+            self._follow(cover, seen, last, ":after" if last.after else "")
+        steps = trees.compare(self._objects, record.before.tree, record.latest.tree)
+        if _kept_as_written(record):
+            self._follow(cover, steps, record, "")
+        else:
+            # A restore or a merge of ours says what it does, and its snapshot keeps what it replaced.
+            paths = {step.path for step in steps}
+            self._copies = [c for c in self._copies if c.due or c.missing or c.path not in paths]
+            self._changed += paths
+
+    def _follow(self, cover: Coverage, steps: Iterable[Difference], holder: Record, state: str) -> None:
+        """`holder` has the old side of the steps."""
+        watched = {copy.path: copy for copy in self._copies if not (copy.due or copy.missing)}
+        for step in steps:
+            self._changed.append(step.path)
+            old, size = step.old_file, step.new_file.size if step.new_file else 0
+            if earlier := watched.get(step.path):
+                earlier.due = 2 * size < earlier.node.size
+                if size >= earlier.node.size:
+                    self._copies.remove(earlier)
+            if old and size < old.size and _SMALLEST <= old.size <= phrases.MAX_TEXT:
+                is_cut = 2 * size < old.size
+                if (is_cut or not earlier) and _is_guarded(cover, step.path):
+                    self._copies.append(Copy(step.path, holder.id, state, old, due=is_cut))
+
+    def _look_for_text(self, cover: Coverage) -> None:
+        changed = [cover.place(path) for path in set(self._changed) if cover.covers(path)]
+        if missing := {phrase for copy in self._copies for phrase in copy.missing}:
+            back = missing - phrases.missing_from(changed, missing)
+            for copy in self._copies:
+                copy.due |= not back.isdisjoint(copy.missing)
+        due = [(copy, phrases.sample(self._text(copy))) for copy in self._copies if copy.due]
+        if not due:
+            return
+        own = [cover.place(copy.path) for copy, _ in due if cover.covers(copy.path)]
+        places = chain(own, changed, phrases.prose_files(cover))
+        missing = phrases.missing_from(places, (phrase for _, sample in due for phrase in sample))
+        for copy, sample in due:
+            gone = [phrase for phrase in sample if phrase in missing]
+            copy.due, copy.missing = False, gone if 2 * len(gone) > len(sample) else []
+            if len(gone) <= _SLACK * len(sample):
+                self._copies.remove(copy)
+        for path in {copy.path for copy, _ in due}:
+            self._drop_needless([copy for copy in self._copies if copy.path == path])
+
+    def _drop_needless(self, copies: list[Copy]) -> None:
+        """Of two copies of one file that say nearly the same, the newer stays. Else the fuller one does."""
+        lost = [copy for copy in copies if copy.missing]
+        needless = [copy for copy in copies if not copy.missing]
+        needless.sort(key=lambda copy: copy.node.size)
+        del needless[-1:]
+        for copy in list(lost):
+            sample = phrases.sample(self._text(copy))
+            for other in (each for each in lost if each is not copy):
+                text = phrases.words(self._text(other))
+                if sum(phrase not in text for phrase in sample) <= _SLACK * len(sample):
+                    other.told |= copy.told
+                    lost.remove(copy)
+                    needless.append(copy)
+                    break
+        self._copies = [copy for copy in self._copies if copy not in needless]
+
+    def _text(self, copy: Copy) -> bytes:
+        try:
+            return nodes.read(self._objects, copy.node)
+        except DamagedError:
+            return b""
+
+    def holders(self, *, lost_only: bool = False) -> set[str]:
+        """The snapshots that retention must spare. A file that is still shrinking may yet need its copy."""
+        return {copy.snapshot for copy in self._copies if copy.missing or not lost_only}
+
+    def lost(self) -> list[LostText]:
+        return [self._described(copy) for copy in self._copies if copy.missing]
+
+    def take_untold(self) -> list[LostText]:
+        untold = [copy for copy in self._copies if copy.missing and not copy.told]
+        for copy in untold:
+            copy.told = True
+        return list(map(self._described, untold))
+
+    def _described(self, copy: Copy) -> LostText:
+        path = shown(copy.path)
+        now = phrases.read(os.path.join(self._repo.root, path))
+        ref = short(copy.snapshot) + copy.state
+        return LostText(path, ref, len(lines_of(self._text(copy))), len(lines_of(now)))
+
+
+def _kept_as_written(record: Record) -> bool:
+    """As with `wrap --accept`, where the command may be an agent."""
+    is_whole = record.raw is not None and record.raw.tree == record.latest.tree
+    return record.kind == "transaction" and is_whole and not (record.notes or record.unedited)
+
+
+def _is_guarded(cover: Coverage, path: str) -> bool:
+    name = shown(path)
+    if cover.policy(path) == "keep":
+        return name != CONFIG_NAME and not is_bookkeeping(name)
+    return any(name in kit.instructions or name == ".claude/CLAUDE.md" for kit in all_kits())
+
+
+def in_words(lost: LostText) -> tuple[str, str]:
+    """What happened, and what to do about it."""
+    return (
+        f"{lost.path} lost most of its text: it had {count(lost.lines, 'line')}, and has {lost.lines_now:,}",
+        f"To bring it back: spk-snap restore {lost.ref} {quote(lost.path)}",
+    )

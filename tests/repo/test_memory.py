@@ -1,0 +1,163 @@
+"""The memory guard: the user is told of lost text, and its last full copy stays."""
+
+import json
+import time
+
+import pytest
+from support.commands import py
+from support.sandbox import M
+
+NOTES = ".specify/memory/notes.md"
+
+
+def rules(last, first=0):
+    return "".join(f"- Rule {n}: module {n * 7} never calls service {n * 13}.\n" for n in range(first, last))
+
+
+@pytest.fixture
+def turn(box, monkeypatch):
+    """A day passes, the agent writes, and the next prompt is saved."""
+    now, days = time.time, iter(range(-200, 0))
+    box.write(".spk-snap.toml", "[retention]\nkeep_last = 2\n")
+
+    def write(text=None, path=NOTES):
+        day = next(days)
+        monkeypatch.setattr(time, "time", lambda: now() + day * 86400)
+        box.write("specs/001/spec.md", f"day {day}")
+        if text is not None:
+            box.write(path, text)
+        return box.api.autosave()
+
+    return write
+
+
+def lost(box):
+    return {each.path: box.api.read(each.ref, each.path).decode() for each in box.api.status().lost_text}
+
+
+def told(box):
+    return [line for line in box.notices.lines if "lost most" in line]
+
+
+def test_a_cut_is_told_once_and_the_copy_outlasts_retention_until_it_is_restored(box, turn):
+    turn(rules(200))
+    full = turn()
+    turn("# Notes\n")
+    for day in range(35):
+        turn("# Notes\n" + rules(1000 + 5 * day, 1000))  # It grows again, with other text.
+    box.api.gc()
+    assert lost(box) == {NOTES: rules(200)} and len(told(box)) == 1 and "retention dropped" in box.notices
+    command = f"spk-snap restore {full.short_id} {NOTES}"
+    assert command in told(box)[0] and command in box.run("status").out
+    box.api.restore(full.short_id, NOTES)
+    turn()
+    assert not lost(box) and full not in box.api.snapshots()
+
+
+def test_a_file_that_wastes_away_for_longer_than_retention_keeps_its_full_copy(box, turn):
+    for left in [*range(200, 0, -3), 1]:
+        turn(rules(left))
+    assert lost(box) == {NOTES: rules(200)} and len(told(box)) == 1
+
+
+def test_the_newest_full_copy_is_named(box, turn):
+    turn(rules(200))
+    turn(newer := rules(197) + "Mine.\n")
+    turn("")
+    assert lost(box) == {NOTES: newer}
+
+
+def test_a_second_loss_does_not_hide_the_first(box, turn):
+    for text in (rules(200), "stub", rules(400, 300), "stub"):
+        turn(text)
+    assert [each.lines for each in box.api.status().lost_text] == [200, 100] and len(told(box)) == 2
+
+
+def test_deleting_the_copy_ends_the_warning(box, turn):
+    turn(rules(200))
+    full = turn()
+    turn("stub")
+    box.api.delete(full.id)
+    turn()
+    assert not lost(box)
+
+
+@pytest.mark.parametrize("path", [M, "CLAUDE.md", ".github/copilot-instructions.md"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_status_needs_no_hook_and_no_note(box, path, encoding):
+    box.write(path, rules(40).replace("\n", "\r\n").encode(encoding))
+    box.api.checkpoint()
+    (box / path).unlink()
+    (found,) = box.api.status().lost_text
+    assert (found.path, found.lines, found.lines_now) == (path, 40, 0)
+    box.api.checkpoint()
+    assert box.api.status().lost_text == [found]
+
+
+@pytest.mark.parametrize("place", ["AGENTS.md", ".specify/memory/rules/all.md", "docs/rules.md"])
+def test_text_that_moved_is_no_loss_however_it_is_wrapped(box, turn, place):
+    turn(rules(200))
+    box.write(place, rules(200).replace("- ", "* ").replace(" never", "\n  never"))
+    turn(f"See {place}\n")
+    assert not lost(box) and not told(box)
+
+
+def test_text_that_turns_up_a_prompt_later_ends_the_warning(box, turn):
+    turn(rules(200))
+    turn("stub")
+    turn(rules(200), "AGENTS.md")
+    assert not lost(box)
+
+
+def test_a_copy_in_another_checkout_does_not_count(box, turn):
+    box.write(".claude/worktrees/x/notes.md", rules(200))
+    box.write("vendor/x/notes.md", rules(200))
+    box.write("vendor/x/.git", "gitdir: elsewhere")
+    turn(rules(200))
+    turn("stub")
+    assert list(lost(box)) == [NOTES]
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        (NOTES, rules(200), rules(120)),
+        (NOTES, rules(200), rules(500, 300)),
+        (NOTES, rules(2), ""),
+        (NOTES, b"\0" * 900, b""),
+        ("specs/001/plan.md", rules(200), ""),
+    ],
+    ids=["trimmed", "rewritten", "tiny", "binary", "not memory"],
+)
+def test_these_are_no_loss(box, turn, path, before, after):
+    turn(before, path)
+    turn(after, path)
+    assert not lost(box) and not told(box)
+
+
+def test_a_restore_is_meant_but_an_accepted_command_is_watched(box):
+    box.api.checkpoint("short")
+    box.write(M, rules(200))
+    box.api.restore("short")
+    assert not lost(box)
+    box.api.undo()
+    box.api.run(py(f"open({M!r}, 'w')"), accept=True)
+    assert lost(box) == {M: rules(200)}
+
+
+@pytest.mark.parametrize(
+    ("fields", "keys"),
+    [
+        ({"hook_event_name": "UserPromptSubmit"}, ["systemMessage"]),
+        ({"hook_event_name": "BeforeAgent"}, ["systemMessage"]),
+        ({"hook_event_name": "beforeSubmitPrompt", "workspace_roots": []}, ["continue"]),
+        ({"timestamp": 1}, []),
+    ],
+)
+def test_the_hook_uses_the_agents_channel_and_never_blocks(box, fields, keys):
+    box.write(M, rules(200))
+    box.api.autosave()
+    box.write(M, "stub")
+    result = box.run("hook", stdin=b"\xef\xbb\xbf" * 2 + json.dumps(fields).encode())
+    answer = json.loads(result.out or "{}")
+    assert list(answer) == keys and "spk-snap restore" in answer.get("systemMessage", result.err)
