@@ -1,6 +1,6 @@
 """Compiles the optional C module, where that can be done. Without it spk-snap is only slower.
 
-The wheel stays one for any platform: the module's file name says which Python alone may load it.
+A wheel that has the module is tagged for the one Python and platform that can load it.
 """
 
 import os
@@ -34,3 +34,4 @@ class Native(BuildHookInterface):  # type: ignore[misc]
             return
         if version != "editable":
             build_data["force_include"][built] = name
+            build_data.update(pure_python=False, infer_tag=True)

@@ -93,10 +93,13 @@ _HINTS = {
 }
 
 
-def explain(error: OSError | SpkSnapError) -> SpkSnapError:
+def explain(error: OSError | MemoryError | SpkSnapError) -> SpkSnapError:
     """Give an operating-system error a message and a next step."""
     if isinstance(error, SpkSnapError):
         return error
+    if isinstance(error, MemoryError):
+        hint = "Close other programs, or leave very large files out with exclude in .spk-snap.toml."
+        return SpkSnapError("there is not enough memory for this", hint)
     cause = error.strerror or str(error)
     path = error.filename2 or error.filename
     message = f"{cause}: {os.fsdecode(path)}" if isinstance(path, str | bytes) else cause

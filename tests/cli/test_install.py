@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
@@ -32,7 +33,10 @@ def test_it_runs_when_installed(box, tmp_path, monkeypatch, source):
 
     if source == "wheel":
         uv("build", "--wheel", "-o", tmp_path / "dist", copy.root)
-        uv("tool", "install", *(tmp_path / "dist").glob("*-py3-none-any.whl"))
+        (wheel,) = (tmp_path / "dist").glob("*.whl")
+        has_module = any(name.endswith(".so") for name in zipfile.ZipFile(wheel).namelist())
+        assert wheel.name.endswith("-py3-none-any.whl") != has_module
+        uv("tool", "install", wheel)
     else:
         monkeypatch.setenv("CC", "no-such-compiler")
         for step in (["init"], ["add", "-A"], ["commit", "-m", "all"]):
@@ -45,7 +49,7 @@ def test_it_runs_when_installed(box, tmp_path, monkeypatch, source):
         return subprocess.run(command, cwd=box.root, check=True, capture_output=True, text=True).stdout
 
     installed("wrap", "--", *py(r"write(M, 'x\n'); write('.claude/commands/mine.md', 'x\n')"))
-    assert box.read(M) == CONSTITUTION and "committed" in installed("list")
+    assert box.read(M) == CONSTITUTION and "done" in installed("list")
     installed("rollback")
     assert box.read(".claude/commands/mine.md") == "My own command.\n"
     (package,) = {each.resolve().parent for each in (tmp_path / "tools").rglob("spk_snap/py.typed")}

@@ -73,7 +73,7 @@ def test_rollback_asks_about_a_later_edit(box):
 )
 def test_review_shows_the_diff_and_asks(box, keys, code, text):
     with box.terminal("wrap", "--review", "--", "sh", "-c", f"echo v2 > {T}") as terminal:
-        terminal.expect(r"(?s)\+v2.*Commit\?")
+        terminal.expect(r"(?s)\+v2.*Keep these changes\?")
         terminal.send(keys)
         terminal.read()
     assert terminal.exitstatus == code and box.read(T) == text

@@ -45,7 +45,7 @@ def dispatch(words: list[str]) -> int:
         if not isinstance(interrupt, Cancelled):
             _die_of(_INTERRUPT)
         return 128 + _INTERRUPT
-    except (OSError, SpkSnapError) as error:
+    except (OSError, MemoryError, SpkSnapError) as error:
         return _fail(explain(error), command, as_json=as_json and command != "wrap")
     except Exception as error:
         if os.environ.get("SPK_SNAP_DEBUG"):

@@ -71,6 +71,6 @@ def review_changes(report: Report, diff: Diff) -> bool:
     list_changes(err, quiet_changes(report.changes, report.notes), _MOST_LISTED)
     if not report.changes:
         err("No protected file changed.")
-    while (answer := ask("Commit? [y]es / [N]o:")) not in ("", "n", "no", "y", "yes"):
+    while (answer := ask("Keep these changes? [y]es / [N]o:")) not in ("", "n", "no", "y", "yes"):
         pass
     return answer in ("y", "yes")

@@ -13,7 +13,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from functools import partial
 from typing import TypeVar
 
-from spk_snap.platform.reading import BINARY, is_link, names_in, open_regular, read_at
+from spk_snap.platform.opening import open_fd
+from spk_snap.platform.reading import is_link, names_in, open_regular, read_at
 
 if sys.platform == "win32":
     from spk_snap.platform.windows import changes as windows
@@ -21,6 +22,7 @@ elif sys.platform == "darwin":
     from spk_snap.platform import macos
 
 TEMP_PREFIX = ".spk-snap-tmp-"
+NOT_DELETED = ".not-deleted"
 _NO_FOLDER_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.EBADF)
 _NO_HARD_LINK = (errno.EXDEV, errno.EPERM, errno.EACCES, errno.EMLINK, errno.ENOTSUP, errno.EINVAL)
 _FOR_GROUP = stat.S_ISGID | stat.S_IRWXG
@@ -56,7 +58,7 @@ def naming(path: str) -> Iterator[None]:
 
 def create(path: str, mode: int = 0o600) -> int:
     """Open a file that did not exist. O_EXCL also refuses a link in its place."""
-    fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL | BINARY, mode)
+    fd = open_fd(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode)
     give_to_owner(path, os.path.dirname(path))
     return fd
 
@@ -91,7 +93,7 @@ def start_sync(fd: int) -> None:
 def sync_folder(path: str) -> None:
     if sys.platform == "win32":  # A folder cannot be opened; NTFS journals names itself.
         return
-    fd = os.open(path, os.O_RDONLY)
+    fd = open_fd(path, os.O_RDONLY)
     try:
         with naming(path):
             sync(fd)
@@ -129,7 +131,7 @@ def _side_by_side(sync_each: Callable[[list[T]], None], items: list[T]) -> None:
 def _open_to_sync(path: str) -> int:
     if sys.platform == "win32":
         return windows.open_to_sync(path)
-    return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    return open_fd(path, os.O_RDONLY | os.O_NONBLOCK)
 
 
 def _sync_each(paths: Iterable[str]) -> None:
@@ -169,17 +171,29 @@ def rename(source: str, target: str) -> None:
         os.replace(source, target)
 
 
-def _remove(remove: Callable[[str], None], path: str) -> None:
+def _remove(remove: Callable[[str], None], path: str, aside: str | None) -> None:
+    """Some mounts, as in an agent's sandbox, allow renaming but no deleting. There, move it into `aside`."""
     if sys.platform == "win32":
         windows.patiently(lambda: remove(path), path)
-    else:
+        return
+    try:
         remove(path)
+    except PermissionError as refusal:
+        is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
+        if aside is None or is_folder != (remove is os.rmdir):
+            raise
+        if is_folder and os.listdir(path):
+            raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY), path) from None
+        try:
+            rename(path, temp_name(aside) + NOT_DELETED)
+        except OSError:
+            raise refusal from None
 
 
-def unlink(path: str) -> None:
+def unlink(path: str, aside: str | None = None) -> None:
     """Remove a file or link. One that is gone already is fine."""
     with suppress(FileNotFoundError, NotADirectoryError):
-        _remove(os.unlink, path)
+        _remove(os.unlink, path, aside)
 
 
 def link(source: str, target: str) -> None:
@@ -199,8 +213,8 @@ def mkdir(path: str, mode: int = 0o777) -> None:
     give_to_owner(path, os.path.dirname(path))
 
 
-def rmdir(path: str) -> None:
-    _remove(os.rmdir, path)
+def rmdir(path: str, aside: str | None = None) -> None:
+    _remove(os.rmdir, path, aside)
 
 
 def chmod(path: str, mode: int) -> None:
@@ -220,7 +234,7 @@ def set_mode(path: str, mode: int) -> bool:
 
 def overwrite(path: str, content: Iterable[bytes]) -> None:
     """Durably write into the file that is there. Unlike a rename, a crash can leave this half done."""
-    fd = os.open(path, os.O_WRONLY | BINARY | getattr(os, "O_NOFOLLOW", 0))
+    fd = open_fd(path, os.O_WRONLY | getattr(os, "O_NOFOLLOW", 0))
     try:
         with naming(path):
             for piece in content:
@@ -259,16 +273,16 @@ def make_folders(path: str, mode: int = 0o777) -> None:
     sync_folder(parent)
 
 
-def remove_tree(path: str) -> None:
+def remove_tree(path: str, aside: str | None = None) -> None:
     """Remove a folder of our own, without following links."""
     if os.path.isdir(path) and not is_link(path):
         with suppress(OSError):
             chmod(path, 0o700)
         for name in os.listdir(path):
-            remove_tree(os.path.join(path, name))
-        rmdir(path)
+            remove_tree(os.path.join(path, name), aside)
+        rmdir(path, aside)
     else:
-        unlink(path)
+        unlink(path, aside)
 
 
 def sweep(folder: str) -> None:

@@ -4,6 +4,8 @@ import os
 import sys
 from contextlib import suppress
 
+from spk_snap.platform.opening import open_fd
+
 LOCK_FILE = "lock"
 
 
@@ -43,14 +45,14 @@ def lock_project(root: str, state_folder: str) -> Lock | None:
     (Windows, NFS), lock a file in the state folder."""
     if sys.platform != "win32":
         with suppress(OSError):
-            return try_lock(os.open(root, os.O_RDONLY))
+            return try_lock(open_fd(root, os.O_RDONLY))
     os.makedirs(state_folder, exist_ok=True)
-    return try_lock(os.open(os.path.join(state_folder, LOCK_FILE), os.O_RDWR | os.O_CREAT, 0o600))
+    return try_lock(open_fd(os.path.join(state_folder, LOCK_FILE), os.O_RDWR | os.O_CREAT, 0o600))
 
 
 def is_locked(path: str) -> bool:
     try:
-        lock = try_lock(os.open(path, os.O_RDWR | getattr(os, "O_NOFOLLOW", 0)))
+        lock = try_lock(open_fd(path, os.O_RDWR | getattr(os, "O_NOFOLLOW", 0)))
     except OSError:
         return False
     if lock:

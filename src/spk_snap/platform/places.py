@@ -6,6 +6,8 @@ import sys
 
 from xxhash import xxh3_64_hexdigest
 
+from spk_snap.platform.opening import open_fd
+
 #: Stands for the home folder of a user who has none. Nothing can be made below it.
 NOWHERE = os.path.abspath(os.devnull)
 
@@ -74,7 +76,7 @@ if sys.platform == "linux":
 
         get_version = 0x80007601 | struct.calcsize("l") << 16
         try:
-            fd = os.open(path, os.O_RDONLY)
+            fd = open_fd(path, os.O_RDONLY)
             try:
                 return int(struct.unpack_from("I", fcntl.ioctl(fd, get_version, bytes(8)))[0])
             finally:

@@ -76,6 +76,7 @@ class Child:
         inherit: int | None = None,
         output: int | None = None,
         answers: bytes = b"",
+        has_timeout: bool = False,
     ) -> None:
         program = find_program(argv[0], cwd)
         try:
@@ -86,7 +87,7 @@ class Child:
             else:
                 from spk_snap.platform.posix import Command
 
-                self._running = Command(program, argv, cwd, env, inherit, output, answers)
+                self._running = Command(program, argv, cwd, env, inherit, output, answers, has_timeout)
         except OSError as error:
             hint = "Check that it is a program for this system, or a script whose #! line names one."
             code = 127 if error.errno == errno.ENOENT else 126

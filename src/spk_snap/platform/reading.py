@@ -6,6 +6,8 @@ import stat
 import sys
 from collections.abc import Iterator, Sequence
 
+from spk_snap.platform.opening import open_fd
+
 if sys.platform == "win32":
     from spk_snap.platform.windows.files import lstat as lstat
     from spk_snap.platform.windows.files import open_shared
@@ -15,8 +17,7 @@ else:
         return os.lstat(path)
 
 
-BINARY: int = getattr(os, "O_BINARY", 0)
-READ: int = os.O_RDONLY | BINARY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+READ: int = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 _NO_ACCESS_TIME: int = getattr(os, "O_NOATIME", 0)
 
 #: The permission bits that this system keeps.
@@ -29,9 +30,9 @@ def open_quietly(path: str | bytes) -> int:
     if sys.platform == "win32":
         return open_shared(path)
     try:
-        return os.open(path, READ | _NO_ACCESS_TIME)
+        return open_fd(path, READ | _NO_ACCESS_TIME)
     except PermissionError:
-        return os.open(path, READ)
+        return open_fd(path, READ)
 
 
 def open_regular(path: str | bytes) -> int:
@@ -104,7 +105,7 @@ def lstat_all(folder: bytes, names: Sequence[bytes]) -> list[os.stat_result]:
     """One stat for the folder, then one for each name. This is the hottest loop in the program."""
     if sys.platform == "win32":
         return [lstat(folder), *(lstat(os.path.join(folder, name)) for name in names)]
-    stat_in, fd = os.lstat, os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    stat_in, fd = os.lstat, open_fd(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         return [os.fstat(fd), *[stat_in(name, dir_fd=fd) for name in names]]
     finally:

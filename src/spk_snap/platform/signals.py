@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from spk_snap.platform.opening import open_fd
+
 _ENDING_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 ENDING = [getattr(signal, name) for name in _ENDING_NAMES if hasattr(signal, name)]
 #: How long a command has to end once it is told to.
@@ -101,7 +103,7 @@ def _in_foreground() -> bool:
     if sys.platform == "win32":
         return True
     try:
-        fd = os.open("/dev/tty", os.O_RDONLY | os.O_NOCTTY)
+        fd = open_fd("/dev/tty", os.O_RDONLY | os.O_NOCTTY)
         try:
             return os.tcgetpgrp(fd) == os.getpgrp()
         finally:

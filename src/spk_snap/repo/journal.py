@@ -70,5 +70,5 @@ def write(layouts: list[Layout], journal: Journal) -> None:
 def clear(layouts: list[Layout]) -> None:
     for layout in reversed(layouts):
         if os.path.lexists(layout.journal):
-            fs.remove_tree(layout.journal)
+            fs.remove_tree(layout.journal, layout.runtime)
         fs.sync_paths([layout.runtime])  # Also when an interrupted run removed it.

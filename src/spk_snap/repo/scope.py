@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -9,13 +10,13 @@ from spk_snap.errors import ConfigError, UsageError
 from spk_snap.kits.kit import active_kits, scope_of
 from spk_snap.kits.speckit import generic
 from spk_snap.kits.speckit.claimed import claimed_paths, likely_paths
-from spk_snap.platform.reading import within
+from spk_snap.platform.reading import names_in, within
 from spk_snap.platform.spelling import Spellings, other_forms
 from spk_snap.repo.repo import Repo
 from spk_snap.reporter import some
 from spk_snap.results import Policy
 from spk_snap.store.records import is_safe_path
-from spk_snap.store.trees import below, parents
+from spk_snap.store.trees import below, join, parents
 from spk_snap.worktree.config import CONFIG_NAME
 from spk_snap.worktree.coverage import Coverage, shown
 from spk_snap.worktree.links import follow_named_links
@@ -23,6 +24,7 @@ from spk_snap.worktree.scan import Scan
 
 PathArg = str | os.PathLike[str]
 _MOST_LINKS = 5
+_ICLOUD = b".icloud"
 
 
 def relative(root: str, path: PathArg) -> str:
@@ -113,7 +115,34 @@ def _as_spelled(root: str, rules: dict[str, Policy]) -> dict[str, Policy]:
     return spelled | {path: rules[path] for path in usual}
 
 
+def _offloaded(scan: Scan) -> list[str]:
+    """To save space, iCloud replaces NAME with .NAME.icloud."""
+    missing = [
+        join(os.fsdecode(key).removesuffix("/"), name[1 : -len(_ICLOUD)])
+        for key, folder in scan.folders.items()
+        if _ICLOUD in folder.names
+        for name in folder.name_list()
+        if name.startswith(b".") and name.endswith(_ICLOUD)
+    ]
+    # Beside a protected path, as CLAUDE.md is, the scan sees no placeholder.
+    for folder, names in scan.cover.on_the_way.items():
+        with suppress(OSError):
+            beside = {
+                name[1:].removesuffix(".icloud")
+                for name in names_in(scan.cover.place(folder))
+                if name.endswith(".icloud")
+            }
+            missing += [join(folder, os.fsencode(name)) for name in beside & names]
+    return sorted(shown(path) for path in missing if not os.path.lexists(scan.cover.place(path)))
+
+
 def tell_skipped(repo: Repo, scan: Scan, *, before_command: bool = False) -> None:
+    if offloaded := _offloaded(scan):
+        repo.reporter.notice(
+            f"iCloud has left only a placeholder for {some(offloaded, 20)}. The text is not here, "
+            "so it cannot be saved, and an installer will write a blank file in its place\n"
+            "To get it back first, choose Download Now in the Finder."
+        )
     if scan.specials:
         names = some(sorted(map(shown, scan.specials)), 20)
         repo.reporter.notice(f"pipes, sockets and devices are left alone: {names}")

@@ -7,13 +7,14 @@ from spk_snap.bases.evidence import MAX_TEXT
 from spk_snap.kits.speckit import layouts
 from spk_snap.platform.reading import is_link, read_if_there
 from spk_snap.repo import ignore_files
+from spk_snap.repo.prompt_hooks import formats
 from spk_snap.repo.repo import Repo
 from spk_snap.repo.scope import current_cover, widened
 from spk_snap.results import Policy, RemovalPart, RemovalStep
 from spk_snap.setup import extension_files as extension
 from spk_snap.setup import texts
 from spk_snap.setup.extension_records import without_us
-from spk_snap.setup.hooks import formats, mentions_hook
+from spk_snap.setup.hooks import mentions_hook, removed_from
 from spk_snap.setup.work import obstacle
 from spk_snap.store import nodes, trees
 from spk_snap.store.nodes import Node, ObjectStore
@@ -70,7 +71,7 @@ class Removal:
         for form in formats():
             for path in form.files:
                 if old := self._read(path):
-                    self._change("hook", path, old, new := form.removed_from(old))
+                    self._change("hook", path, old, new := removed_from(form, old))
                     if mentions_hook(new or b""):
                         self._keep(
                             "hook", path, "it names spk-snap hook in text of yours; take that out by hand"

@@ -10,17 +10,19 @@ from msgspec.structs import replace
 
 from spk_snap.bases.evidence import MAX_TEXT
 from spk_snap.errors import RefusedError
+from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.speckit.agents import find_agents
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.platform.editing import can_save, nearest_existing, save
 from spk_snap.platform.reading import is_link, names_in, read_if_there, within
 from spk_snap.repo.ignore_files import hides_store, ignore_files, store_pattern, with_store
+from spk_snap.repo.prompt_hooks import HookFormat, formats
 from spk_snap.repo.repo import Repo
 from spk_snap.repo.scope import current_cover, widened
 from spk_snap.results import Policy, SetupStep
 from spk_snap.setup import texts
 from spk_snap.setup.extension import ExtensionSetup
-from spk_snap.setup.hooks import HookFormat, formats
+from spk_snap.setup.hooks import added_to
 from spk_snap.transaction.run import Runner
 from spk_snap.worktree.config import CONFIG_NAME
 from spk_snap.worktree.coverage import Coverage
@@ -86,13 +88,13 @@ class Work:
         self._add_ignores(repo)
 
     def _add_hook(self, form: HookFormat) -> None:
-        settings = {path: _read(self._root, path) or b"" for path in form.files}
-        holder = next((path for path in form.files if form.is_in(settings[path])), form.file)
-        if not self._add(Addition("hook", holder, form.added_to)) or self.steps[-1].path != holder:
+        files = FolderFiles(self._root)
+        holder = form.holder(files) or form.file
+        if not self._add(Addition("hook", holder, partial(added_to, form))) or self.steps[-1].path != holder:
             return
-        if hindrance := form.hindrance(settings, holder):
-            self.warnings.append(f"the hook is in place, but {hindrance}")
-        self.steps[-1] = replace(self.steps[-1], detail=hindrance or form.note)
+        if hindrance := form.hindrance(files, holder):
+            self.warnings.append(f"the hook is in place, but {hindrance.reason}")
+        self.steps[-1] = replace(self.steps[-1], detail=hindrance.reason if hindrance else form.note)
 
     def _add_ignores(self, repo: Repo) -> None:
         if not (pattern := store_pattern(repo)):

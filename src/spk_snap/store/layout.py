@@ -44,8 +44,12 @@ class Layout:
         return sorted(filter(is_id, names))
 
     def size(self) -> int:
-        found = (lstat_if_there(self.file(shelf, ulid)) for shelf in SHELVES for ulid in self.ids(shelf))
-        return sum(info.st_size for info in found if info)
+        files = [self.file(shelf, ulid) for shelf in SHELVES for ulid in self.ids(shelf)]
+        with suppress(OSError):
+            files += [
+                os.path.join(self.runtime, n) for n in names_in(self.runtime) if n.endswith(fs.NOT_DELETED)
+            ]
+        return sum(info.st_size for info in map(lstat_if_there, files) if info)
 
     def check(self) -> None:
         """Refuse a store that could redirect our writes, or that a later release wrote."""
@@ -108,7 +112,7 @@ class Layout:
         """With `held`, a file that will not go is noted there, and stops no other."""
         for ulid in ulids:
             try:
-                fs.unlink(self.file(shelf, ulid))
+                fs.unlink(self.file(shelf, ulid), self.runtime)
             except PermissionError as error:
                 if held is None:
                     raise

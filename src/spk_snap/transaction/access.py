@@ -42,13 +42,18 @@ def opened(open_repo: Callable[[Handle], R], handle: Handle) -> Iterator[R]:
         raise explain(cause) from cause
     try:
         yield repo
-    except MemoryError:
-        hint = "If this store came from someone else, delete that snapshot."
-        raise DamagedError("a snapshot is too large to handle in the memory there is", hint) from None
-    except (OSError, SpkSnapError) as cause:
+    except (OSError, MemoryError, SpkSnapError) as cause:
+        if isinstance(cause, MemoryError) and not isinstance(repo, LockedRepo):
+            hint = "If this store came from someone else, delete that snapshot."
+            raise DamagedError("a snapshot is too large to handle in the memory there is", hint) from None
         error = explain(cause)
-        midway = isinstance(error, StorageError | DamagedError) and not isinstance(error, UnchangeableError)
-        if isinstance(repo, LockedRepo) and repo.journal and midway:
+        midway = isinstance(cause, OSError | MemoryError | StorageError | DamagedError)
+        if (
+            isinstance(repo, LockedRepo)
+            and repo.journal
+            and midway
+            and not isinstance(error, UnchangeableError)
+        ):
             error.hint += "\n" + _what_is_left(repo.journal)
         raise error from (None if error is cause else cause)
     finally:

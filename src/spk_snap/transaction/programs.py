@@ -53,7 +53,15 @@ class Programs:
         self.make_way()
         try:
             inherit = heartbeat.fd if heartbeat else None
-            child = Child(argv, cwd=cwd, env=env, inherit=inherit, output=output, answers=answers)
+            child = Child(
+                argv,
+                cwd=cwd,
+                env=env,
+                inherit=inherit,
+                output=output,
+                answers=answers,
+                has_timeout=bool(timeout),
+            )
         except ProgramError as error:
             raise Failure(f"{error.message}. {error.hint.removesuffix('.')}", error.exit_code) from error
         status = child.wait(self.signals, timeout, heartbeat.tick if heartbeat else lambda: None)

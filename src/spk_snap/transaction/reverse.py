@@ -70,15 +70,17 @@ def reverse(
             for step in since
             if step.old_file and step.path not in planned and _is_edited(step.path, step.new, step.old)
         ]
-        # What the agent did in its last turn may also be a new file, or an edit to a file that this reverses.
+        ways_back = [_way_back(repo, record, step) for step in later[:1]]
         if may_mean_later and refs.follows_a_prompt(repo, record.id):
-            passing = f"this undo reverses {short(record.id)}, and not what was changed after a later prompt"
-            way_back = TO_THE_PROMPT
-        elif later:
-            names, way_back = some([shown(step.path) for step in later]), _way_back(repo, record, later[0])
-            passing = f"this {action} reverses {short(record.id)}, and not the later changes to {names}"
-        else:
+            ways_back.append(TO_THE_PROMPT)
+        if not ways_back:
             return goal
+        names = some([shown(step.path) for step in later])
+        since_then = f"the later changes to {names}" if later else "what was done after a later prompt"
+        passing, way_back = (
+            f"this {action} reverses {short(record.id)}, and not {since_then}",
+            "\n".join(ways_back),
+        )
         if may_mean_later and not overwrites and not force:
             return replace(goal, caution=caution or passing, instead=way_back)
         repo.reporter.notice(f"{passing}\n{way_back}")

@@ -184,8 +184,12 @@ def _roll_back_after(transaction: Transaction, error: BaseException) -> None:
     repo = transaction.repo
     if repo.journal is None or repo.journal.phase != "running":
         return  # Past the point of no return.
-    cause = explain(error).message if isinstance(error, OSError | SpkSnapError) else repr(error)
-    with suppress(OSError, SpkSnapError):  # The journal stays, and the first error says so.
+    if isinstance(error, MemoryError):
+        from traceback import clear_frames
+
+        clear_frames(error.__traceback__)  # They hold what filled the memory, and the rollback needs some.
+    cause = explain(error).message if isinstance(error, OSError | MemoryError | SpkSnapError) else repr(error)
+    with suppress(OSError, MemoryError, SpkSnapError):  # The journal stays, and the first error says so.
         if not repo.store.has_record(transaction.record.id):
             transaction.abort(cause)
             but = f", but for {some(list(transaction.left))}" if transaction.left else ""

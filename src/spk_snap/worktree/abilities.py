@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from spk_snap.platform import fs
 from spk_snap.platform.reading import free_space
@@ -36,5 +37,6 @@ def _why_no_links(folder: str) -> str | None:
     trial, refused = fs.temp_name(folder), dict[str, str]()
     with noting_refusal(trial, refused):
         fs.symlink("nowhere", trial)
+    with suppress(OSError):  # The next writer sweeps what stays.
         fs.unlink(trial)
     return refused.get(trial)

@@ -48,9 +48,9 @@ def holds(place: str, node: Node) -> bool:
     return digest.digest() == node.ref
 
 
-def _remove_folder(place: str) -> None:
+def _remove_folder(place: str, aside: str) -> None:
     try:
-        fs.rmdir(place)
+        fs.rmdir(place, aside)
     except OSError:
         names = (
             os.listdir(place)
@@ -61,8 +61,8 @@ def _remove_folder(place: str) -> None:
         if not names or not (LITTER | {b"__pycache__"}).issuperset(map(os.fsencode, names)):
             raise
         for name in names:
-            fs.remove_tree(os.path.join(place, name))
-        fs.rmdir(place)
+            fs.remove_tree(os.path.join(place, name), aside)
+        fs.rmdir(place, aside)
 
 
 class Apply:
@@ -76,6 +76,7 @@ class Apply:
         self._plan = plan
         self._wanted = {step.path: step.new for step in plan}
         self._reporter = reporter
+        self._runtime = runtime
         self._staging = Staging(runtime, self._leads_to_folder)
         self._entered: set[str] = set()
         self._modes: dict[str, int] = {}
@@ -160,10 +161,10 @@ class Apply:
         if not old.is_folder:
             if os.path.lexists(place) and not holds(place, old):
                 raise NotAsScanned(step.path)
-            fs.unlink(place)
+            fs.unlink(place, self._runtime)
             return
         try:
-            _remove_folder(place)
+            _remove_folder(place, self._runtime)
             self._modes.pop(place, None)
         except FileNotFoundError:
             pass

@@ -11,6 +11,7 @@ from contextlib import suppress
 assert sys.platform == "win32"
 
 # ruff: noqa: E402
+from spk_snap.platform.opening import open_fd
 from spk_snap.platform.windows.files import lstat
 
 #: Virus scanners and indexers hold files briefly: about 2.5 s in all.
@@ -72,7 +73,7 @@ def open_to_sync(path: str) -> int:
     """Only a handle that may write can flush, and it stays so when the read-only mark is back."""
     unmarked = _clear_read_only(path)
     try:
-        return os.open(path, os.O_RDWR)
+        return open_fd(path, os.O_RDWR)
     finally:
         if unmarked:
             os.chmod(path, stat.S_IREAD)

@@ -13,6 +13,7 @@ from contextlib import ExitStack, suppress
 assert sys.platform == "win32"
 
 # ruff: noqa: E402
+from spk_snap.platform.opening import open_fd
 from spk_snap.platform.signals import GRACE_SECONDS, HeldSignals
 from spk_snap.platform.windows.api import BOOL, DWORD, HANDLE, POINTER, SIZE, TEXT, close, function
 
@@ -138,7 +139,7 @@ def _inheritable(fd: int, cleanup: ExitStack) -> int:
         os.fstat(fd)  # A missing stream has the handle -2, which `dup` would take for our own thread.
         copy = os.dup(fd)
     except OSError:  # We have no such stream ourselves.
-        copy = os.open(os.devnull, os.O_RDWR)
+        copy = open_fd(os.devnull, os.O_RDWR)
     cleanup.callback(os.close, copy)
     os.set_inheritable(copy, True)
     return msvcrt.get_osfhandle(copy)
