@@ -16,18 +16,21 @@ from pack import pack, unpack
 from spk_snap.kits.fingerprints import file_of, fingerprints
 from spk_snap.kits.kit import is_bookkeeping, listed_kind, spec_kit
 from spk_snap.kits.launchers import scratch
-from spk_snap.text.hashed import hashes_of
-from spk_snap.text.lines import read
+from spk_snap.merge.formats import format_of
+from spk_snap.text.lines import lines_of
 
 #: They are made for each project, so no one text is the shipped one.
 VARYING = (".specify/extensions.yml",)
 CATALOGS = ("", "INTEGRATION_", "PRESET_", "WORKFLOW_", "STEP_")
-hashed = cache(hashes_of)
 
 
 @cache
-def lines_of(text):
-    return tuple(map(hashed, read(text.encode()).lines))
+def hashed(line, normal):
+    return normal.fingerprint(line)
+
+
+def fingerprint(path, text):
+    return tuple(hashed(line, format_of(path).normal) for line in lines_of(text.encode()))
 
 
 def is_wanted(path):
@@ -49,7 +52,7 @@ def measure(version):
 def add(installs, version, files):
     for path, text in files:
         if is_wanted(path):
-            installs.setdefault((path, lines_of(text)), set()).add(version)
+            installs.setdefault((path, fingerprint(path, text)), set()).add(version)
 
 
 def main(versions):

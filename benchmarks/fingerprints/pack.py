@@ -43,7 +43,9 @@ def pack(installs, releases):
         group_of_path |= dict.fromkeys(group.files, len(groups))
         groups.append(msgspec.Raw(msgspec.msgpack.encode(group)))
     lines = b"".join(each.line + each.gist for each in numbers)
-    packed = Packed(releases, lines, groups, dict(sorted(group_of_path.items())))
+    packed = Packed(
+        releases, lines, groups, dict(sorted(group_of_path.items())), [each.form for each in numbers]
+    )
     return zstd.compress(msgspec.msgpack.encode(packed), level=22)
 
 

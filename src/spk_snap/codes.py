@@ -19,6 +19,7 @@ NO_BASE = "no-base"
 NOT_TEXT = "not-text"
 INVALID = "invalid"
 CALLS_GONE = "calls-gone"
+UNVERIFIED = "unverified"
 
 # Why `resolve` skipped a file.
 UNDECIDED = "undecided"

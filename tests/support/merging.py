@@ -1,13 +1,14 @@
 """Merging texts, with a base that is whole and with one rebuilt from hashes."""
 
-from spk_snap.merge.formats import merge
-from spk_snap.text.hashed import hashes_of, stand_in
+from spk_snap.merge.formats import format_of, merge
+from spk_snap.text.hashed import stand_in
 
 
-def hashed(base, *sides):
+def hashed(path, base, *sides):
     """`base` as a fingerprint gives it: with a stand-in for each line that is in no side."""
     known = {line for side in sides for line in side.splitlines()} | {""}
-    return "".join(f"{line if line in known else stand_in(hashes_of(line))}\n" for line in base.splitlines())
+    hashes = format_of(path).normal.fingerprint
+    return "".join(f"{line if line in known else stand_in(hashes(line))}\n" for line in base.splitlines())
 
 
 def merged(path, base, ours, theirs, prefer=None, kind="prose"):
@@ -18,10 +19,19 @@ def merged(path, base, ours, theirs, prefer=None, kind="prose"):
     return result
 
 
+def by_words(path, base, ours, theirs):
+    """The text of a merge within a line. That takes the line's old text, so from hashes it is a conflict."""
+    assert merged(path, hashed(path, base, ours, theirs), ours, theirs).conflict
+    result = merged(path, base, ours, theirs)
+    assert (result.conflict, result.hunks) == (None, [])
+    return result.data.decode()
+
+
 def clean(path, base, ours, theirs, kind="prose"):
     """The merged text, which must be the same from either form of the base."""
     results = [
-        merged(path, old, ours, theirs, kind=kind) for old in (base, base and hashed(base, ours, theirs))
+        merged(path, old, ours, theirs, kind=kind)
+        for old in (base, base and hashed(path, base, ours, theirs))
     ]
     assert [result.hunks for result in results] == [[], []]
     assert [result.conflict for result in results] == [None, None]
@@ -31,7 +41,7 @@ def clean(path, base, ours, theirs, kind="prose"):
 
 def clashing(path, base, ours, theirs, kind="prose"):
     """The merge, which must be a conflict from either form of the base."""
-    assert merged(path, hashed(base, ours, theirs), ours, theirs, kind=kind).conflict
+    assert merged(path, hashed(path, base, ours, theirs), ours, theirs, kind=kind).conflict
     result = merged(path, base, ours, theirs, kind=kind)
     assert result.conflict
     return result

@@ -32,7 +32,7 @@ _HEADER = f"""\
 spk-snap-lock {_VERSION}
 """
 _PASSED_OVER = re.compile(r"#|<{7}|={7}|>{7}|\|{7}|$")
-_HASHES = re.compile(r"(?:[A-Za-z0-9+/]{11,64})?(?:,(?:[A-Za-z0-9+/]{11,64})?)*+")
+_HASHES = re.compile(r"(?:[A-Za-z0-9+/]{11,}+)?(?:,(?:[A-Za-z0-9+/]{11,}+)?)*+")
 _MAX_SIZE = 64 << 20
 #: Stand for an empty field, and for the lines of the first entry with the same digest.
 _NONE, _SAME = "-", "="
@@ -75,7 +75,7 @@ class Entry(Struct, frozen=True, order=True):
 def _decoded(word: str) -> Hashes:
     """A later release may add hashes after those that we know."""
     raw = b64decode(word[: len(word) - (len(word) % 4 == 1)] + "==")
-    return Hashes(*(raw[at : at + 4] for at in range(0, len(raw) - 3, 4)[: len(Hashes._fields)]))
+    return Hashes(raw[:4], raw[4:8], raw[8:])
 
 
 class Lock:

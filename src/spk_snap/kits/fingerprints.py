@@ -23,6 +23,8 @@ class Packed(msgspec.Struct, array_like=True):
     #: Each is a `Group`, decoded when it is asked for.
     groups: list[msgspec.Raw]
     group_of_path: dict[str, int]
+    #: For each of those lines, its `Hashes.form`.
+    forms: list[bytes]
 
 
 class Group(msgspec.Struct, array_like=True):
@@ -121,7 +123,7 @@ class Fingerprints:
     def _line(self, index: int) -> Hashes:
         if index not in self._lines:
             both = self._packed.lines[index * 8 : index * 8 + 8]
-            self._lines[index] = Hashes(both[:4], both[4:])
+            self._lines[index] = Hashes(both[:4], both[4:], self._packed.forms[index])
         return self._lines[index]
 
 

@@ -11,9 +11,9 @@ from spk_snap.bases.sources import find_base, is_own
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.merge.formats import format_of
 from spk_snap.store.nodes import Node
-from spk_snap.text.hashed import has_same_words
 from spk_snap.text.likeness import compared
 from spk_snap.text.lines import lines_of, same_text
+from spk_snap.text.normal.proof import is_reformatted
 
 
 class Authorship(Struct, frozen=True):
@@ -43,19 +43,13 @@ def authorship(
         return Authorship("edited" if ask.origin.digest else "own" if is_own(ask) else "unknown")
     if evidence.same_text(node, base.node):
         return Authorship("untouched", base)
-    is_formatted = is_reformatted(ask.origin.name, evidence.text(base.node), ask.data)
+    is_formatted = _is_formatted(ask.origin.name, evidence.text(base.node), ask.data)
     return Authorship("formatted" if is_formatted else "edited", base)
 
 
-def is_reformatted(path: str, base: bytes | None, mine: bytes | None) -> bool:
-    """Whether a formatter could have made `mine` of `base`. Where layout is syntax, it forgives less."""
+def _is_formatted(path: str, base: bytes | None, mine: bytes | None) -> bool:
     old, new = lines_of(base), lines_of(mine)
-    if not old or not new:
-        return False
-    if format_of(path, "prose").is_wrapped:
-        return has_same_words(old, new)
-    first, second = ("\n".join(map(str.rstrip, lines)).rstrip() for lines in (old, new))
-    return first == second
+    return bool(old and new) and is_reformatted(old, new, format_of(path, start=mine or b"").normal)
 
 
 def is_rewrite(path: str, base: bytes | None, mine: bytes | None) -> bool:
@@ -64,7 +58,7 @@ def is_rewrite(path: str, base: bytes | None, mine: bytes | None) -> bool:
         return False
     _, gone, shipped = compared(base, mine)
     is_other = shipped > thresholds.SHORT_FILE_LINES and gone > shipped * thresholds.REWRITE_SHARE
-    return is_other and not is_reformatted(path, base, mine)
+    return is_other and not _is_formatted(path, base, mine)
 
 
 def _replaced_sources(

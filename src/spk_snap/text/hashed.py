@@ -6,27 +6,31 @@ has. It equals no real line, and must never reach a merged file.
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable
 from hashlib import sha256
+from itertools import chain
 from typing import NamedTuple
 
 _MARK = "\ue000"
-_STAND_IN = re.compile(_MARK + r"([0-9a-f]{8})([0-9a-f]{8})\r?\n?")
+_STAND_IN = re.compile(_MARK + r"([0-9a-f]{8})([0-9a-f]{8})(?:/((?:[0-9a-f]{2})+))?\r?\n?")
 _LIST_MARKER = re.compile(r"^[\s>]*(\d+[.)]\s|[-*+]\s)?")
 _DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
 _MEANINGFUL = "<>=!~+/·"
 _ASCII_SIGNS = bytes(code for code in range(128) if not (chr(code).isalnum() or chr(code) in _MEANINGFUL))
-_LONGEST_LINE = 4000
+_WIDEST_BLANK = 33
 UNKNOWN_LINE = "(a line of the earlier release)"
 
 
 class Hashes(NamedTuple):
     line: bytes
     gist: bytes
+    #: The hash (4 bytes) and length (2) of its normal form, its indentation (1) and its list marker or
+    #: fence. Empty where that is not known. `NormalForm.fingerprint` makes it.
+    form: bytes = b""
 
 
 def gist(line: str) -> str:
-    """What a formatter leaves alone: the words, and the signs that carry meaning."""
+    """A line's letters and a few of its signs. It finds what is near, and never proves a line unedited."""
     line = _DECIMAL_POINT.sub("·", _LIST_MARKER.sub("", line))
     if line.isascii():
         return line.encode().translate(None, _ASCII_SIGNS).decode()
@@ -42,7 +46,7 @@ NO_GIST = short_hash("")
 
 
 def stand_in(hashes: Hashes) -> str:
-    return _MARK + hashes.line.hex() + hashes.gist.hex()
+    return _MARK + hashes.line.hex() + hashes.gist.hex() + (f"/{hashes.form.hex()}" if hashes.form else "")
 
 
 def is_stand_in(line: str) -> bool:
@@ -52,36 +56,21 @@ def is_stand_in(line: str) -> bool:
 def hashes_of(line: str) -> Hashes:
     """For a stand-in, those of the line that it stands for."""
     if found := _STAND_IN.fullmatch(line):
-        return Hashes(bytes.fromhex(found[1]), bytes.fromhex(found[2]))
+        return Hashes(bytes.fromhex(found[1]), bytes.fromhex(found[2]), bytes.fromhex(found[3] or ""))
     return Hashes(short_hash(line.rstrip("\r\n")), short_hash(gist(line)))
 
 
 def readable(text: str) -> str:
     """`text` for people, with a few words in place of each stand-in."""
-    return re.sub(f"{_MARK}[0-9a-f]{{16}}", UNKNOWN_LINE, text)
+    return re.sub(f"{_MARK}[0-9a-f]{{16}}(/[0-9a-f]+)?", UNKNOWN_LINE, text)
 
 
-def has_same_words(base: Sequence[str], lines: Sequence[str]) -> bool:
-    """Whether `lines` are those of `base` but for a formatter's work, which may also wrap them anew."""
-    words, at = "".join(map(gist, lines)), 0
-    for line in base:
-        length = length_in(words, at, line)
-        if length is None:
-            return False
-        at += length
-    return at == len(words)
-
-
-def length_in(words: str, at: int, line: str) -> int | None:
-    """How long the gist of `line` is, if `words` go on with it from `at`."""
-    if not is_stand_in(line):
-        wanted = gist(line)
-        return len(wanted) if words.startswith(wanted, at) else None
-    hashed, running = hashes_of(line).gist, sha256()
-    if hashed == NO_GIST:
-        return 0
-    for length, letter in enumerate(words[at : at + _LONGEST_LINE], 1):
-        running.update(letter.encode())
-        if running.digest()[:4] == hashed:
-            return length
-    return None
+def with_known_text(base: list[str], lines: Iterable[str]) -> list[str]:
+    """`base`, with text in place of each stand-in for one of `lines`, or for a line of blanks."""
+    wanted = {hashes_of(line).line for line in base if is_stand_in(line)}
+    if not wanted:
+        return base
+    ending = base[0][len(base[0].rstrip("\r\n")) :]
+    lines = chain(lines, (" " * width + ending for width in range(_WIDEST_BLANK)))
+    known = {hashed: line for line in lines if (hashed := short_hash(line.rstrip("\r\n"))) in wanted}
+    return [known.get(hashes_of(line).line, line) if is_stand_in(line) else line for line in base]

@@ -77,7 +77,7 @@ def test_markdown_keeps_each_word_once_and_under_its_heading(from_hashes):
     merges = 0
     for seed in SEEDS:
         base, ours, theirs = markdown(seed)
-        result = merged("a.md", hashed(base, ours, theirs) if from_hashes else base, ours, theirs)
+        result = merged("a.md", hashed("a.md", base, ours, theirs) if from_hashes else base, ours, theirs)
         live = result.data.decode()
         words, old, mine, new = re.findall(r"\w+x", live), headings(base), headings(ours), headings(theirs)
         assert len(words) == len(set(words)), seed
@@ -168,7 +168,7 @@ def test_data_parses_with_each_key_in_its_table_and_each_comment_kept(path):
 def test_data_from_hashes_merges_rightly_or_conflicts(path):
     for seed in SEEDS:
         values, (base, ours, theirs) = data(path, seed)
-        result = merged(path, hashed(base, ours, theirs), ours, theirs, kind="settings")
+        result = merged(path, hashed(path, base, ours, theirs), ours, theirs, kind="settings")
         assert result.conflict or FORMATS[path][1](result.data.decode()) == modelled(*values), seed
 
 

@@ -42,9 +42,11 @@ def test_a_merged_shell_script_must_parse():
     assert (result.code, result.data.decode(), len(result.hunks)) == ("invalid", theirs, 2)
 
 
-def test_only_trailing_blanks_are_forgiven():
+def test_indentation_is_forgiven_only_where_it_is_not_syntax():
     assert clean("a.sh", "a  \nb\n", "a\nb \n", "A\nb\n", "script") == "A\nb\n"
-    clashing("a.sh", "a\nb\n", " a\nb\n", "A\nb\n", "script")
+    assert clean("a.sh", "a\nb\n", " a\nb\n", "A\nb\n", "script") == "A\nb\n"
+    clashing("a.sh", *(f"cat <<END\n{line}\nEND\n" for line in ("a", " a", "A")), "script")
+    clashing("a.py", *(f"if x:\n    y\n{line}\n" for line in ("a", "    a", "A")), "script")
 
 
 @pytest.mark.parametrize("theirs", ["a\nb\nc\n", "a\nb\nC\n"])

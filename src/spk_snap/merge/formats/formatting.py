@@ -1,112 +1,58 @@
 """A formatter's work is no edit: where upstream changed what the user only reformatted, upstream wins."""
 
-import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from spk_snap.text.diff import Change, diff
-from spk_snap.text.hashed import gist, hashes_of, is_stand_in, length_in
-from spk_snap.text.lines import bare
+from spk_snap.text.hashed import is_stand_in
+from spk_snap.text.lines import bare_lines
+from spk_snap.text.normal.form import NormalForm, margin
+from spk_snap.text.normal.proof import reformatted, shape, unformatted
 
-from .words import same_signs
-
-_CODE_FORM = re.compile(r"[\s\"']")
-_BULLET = re.compile(r"(\d+[.)]|[-*+]) +")
-_PARAGRAPH = 60  # lines that may have been wrapped anew as one
-_AHEAD = 30  # lines of the user's that are searched for one of the base's
+from .plan import Sides
 
 
-def forgiven(
-    base: list[str], ours: list[str], theirs: list[str], code: Container[str] = (), also: Container[int] = ()
-) -> list[str]:
-    """`base`, in the user's form wherever only the form is theirs and upstream changed the lines.
+def without_formatting(sides: Sides, normal: NormalForm) -> Iterator[Sides]:
+    """The versions to merge, and other ones to try if those clash.
 
-    The rows of ours in `also` yield although upstream did not. In `code`, form is only spacing and quotes.
+    In both, the base has the user's formatting wherever upstream changed the lines. In the first, the user
+    keeps it elsewhere. In the second it is gone, since it may be the cause of the clash.
     """
-    rows, our_rows = _rows(base), _rows(ours)
-    old, mine = [bare(base[at]) for at in rows], [bare(ours[at]) for at in our_rows]
+    base, ours, theirs = sides
+    runs = reformatted(base.lines, ours.lines, normal) if base else []
+    if not base or not runs:
+        yield sides
+        return
+    if normal.load:
+        yield Sides(replace(base, lines=_with_text(base.lines, ours.lines, runs)), ours, theirs)
+        return
+    rows = [at for at, line in enumerate(base.lines) if line.strip()]
     changed, inserted = set[int](), set[int]()
-    for change in diff(old, [bare(theirs[at]) for at in _rows(theirs)]):
-        changed.update(range(change.start, change.end))
-        inserted.add(change.start)
-    result, done = [], 0
-    for start, end, new_start, new_end in _reformatted(old, mine):
-        untouched = changed.isdisjoint(range(start, end)) and inserted.isdisjoint(range(start + 1, end))
-        if untouched and our_rows[new_start] not in also:
-            continue
-        before, after = old[start:end], mine[new_start:new_end]
-        if any(line in code for line in after):
-            same = _CODE_FORM.sub("", "".join(before)) == _CODE_FORM.sub("", "".join(after))
-        else:
-            same = any(map(is_stand_in, before)) or same_signs(" ".join(before), " ".join(after))
-        if same and not _is_newly_listed(before[0], after[0]):
-            result += base[done : rows[start]] + ours[our_rows[new_start] : our_rows[new_end - 1] + 1]
-            done = rows[end - 1] + 1
-    return result + base[done:]
+    for start, end, _, _ in diff(
+        *([line for line in bare_lines(side.lines) if line.strip()] for side in (base, theirs))
+    ):
+        changed.update(rows[start:end])
+        inserted.update(rows[start : start + 1])
+
+    def is_touched(run: Change) -> bool:
+        inside = range(run.start, run.end)
+        return not changed.isdisjoint(inside) or not inserted.isdisjoint(inside[1:])
+
+    touched = [Change(*run[2:], *run[:2]) for run in runs if is_touched(run)]
+    forgiving = replace(base, lines=unformatted(ours.lines, base.lines, touched))
+    yield Sides(forgiving, ours, theirs)
+    if others := [run for run in runs if not is_touched(run)]:
+        yield Sides(forgiving, replace(ours, lines=unformatted(base.lines, ours.lines, others)), theirs)
 
 
-def _is_newly_listed(shipped: str, mine: str) -> bool:
-    """No formatter makes a list item of a plain line."""
-    return [shipped] == unlisted([mine])
-
-
-def unlisted(lines: list[str]) -> list[str]:
-    """The list items among `lines`, as the plain lines that they may have been."""
-    return [line[bullet.end() :] for line in lines if (bullet := _BULLET.match(line))]
-
-
-def _rows(lines: list[str]) -> list[int]:
-    return [at for at, line in enumerate(lines) if line.strip()]
-
-
-def _reformatted(old: list[str], new: list[str]) -> Iterator[Change]:
-    """The runs of lines that differ, but have the same words."""
-    for start, end, new_start, new_end in diff(old, new):
-        before, after = old[start:end], new[new_start:new_end]
-        if not before or not after:
-            continue
-        i = j = 0
-        last = Change(len(before), 0, len(after), 0)
-        for change in [*diff(*([hashes_of(line).gist for line in side] for side in (before, after))), last]:
-            for step in range(change.start - i):
-                yield Change(
-                    start + i + step, start + i + step + 1, new_start + j + step, new_start + j + step + 1
-                )
-            i, j = change.end, change.new_end
-            if change is not last:
-                yield from _wrapped(
-                    old,
-                    new,
-                    Change(start + change.start, start + i, new_start + change.new_start, new_start + j),
-                )
-
-
-def _wrapped(old: list[str], new: list[str], within: Change) -> Iterator[Change]:
-    start, end, new_start, new_end = within
-    gists = {at: gist(new[at]) for at in range(new_start, new_end)}
-    while start < end:
-        tries = (
-            _run(old, gists, Change(start, end, at, new_end)) for at in range(new_start, new_end)[:_AHEAD]
-        )
-        if found := next(filter(None, tries), None):
-            yield found
-            start, new_start = found.end, found.new_end
-        else:
-            start += 1
-
-
-def _run(old: list[str], gists: dict[int, str], within: Change) -> Change | None:
-    """The shortest runs from the start of each side that have the same words."""
-    words, ends = "", dict[int, int]()
-    for at in range(within.new_start, within.new_end)[:_PARAGRAPH]:
-        words += gists[at]
-        ends.setdefault(len(words), at + 1)
-        if len(words) > 1500:
-            break
-    taken = 0
-    for at in range(within.start, within.end)[:_PARAGRAPH]:
-        if not (length := length_in(words, taken, old[at])):
-            return None
-        taken += length
-        if taken in ends:
-            return Change(within.start, at + 1, within.new_start, ends[taken])
-    return None
+def _with_text(base: list[str], ours: list[str], runs: list[Change]) -> list[str]:
+    """A data file merges by values, so its base only needs text for its stand-ins, in their own columns."""
+    unknown = [run for run in runs if any(map(is_stand_in, base[run.start : run.end]))]
+    moved = list(ours)
+    for start, _, new_start, new_end in unknown:
+        shift = margin(shape(base[start]))[0] - margin(ours[new_start])[0]
+        moved[new_start:new_end] = [
+            " " * (margin(line)[0] + shift) + line.lstrip(" \t") for line in ours[new_start:new_end]
+        ]
+    return unformatted(moved, base, [Change(*run[2:], *run[:2]) for run in unknown])

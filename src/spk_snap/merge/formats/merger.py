@@ -3,12 +3,13 @@
 from itertools import repeat
 
 from spk_snap import codes
+from spk_snap.text.hashed import with_known_text
 from spk_snap.text.lines import Text, bare_lines, read, restyle, same_text, with_endings
 
+from .formatting import without_formatting
 from .markers import with_markers
 from .model import Kind, Merged, Pick, Prefer
 from .plan import Plan, Sides, at_fault
-from .stand_ins import with_known_text
 from .table import BASH, JSON, JSONC, Format, format_of
 
 _CLASHING: dict[Kind, str] = {"settings": "setting", "instructions": "section"}
@@ -55,7 +56,7 @@ def _merge(
         return Merged(theirs if prefer == "theirs" else ours, "binary file", [], codes.NOT_TEXT), None
 
     is_unedited = sides.base is not None and bare_lines(sides.base.lines) == bare_lines(sides.ours.lines)
-    plan = Plan(sides, [sides.theirs.lines]) if is_unedited else form.plan(sides, kind)
+    plan = Plan(sides, [sides.theirs.lines]) if is_unedited else _best_plan(form, kind, sides)
     data, hunks = plan.fill(repeat(None))
     is_judged = is_unedited or (plan.fault and plan.fault[0] == codes.INVALID)
     if not is_judged and (reason := _fault(form, kind, bool(hunks), data, ours, theirs)):
@@ -92,6 +93,17 @@ def _fault(form: Format, kind: Kind, clashes: bool, merged: bytes, ours: bytes, 
         return f"your file is not valid {form.name}: {problem}"
     name = None if clashes else _broken_by_merge(form, merged, ours, theirs)
     return name and _invalid(name)[1]
+
+
+def _best_plan(form: Format, kind: Kind, sides: Sides) -> Plan:
+    """The one with the fewest hunks, of those with and without the user's formatting."""
+    tried = []
+    for each in without_formatting(sides, form.normal):
+        plan = form.plan(each, kind)
+        tried.append((len(plan.fill(repeat(None))[1]), plan))
+        if not tried[-1][0]:
+            break
+    return min(tried, key=lambda each: each[0])[1]
 
 
 def _invalid(name: str) -> tuple[str, str]:

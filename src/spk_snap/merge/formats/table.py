@@ -7,6 +7,8 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from spk_snap.kits.kit import listed_kind
+from spk_snap.text.normal import form, markdown, shell
+from spk_snap.text.normal.form import NormalForm
 
 from . import strategies, syntax
 from .model import Kind
@@ -23,8 +25,10 @@ class Format(Struct, frozen=True, eq=False):
     is_script: bool = False
     #: Whether it can hold a template or a command, which people rewrite and translate.
     holds_prose: bool = False
-    #: Whether a formatter may wrap its lines anew.
-    is_wrapped: bool = False
+    #: Whether its lines are rules that count wherever they stand.
+    is_set: bool = False
+    #: What is left of a text without its formatting.
+    normal: NormalForm = form.PLAIN
 
     def problem(self, data: bytes, unique_keys: bool) -> str | None:
         return syntax.problem(self.check, data, unique_keys) if self.check else None
@@ -32,21 +36,23 @@ class Format(Struct, frozen=True, eq=False):
 
 MARKDOWN = Format(
     "YAML front matter", (".md", ".mdc", ".markdown"), strategies.as_markdown, syntax.front_matter,
-    holds_prose=True, is_wrapped=True,
+    holds_prose=True, normal=markdown.MARKDOWN,
 )  # fmt: skip
-JSON = Format("JSON", (".json",), strategies.as_json, syntax.strict_json)
-JSONC = Format("JSON with comments", (".jsonc",), strategies.as_json, syntax.commented_json)
-TOML = Format("TOML", (".toml",), strategies.as_toml, syntax.toml, holds_prose=True)
-YAML = Format("YAML", (".yaml", ".yml"), strategies.as_yaml, syntax.yaml, holds_prose=True, is_wrapped=True)
-BASH = Format("bash", (".sh", ".bash"), strategies.as_script, syntax.bash, is_script=True)
+JSON = Format("JSON", (".json",), strategies.as_json, syntax.strict_json, normal=form.JSON)
+JSONC = Format("JSON with comments", (".jsonc",), strategies.as_json, syntax.commented_json, normal=form.JSON)
+TOML = Format("TOML", (".toml",), strategies.as_toml, syntax.toml, holds_prose=True, normal=form.TOML)
+YAML = Format("YAML", (".yaml", ".yml"), strategies.as_yaml, syntax.yaml, holds_prose=True, normal=form.YAML)
+BASH = Format("bash", (".sh", ".bash"), strategies.as_script, syntax.bash, is_script=True, normal=shell.SHELL)
 PYTHON = Format("Python", (".py",), strategies.as_script, syntax.python, is_script=True)
 POWERSHELL = Format("PowerShell", (".ps1", ".psm1"), strategies.as_script, syntax.powershell, is_script=True)
 _OTHER_SCRIPTS = (".zsh", ".fish", ".cmd", ".bat", ".js", ".cjs", ".mjs", ".ts", ".rb", ".pl")
 SCRIPT = Format("script", _OTHER_SCRIPTS, strategies.as_script, is_script=True)
 TEXT = Format("text", (), strategies.by_lines)
 # A kit's data names the files that have these two.
-IGNORE = Format("ignore file", (), strategies.as_ignore_file)
-INSTRUCTIONS = Format(MARKDOWN.name, (), strategies.as_instructions, syntax.front_matter, is_wrapped=True)
+IGNORE = Format("ignore file", (), strategies.as_ignore_file, is_set=True)
+INSTRUCTIONS = Format(
+    MARKDOWN.name, (), strategies.as_instructions, syntax.front_matter, normal=markdown.MARKDOWN
+)
 
 _BY_SUFFIX = {
     suffix: each

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from spk_snap.text.diff import diff, matches
-from spk_snap.text.hashed import gist
+from spk_snap.text.normal.markdown import MARKDOWN
 
 # A word with the space before it. Code in backticks is one word, and so is a clause of a script that has
 # no spaces.
@@ -14,13 +14,11 @@ _STOPS = "\u3002\uff01\uff1f"
 _PAUSES = _STOPS + "\u3001\uff0c\uff1a\uff1b"
 _WORD = re.compile(rf"\s*+(?:(?:`[^`\n]{{1,200}}`|[^\s{_PAUSES}])++[{_PAUSES}]?|[{_PAUSES}])|\s++")
 _SENTENCE_END = re.compile(rf"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)[.!?{_STOPS}][)\"'*_]*$|^\|$")
-_MARKER = re.compile(r"\s*(?:\d+[.)]|[-*+>]|#+)")
 # These turn a sentence around, and with it whatever the other side put in it.
 _TURNING = re.compile(
     r"\b(?:not?|never|cannot|without|unless|except|only|instead|avoid)\b|n['\u2019]t\b", re.I
 )
 
-_SIGN = re.compile(r"`[^`]+`|[$%&?@^{}]|(?<![-.\w])(?:--?|\.)(?=\w)|(?<=\s)\|\|(?=\s)")
 _PAIRED = ("**", "__", "~~", "`", '"', "()", "[]")
 
 LONGEST = 20_000  # characters. Anything longer is data, not prose.
@@ -28,14 +26,6 @@ LONGEST = 20_000  # characters. Anything longer is data, not prose.
 
 def split(text: str) -> list[str]:
     return _WORD.findall(text)
-
-
-def gists(words: list[str]) -> list[str]:
-    """The share of each word in the gist of their line."""
-    found = [gist("." + word) for word in words]
-    if words and _MARKER.fullmatch(words[0]):
-        found[0] = ""
-    return found
 
 
 def bag(line: str) -> Counter[str]:
@@ -115,24 +105,14 @@ def _kept(old: list[str], new: list[str]) -> list[tuple[int, int]]:
 
 
 def _edits(old: list[str], new: list[str], ours: bool) -> list[_Edit]:
-    before, after = gists(old), gists(new)
     edits = []
     for start, end, new_start, new_end in diff(_keys(old), _keys(new)):
         words = new[new_start:new_end]
-        cosmetic = "".join(before[start:end]) == "".join(after[new_start:new_end])
-        if ours:  # A cosmetic change of the user's may be dropped, so it takes more to be one.
-            cosmetic = cosmetic and same_signs("".join(old[start:end]), "".join(words))
+        # Only at the start of the text can a sign be a list's marker.
+        before, after = ("x" * bool(start) + "".join(each) + " x" for each in (old[start:end], words))
+        cosmetic = MARKDOWN.words(before) == MARKDOWN.words(after)
         edits.append(_Edit(start, end, ours, words, cosmetic))
     return edits
-
-
-def same_signs(first: str, second: str) -> bool:
-    """Whether two texts agree in the signs that a gist leaves out, but no formatter touches."""
-    return _signs(first) == _signs(second)
-
-
-def _signs(text: str) -> list[str]:
-    return [re.sub(r"[\s\\]", "", sign) for sign in _SIGN.findall(text)]
 
 
 def turns(first: str, second: str) -> bool:

@@ -1,5 +1,5 @@
 import pytest
-from support.merging import clashing, clean
+from support.merging import by_words, clashing, clean
 
 DB = '[mcp_servers.db]\ncommand = "db"\n'
 HOOK = '[[hooks.Stop]]\nmatcher = "*"\n\n[[hooks.Stop.hooks]]\ncommand = "kit stop"\n'
@@ -11,6 +11,25 @@ def hook(command, enabled="true", more="", indent="  "):
     lines = ["- extension: git", f"  command: {command}", f"  enabled: {enabled}", *more.splitlines()]
     return "".join(f"{indent}{line}\n" for line in lines)
 
+
+WORD_MERGES = {
+    "a TOML prompt is Markdown": (
+        "a.toml",
+        PROMPT,
+        PROMPT.replace("test it.", "test it twice.").replace('\n"""\n', '\n- lint\n"""\n'),
+        PROMPT.replace("ship", "release").replace('\n"""\n', '\n\n## Never\n"""\n'),
+        PROMPT.replace("test it.", "test it twice.")
+        .replace("ship", "release")
+        .replace('\n"""\n', '\n- lint\n\n## Never\n"""\n'),
+    ),
+    "a YAML prompt is Markdown": (
+        "a.yaml",
+        RECIPE,
+        RECIPE.replace("test it.", "test it twice.") + "  - lint\n",
+        RECIPE.replace("ship", "release") + "\n  ## Never\n",
+        RECIPE.replace("test it.", "test it twice.").replace("ship", "release") + "  - lint\n\n  ## Never\n",
+    ),
+}
 
 MERGES = {
     "a key stays in its table": (
@@ -78,22 +97,6 @@ MERGES = {
         "on:\n- a\n- new\n",
         "on:\n  - a\n  - mine\n  - new\n",
     ),
-    "a TOML prompt is Markdown": (
-        "a.toml",
-        PROMPT,
-        PROMPT.replace("test it.", "test it twice.").replace('\n"""\n', '\n- lint\n"""\n'),
-        PROMPT.replace("ship", "release").replace('\n"""\n', '\n\n## Never\n"""\n'),
-        PROMPT.replace("test it.", "test it twice.")
-        .replace("ship", "release")
-        .replace('\n"""\n', '\n- lint\n\n## Never\n"""\n'),
-    ),
-    "a YAML prompt is Markdown": (
-        "a.yaml",
-        RECIPE,
-        RECIPE.replace("test it.", "test it twice.") + "  - lint\n",
-        RECIPE.replace("ship", "release") + "\n  ## Never\n",
-        RECIPE.replace("test it.", "test it twice.").replace("ship", "release") + "  - lint\n\n  ## Never\n",
-    ),
     "hooks are reordered and gain a key": (
         "extensions.yml",
         "hooks:\n  before:\n" + hook("init") + hook("commit") + "  after:\n" + hook("commit"),
@@ -129,6 +132,12 @@ MERGES = {
         '{\n "a": 2,\n "b": 2\n}\n',
     ),
 }
+
+
+@pytest.mark.parametrize("case", WORD_MERGES)
+def test_merges_by_words(case):
+    *arguments, expected = WORD_MERGES[case]
+    assert by_words(*arguments) == expected
 
 
 @pytest.mark.parametrize("case", MERGES)

@@ -1,5 +1,5 @@
 import pytest
-from support.merging import clashing, clean, hashed, merged
+from support.merging import by_words, clashing, clean, hashed, merged
 
 from spk_snap.merge.formats import marked
 
@@ -11,18 +11,51 @@ WRAPPED = "Load the plan and the spec, then list\nevery open question before you
 
 STEPS = "1. Read\n2. Plan\n   - well\n3. Test it\n"
 
+WORD_MERGES = {
+    "a description merges by words": (
+        f"---\ndescription: {LINE}---\n",
+        f"---\ndescription: {LINE}---\n".replace("plan", "spec"),
+        '---\ndescription: "Read the plan first. Then write the code."\n---\n',
+        '---\ndescription: "Read the spec first. Then write the code."\n---\n',
+    ),
+    "each side changes another sentence": (
+        LINE,
+        LINE.replace("plan", "whole plan"),
+        LINE.replace("tests", "failing tests"),
+        "Read the whole plan first. Then write the failing tests.\n",
+    ),
+    "a sentence is added after a changed word": (
+        LINE,
+        LINE.replace("\n", " Use pytest.\n"),
+        LINE.replace("tests", "code"),
+        "Read the plan first. Then write the code. Use pytest.\n",
+    ),
+    "upstream changes only a sign": (
+        "Run /kit.plan when the spec is ready\n",
+        "Run /kit.plan when the spec is approved\n",
+        "Run /kit-plan when the spec is ready\n",
+        "Run /kit-plan when the spec is approved\n",
+    ),
+    "clauses without spaces": (
+        "先读计划。再写测试。\n",
+        "先读全部计划。再写测试。\n",
+        "先读计划。再写代码。\n",
+        "先读全部计划。再写代码。\n",
+    ),
+    "lines that the user made a list of": (
+        "**Input**: the spec\n\n**Note**: filled in by the plan command\n",
+        "- **Input**: the spec\n- **Note**: filled in by the plan command\n",
+        "**Input**: the spec\n\n**Note**: filled in by the plan skill\n",
+        "- **Input**: the spec\n- **Note**: filled in by the plan skill\n",
+    ),
+}
+
 MERGES = {
     "wrapped anew, where upstream changed only signs": (
         "- Go to `/k.plan` or run `/k.ask` again\n",
         "- Go to `/k.plan` or run\n  `/k.ask` again\n",
         "- Go to `/k-plan` or run `/k-ask` again\n",
         "- Go to `/k-plan` or run `/k-ask` again\n",
-    ),
-    "a description merges by words": (
-        f"---\ndescription: {LINE}---\n",
-        f"---\ndescription: {LINE}---\n".replace("plan", "spec"),
-        '---\ndescription: "Read the plan first. Then write the code."\n---\n',
-        '---\ndescription: "Read the spec first. Then write the code."\n---\n',
     ),
     "steps are counted anew": (
         STEPS,
@@ -91,30 +124,6 @@ MERGES = {
         "---\ny: 2\n---\n" + A,
         "---\nx: 1\ny: 2\n---\n" + A,
     ),
-    "each side changes another sentence": (
-        LINE,
-        LINE.replace("plan", "whole plan"),
-        LINE.replace("tests", "failing tests"),
-        "Read the whole plan first. Then write the failing tests.\n",
-    ),
-    "a sentence is added after a changed word": (
-        LINE,
-        LINE.replace("\n", " Use pytest.\n"),
-        LINE.replace("tests", "code"),
-        "Read the plan first. Then write the code. Use pytest.\n",
-    ),
-    "upstream changes only a sign": (
-        "Run /kit.plan when the spec is ready\n",
-        "Run /kit.plan when the spec is approved\n",
-        "Run /kit-plan when the spec is ready\n",
-        "Run /kit-plan when the spec is approved\n",
-    ),
-    "clauses without spaces": (
-        "先读计划。再写测试。\n",
-        "先读全部计划。再写测试。\n",
-        "先读计划。再写代码。\n",
-        "先读全部计划。再写代码。\n",
-    ),
     "neighbouring lines": (
         A,
         A.replace("tests", "unit tests"),
@@ -150,12 +159,6 @@ MERGES = {
         A.replace("- ", "* "),
         A.replace("run the tests", "test"),
         "## Always\n\n- test\n* read the plan\n",
-    ),
-    "lines that the user made a list of": (
-        "**Input**: the spec\n\n**Note**: filled in by the plan command\n",
-        "- **Input**: the spec\n- **Note**: filled in by the plan command\n",
-        "**Input**: the spec\n\n**Note**: filled in by the plan skill\n",
-        "- **Input**: the spec\n- **Note**: filled in by the plan skill\n",
     ),
     "wrapped anew, beside a real edit": (
         WRAPPED + "\nBe brief.\n",
@@ -240,6 +243,12 @@ CLASHES = {
 }
 
 
+@pytest.mark.parametrize("case", WORD_MERGES)
+def test_merges_by_words(case):
+    *sides, expected = WORD_MERGES[case]
+    assert by_words("a.md", *sides) == expected
+
+
 @pytest.mark.parametrize("case", MERGES)
 def test_merges(case):
     *sides, expected = MERGES[case]
@@ -272,7 +281,7 @@ def test_emphasis_is_never_left_open():
 
 def test_a_stand_in_is_shown_in_words():
     sides = (
-        hashed("# One\n```sh\nx\n```\n", "x\n```\n"),
+        hashed("a.md", "# One\n```sh\nx\n```\n", "x\n```\n"),
         "# Two\n```zsh\nx\n```\n",
         "# Six\n```fish\nx\n```\n",
     )

@@ -51,8 +51,6 @@ class Entry(ABC):
     column = 0
     #: Whether two lists are united where there is no base, although no kit says that they are sets.
     unites_lists = True
-    #: Whether a formatter may wrap its lines anew.
-    is_wrapped = False
 
     def __init__(self, text: str, newline: str, parent: Self | None = None, at: int = 0) -> None:
         self.newline, self.parent = newline, parent

@@ -11,10 +11,8 @@ from spk_snap.kits.kit import all_kits
 from spk_snap.text.hashed import is_stand_in
 from spk_snap.text.lines import bare, split_lines
 
-from ..formatting import forgiven
 from ..lines import Clash, Region, clashes, placed, rewritten, settle, three_way
 from ..model import REORDERED
-from ..stand_ins import recovered
 from ..words import merge_words
 from .entries import KEYS, Entry, indented
 from .matching import Side, identified, is_version_of, order, title
@@ -38,11 +36,6 @@ def merge_data(
         return language("".join(lines), newline)
 
     base = base and without_layout(base, ours + theirs)
-    if base and language.is_wrapped and any(map(is_stand_in, base)):
-        # In a short line every sign may count. Only a line of prose is known well enough by its words.
-        values = {bare(line) for line in ours + theirs if len(line.split(None, 4)) <= 4}
-        base = recovered(base, ours, theirs, values)
-        base = forgiven(base, ours, theirs, values) if any(map(is_stand_in, base)) else base
     with suppress(ValueError, RecursionError):
         mine, new = parsed(ours), parsed(theirs)
         lines, is_doubtful = repaired(base or [], ours, theirs, mine, new)

@@ -40,7 +40,6 @@ _RESOLVER = yaml.resolver.Resolver()
 class YamlEntry(Entry):
     #: An element that is a table. Its parts have a space in place of its dash.
     is_dashed = False
-    is_wrapped = True
     value_at = 0
     inner_column = 0
 

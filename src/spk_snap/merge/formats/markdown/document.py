@@ -1,18 +1,14 @@
 """The Markdown merge, from the whole document down."""
 
-from bisect import bisect_right
-
 from spk_snap.text import front_matter
 from spk_snap.text.lines import bare_lines
 
 from ..data.keyed import merge_data
 from ..data.yaml_entries import YamlEntry
-from ..formatting import forgiven, unlisted
-from ..lines import Clash, Region, clashes, placed, three_way
-from ..stand_ins import recovered, with_known_text, without_spacing
+from ..lines import Clash, Region, placed, three_way
 from .body import merge_body
 from .moves import moves
-from .outline import Line, outline, unparsed
+from .outline import outline, unparsed
 
 
 def merge_markdown(base: list[str], ours: list[str], theirs: list[str]) -> list[Region]:
@@ -46,10 +42,6 @@ def _body(base: list[str], ours: list[str], theirs: list[str], follow_moves: boo
     if bare_lines(base) == bare_lines(ours):
         return [theirs]
     mine, new = outline(ours), outline(theirs)
-    code = {line.text for line in mine if not line.prose}
-    unformatted = ["", *code, *(line.replace("'", '"') for line in code)]
-    base = with_known_text(without_spacing(base, unformatted), unlisted(ours))
-    base = recovered(base, ours, theirs, code)
     rows = list(range(len(ours)))
     if follow_moves and (moved := moves(base, mine, new)):
         base, theirs = [base[row] for row in moved[0]], [theirs[row] for row in moved[1]]
@@ -57,21 +49,8 @@ def _body(base: list[str], ours: list[str], theirs: list[str], follow_moves: boo
     if follow_moves and (moved := moves(base, new, mine)):
         base, ours, rows = [base[row] for row in moved[0]], [ours[row] for row in moved[1]], moved[1]
         mine = outline(ours)
-    regions = merge_body(unparsed(forgiven(base, ours, theirs, code)), mine, new)
-    if disputed := _sections_of(clashes(regions), mine):
-        # The formatter's work on the lines around may be the cause, as when it indents a whole list anew.
-        again = merge_body(unparsed(forgiven(base, ours, theirs, code, disputed)), mine, new)
-        regions = again if len(clashes(again)) < len(clashes(regions)) else regions
+    regions = merge_body(unparsed(base), mine, new)
     rows.append(len(ours))
     return [
         region._replace(at=rows[region.at]) if isinstance(region, Clash) else region for region in regions
     ]
-
-
-def _sections_of(found: list[Clash], lines: list[Line]) -> set[int]:
-    """The rows of the sections that hold a clash."""
-    cuts = [0, *(line.at for line in lines if line.is_heading), lines[-1].at + 1]
-    numbers = {
-        bisect_right(cuts, at) for clash in found for at in range(clash.at, clash.at + (len(clash.ours) or 1))
-    }
-    return {row for number in numbers for row in range(cuts[number - 1], cuts[number])}

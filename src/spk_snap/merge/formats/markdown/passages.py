@@ -7,6 +7,7 @@ import msgspec
 
 from spk_snap.text.diff import is_subsequence
 from spk_snap.text.hashed import gist, is_stand_in
+from spk_snap.text.normal.markdown import MARKDOWN
 
 from ..words import bag, likeness, merge_words
 from .align import Edit, align
@@ -156,7 +157,7 @@ class Versions:
         return pieces
 
     def _both_inserted(self, ours: list[Piece], theirs: list[Piece]) -> list[Piece] | None:
-        mine, new = ([gist(piece.raw) or piece.raw.strip() for piece in side] for side in (ours, theirs))
+        mine, new = ([MARKDOWN.text(piece.raw) for piece in side] for side in (ours, theirs))
         # Two versions of one addition must not both go in. The fuller one will do, if it holds the other.
         for few, many, pieces in ((mine, new, theirs), (new, mine, ours)):
             if is_subsequence(few, many):
