@@ -16,10 +16,11 @@ import everyday
 import extras
 import folders
 import installs
+import large_upgrade
 import report
 import tools
 
-PARTS = ("commands", "upgrade", "folders", "space", "prompts")
+PARTS = ("commands", "upgrade", "large-upgrade", "folders", "space", "prompts")
 
 
 def main() -> None:
@@ -27,10 +28,11 @@ def main() -> None:
     add, others = parser.add_argument, {kind.program: kind for kind in tools.OTHERS}
     add("--write-docs", action="store_true", help="put the tables into docs/performance.md")
     add(
-        "--parts", nargs="*", choices=PARTS, default=PARTS[:3], help="the last two are slow, and run if named"
+        "--parts", nargs="*", choices=PARTS, default=PARTS[:4], help="the last two are slow, and run if named"
     )
     add("--files", type=int, nargs="*", default=[10_000, 100_000], help="the corpora's sizes")
     add("--peers", nargs="*", choices=others, default=[], help="to time besides git")
+    add("--beside", type=Path, metavar="PROGRAM", help="an earlier spk-snap, to time in the same run")
     add("--scratch", type=Path, help="keeps the corpora, about 2 GB, and the last run's speed.json")
     options = parser.parse_args()
 
@@ -40,7 +42,12 @@ def main() -> None:
     tools.SpkSnap.program = str(program)
     kinds = [tools.SpkSnap, tools.Git, *(others[name] for name in options.peers)]
     results: report.Results = {"corpora": {}, "c_module": installs.has_c_module(program)}
-    for part, measure in (("commands", everyday.commands), ("upgrade", everyday.upgrade)):
+    if options.beside:
+        tools.Earlier.program = str(options.beside.absolute())
+        kinds.append(tools.Earlier)
+        results["idle"] = everyday.idle_hook(scratch)
+    measures = {"commands": everyday.commands, "upgrade": everyday.upgrade, "large-upgrade": large_upgrade.measure}
+    for part, measure in measures.items():
         if part in options.parts:
             print(part, file=sys.stderr)
             results[part] = measure(scratch)

@@ -6,11 +6,29 @@ import statistics
 from pathlib import Path
 
 import installs
-from tools import SpkSnap
+from tools import Earlier, SpkSnap
 
 OLD, NEW = "0.9.4", "1.2.3"
 _MEMORY = ".specify/memory/constitution.md"
-_LOOKS = ("list", "status", "checkpoint", "--version", "show", "diff", f"log {_MEMORY}", "conflicts")
+#: Each command line, with the most bare Python starts that it should take.
+LINES = {
+    "list": 7,
+    "list --limit 5 --json": 7,
+    "status": 7,
+    "status --json": 7,
+    "--version": 7,
+    "show": 7,
+    "show --patch": 8,
+    "diff": 7,
+    "log PATH": 7,
+    "log -S rollback": 9,
+    "conflicts": 7,
+    "edits": 13,
+    "doctor": 13,
+    "checkpoint": 7,
+    "checkpoint -m note --meta k=v": 7,
+    "hook": 2.5,
+}
 _RULE = "\n## Our rule\n\nEvery plan names its rollback.\n\n"
 #: Each file with a text of ours, and the text that it goes in front of. With none, it is appended.
 _EDITS = {
@@ -23,9 +41,9 @@ _EDITS = {
 _INIT = ("init", "--here", "--force", "--integration", "claude", "--script", "sh", "--ignore-agent-tools")
 
 
-def _project(scratch: Path, version: str) -> SpkSnap:
+def project(scratch: Path, version: str, kind: type[SpkSnap] = SpkSnap) -> SpkSnap:
     """A fresh one, with empty state and the newer `specify` at hand."""
-    tool = SpkSnap(scratch / "everyday")
+    tool = kind(scratch / f"everyday-{kind.__name__}")
     shutil.rmtree(tool.base, ignore_errors=True)
     for folder in (tool.cwd, tool.base / "home"):
         folder.mkdir(parents=True)
@@ -49,7 +67,7 @@ def _medians(pairs: list[tuple[float, float]]) -> list[float]:
 
 def commands(scratch: Path) -> dict[str, list[float]]:
     """With ten snapshots, and one edit since the last, so that each command has something to say."""
-    tool = _project(scratch, NEW)
+    tool = project(scratch, NEW)
     bare = [[str(Path(tool.program).with_name("python")), "-c", "pass"]]
     tool.run([[tool.program, "init"]])
     for _ in range(9):
@@ -57,21 +75,27 @@ def commands(scratch: Path) -> dict[str, list[float]]:
         tool.run(tool.hook())
 
     def timed(line: str) -> list[float]:
-        command = [[tool.program, *line.split()]]
+        command = [[tool.program, *line.replace("PATH", _MEMORY).split()]]
         tool.run(command)
         return _medians([(tool.run(command), tool.run(bare)) for _ in range(15)])
 
     _edit(tool, _MEMORY)
-    results = {line.replace(_MEMORY, "PATH"): timed(line) for line in _LOOKS if line != "checkpoint"}
-    results["checkpoint"] = timed("checkpoint")
-    return {"hook": timed("hook"), **results}
+    return {line: timed(line) for line in LINES}
+
+
+def idle_hook(scratch: Path) -> list[float]:
+    """Beside the earlier release, each in a project of its own."""
+    pair = [project(scratch, NEW, kind) for kind in (SpkSnap, Earlier)]
+    for tool in pair:
+        tool.run([[tool.program, "init"], *tool.hook(), *tool.hook()])
+    return _medians([(pair[0].run(pair[0].hook()), pair[1].run(pair[1].hook())) for _ in range(31)])
 
 
 def upgrade(scratch: Path) -> list[float]:
     """`upgrade --yes` on its first use, and Spec Kit's own upgrade of the same project."""
 
     def once(*command: str) -> float:
-        tool = _project(scratch, OLD)
+        tool = project(scratch, OLD)
         _edit(tool, *_EDITS)
         return tool.run([list(command)])
 

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-OURS = "spk-snap"
+from everyday import LINES
+
+OURS, EARLIER = "spk-snap", "earlier"
 #: Each with the most that it should take at 10,000 and at 100,000 files, as a ratio to git.
 OPERATIONS = {
     "hook": ("`hook`, nothing changed", 1.0, 0.7),
@@ -31,21 +33,24 @@ def _amount(value: float, key: str = "") -> str:
 def _everyday(results: Results) -> Iterator[tuple[str, str, float, float, float]]:
     for line, (ours, bare) in results.get("commands", {}).items():
         label = "`hook`, nothing changed" if line == "hook" else f"`{line}`"
-        yield label, "Python's start", ours, bare, 2.5 if line == "hook" else 7
+        yield label, "Python's start", ours, bare, LINES[line]
     if pair := results.get("upgrade"):
         yield "`upgrade --yes` from 0.9.4, first use", "Spec Kit's upgrade", *pair, 2
+    if pair := results.get("large-upgrade"):
+        yield "our part of an upgrade, with 5 agents and 60 extensions", "Spec Kit's part", *pair, 0.15
 
 
 def tables(results: Results) -> dict[str, str]:
     """By the name of their place in the manual."""
     found = {}
     rows = [
-        [label, _amount(ours), f"{yardstick}, {_amount(theirs)}", f"{ours / theirs:.1f}"]
+        [label, _amount(ours), f"{yardstick}, {_amount(theirs)}", f"{ours / theirs:.{1 + (ours < theirs)}f}"]
         for label, yardstick, ours, theirs, _ in _everyday(results)
     ]
     if rows:
         found["everyday"] = _table(["A Spec Kit project", OURS, "Beside", "Ratio"], rows)
-    for files, cells in results["corpora"].items():
+    for files, measured in results["corpora"].items():
+        cells = {key: {name: each[name] for name in each if name != EARLIER} for key, each in measured.items()}
         rows = [
             [label, *(_amount(each, key) for each in cells[key].values()), f"{_ratio(cells[key]):.2f}"]
             for key, (label, *_) in OPERATIONS.items()
@@ -67,8 +72,16 @@ def verdicts(results: Results) -> str:
         if cells := results["corpora"].get(files):
             for key, (label, *most) in OPERATIONS.items():
                 rows.append((f"{int(files):,} files: {label}", _ratio(cells[key]), most[column]))
+    if pair := results.get("idle"):
+        rows.append(("the idle hook, to the earlier release", pair[0] / pair[1], 1))
+    for files, cells in results["corpora"].items():
+        rows += [
+            (f"{int(files):,} files: {key}, to the earlier release", cell[OURS] / cell[EARLIER], 1)
+            for key, cell in cells.items()
+            if EARLIER in cell
+        ]
     return "".join(
-        f"{label.replace('`', ''):<48}{ratio:6.2f}  at most {most:<5}{'met' if ratio <= most else 'MISSED'}\n"
+        f"{label.replace('`', ''):<58}{ratio:6.2f}  at most {most:<5}{'met' if ratio <= most else 'MISSED'}\n"
         for label, ratio, most in rows
     )
 

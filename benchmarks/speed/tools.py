@@ -103,6 +103,12 @@ class SpkSnap(Tool):
         return [[self.program, "restore", f"s{self.snapshots}", "--yes"]]
 
 
+class Earlier(SpkSnap):
+    """Another release of spk-snap, which this one must not be slower than."""
+
+    name = "earlier"
+
+
 class Git(Tool):
     """A shadow repository. Its automatic gc is off: it would run behind the other tools' timings."""
 
