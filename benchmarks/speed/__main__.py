@@ -46,7 +46,11 @@ def main() -> None:
         tools.Earlier.program = str(options.beside.absolute())
         kinds.append(tools.Earlier)
         results["idle"] = everyday.idle_hook(scratch)
-    measures = {"commands": everyday.commands, "upgrade": everyday.upgrade, "large-upgrade": large_upgrade.measure}
+    measures = {
+        "commands": everyday.commands,
+        "upgrade": everyday.upgrade,
+        "large-upgrade": large_upgrade.measure,
+    }
     for part, measure in measures.items():
         if part in options.parts:
             print(part, file=sys.stderr)

@@ -50,7 +50,9 @@ def tables(results: Results) -> dict[str, str]:
     if rows:
         found["everyday"] = _table(["A Spec Kit project", OURS, "Beside", "Ratio"], rows)
     for files, measured in results["corpora"].items():
-        cells = {key: {name: each[name] for name in each if name != EARLIER} for key, each in measured.items()}
+        cells = {
+            key: {name: each[name] for name in each if name != EARLIER} for key, each in measured.items()
+        }
         rows = [
             [label, *(_amount(each, key) for each in cells[key].values()), f"{_ratio(cells[key]):.2f}"]
             for key, (label, *_) in OPERATIONS.items()

@@ -109,4 +109,7 @@ def test_the_common_verbs_load_no_heavy_library(box):
     ):
         modules = loaded(line)
         assert "msgspec" in modules and not modules & HEAVY, line
+    assert "inspect" not in loaded("status")
+    box.run("hook")
+    assert not loaded("hook") & {*HEAVY, "msgspec", "typing"}
     assert not loaded("--version") & {*HEAVY, "msgspec"}

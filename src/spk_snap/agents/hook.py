@@ -3,11 +3,9 @@
 import json
 import os
 import sys
-from contextlib import suppress
 
 from spk_snap.repo import unchanged
 from spk_snap.repo.finding import enclosing_project
-from spk_snap.reporter import Reporter
 from spk_snap.worktree.names import CONFIG_NAME
 
 _MAX_PAYLOAD = 16 << 20
@@ -19,10 +17,12 @@ _EVENTS_WITH_A_MESSAGE = ("UserPromptSubmit", "BeforeAgent")
 def drain_input() -> bytes:
     """Read to the end, so that the agent never meets a broken pipe. A silent input is not waited for."""
     data = bytearray()
-    with suppress(OSError):
+    try:
         while sys.stdin and not os.isatty(0) and _has_input() and (more := os.read(0, 1 << 16)):
             if len(data) < _MAX_PAYLOAD:
                 data += more
+    except OSError:
+        pass
     return bytes(data)
 
 
@@ -77,9 +77,13 @@ def projects(fields: dict[str, object], chosen: str | None) -> list[str]:
     return list(filter(None, [main, current if asked else None]))
 
 
-def save(root: str, reporter: Reporter) -> None:
+def save(root: str) -> list[str]:
+    """Returns the notices."""
     if unchanged.holds(root):
-        return
+        return []
+    from spk_snap.agents.notices import Notices
     from spk_snap.project import Project
 
-    Project.open(root, reporter=reporter, search=False).autosave()
+    notices = Notices()
+    Project.open(root, reporter=notices, search=False).autosave()
+    return notices.take()

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 
 from spk_snap.cli.terminal import TerminalReporter, is_terminal, out_bytes
 from spk_snap.errors import NotFoundError
@@ -24,10 +23,11 @@ class Context:
         self._directory = directory
         self._project: Project | None = None
         self.reporter = TerminalReporter()
-        #: The folder that the user's shell is in, whatever `-C` says. Empty if it has been removed.
-        self.typed_in = ""
-        with suppress(OSError):
+        try:
+            #: The folder that the user's shell is in, whatever `-C` says. Empty if it has been removed.
             self.typed_in = os.getcwd()
+        except OSError:
+            self.typed_in = ""
 
     def enter(self) -> str:
         """Change to `-C`'s folder, once, and return how to name it."""

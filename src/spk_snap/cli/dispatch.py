@@ -2,7 +2,6 @@
 
 import os
 import sys
-from contextlib import suppress
 from itertools import takewhile
 
 from spk_snap.cli import verbs
@@ -78,6 +77,8 @@ def _fail(error: SpkSnapError, command: str, *, as_json: bool) -> int:
         err(f"spk-snap hook: {error.message}. {error.hint}".replace("\n", " "))
         return 1
     if as_json:
+        from contextlib import suppress
+
         from spk_snap.results import ConsentError
 
         plan = {"plan": error.plan} if isinstance(error, ConsentError) else {}

@@ -3,7 +3,6 @@
 import os
 import sys
 import time
-from contextlib import suppress
 
 from spk_snap.reporter import Reporter
 
@@ -76,14 +75,19 @@ def out_bytes(data: bytes) -> None:
 
 
 def err(*parts: Part, end: str = "\n") -> None:
-    """One line for the person. A terminal that has gone away must not stop a rollback."""
-    with suppress(OSError):
-        if sys.stdout:
-            sys.stdout.flush()
-    with suppress(OSError):
-        if sys.stderr:
-            sys.stderr.write(render(sys.stderr, *parts) + end)
-            sys.stderr.flush()
+    """One line for the person."""
+    _write_now(sys.stdout, "")
+    _write_now(sys.stderr, render(sys.stderr, *parts) + end if sys.stderr else "")
+
+
+def _write_now(stream: TextIO | None, text: str) -> None:
+    """A terminal that has gone away must not stop a rollback."""
+    try:
+        if stream:
+            stream.write(text)
+            stream.flush()
+    except OSError:
+        pass
 
 
 class Cancelled(KeyboardInterrupt):
@@ -144,7 +148,9 @@ class TerminalReporter(Reporter):
                 return
             self._quiet_until, self._drawn = now + 0.1, True
             filled = 30 * done // total
-            self._write(f"\r{label} [{'#' * filled}{'.' * (30 - filled)}] {100 * done // total:3}%\x1b[K")
+            _write_now(
+                sys.stderr, f"\r{label} [{'#' * filled}{'.' * (30 - filled)}] {100 * done // total:3}%\x1b[K"
+            )
 
     def step(self, text: str) -> None:
         self.clear()
@@ -152,15 +158,12 @@ class TerminalReporter(Reporter):
             import shutil
 
             self._drawn = True  # A line that wrapped could not be cleared.
-            self._write(render(sys.stderr, (escape(text)[: shutil.get_terminal_size().columns - 1], "dim")))
+            _write_now(
+                sys.stderr,
+                render(sys.stderr, (escape(text)[: shutil.get_terminal_size().columns - 1], "dim")),
+            )
 
     def clear(self) -> None:
         if self._drawn:
             self._drawn = False
-            self._write("\r\x1b[K")
-
-    @staticmethod
-    def _write(text: str) -> None:
-        with suppress(OSError):
-            sys.stderr.write(text)
-            sys.stderr.flush()
+            _write_now(sys.stderr, "\r\x1b[K")

@@ -83,13 +83,9 @@ class Guard:
             data = codec.seal(codec.encode(note), copies=1)
             fs.write_file(self._place, data, self._repo.store.layout.runtime, durable=False)
 
-    @property
-    def unread(self) -> list[str]:
-        return [ulid for ulid in self._history if ulid > self._read_up_to]
-
     def catch_up(self, since_last: Iterable[Difference] = ()) -> "Guard":
         """Read the new snapshots; then `since_last`, which leads from the newest to the live files."""
-        unread = self.unread
+        unread = [ulid for ulid in self._history if ulid > self._read_up_to]
         read = self._history[: len(self._history) - len(unread)]
         last = next(self._records(reversed(read)), None)
         for record in self._records(unread):

@@ -2,10 +2,10 @@
 
 import time
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from spk_snap.errors import DamagedError, SpkSnapError, explain
 from spk_snap.repo.locked import LockedRepo
-from spk_snap.repo.memory import Guard
 from spk_snap.repo.repo import Repo
 from spk_snap.reporter import count, human_size, some
 from spk_snap.store.catalog import Entry, summarize
@@ -15,11 +15,14 @@ from spk_snap.store.store import Store
 from spk_snap.worktree.config import Retention
 from spk_snap.worktree.config_file import load_config
 
+if TYPE_CHECKING:
+    from spk_snap.repo.memory import Guard
+
 _DAY = 86400
 # After a holiday thousands may expire at once, and no one prompt should wait for them all.
 _MOST_IN_PASSING = 200
 # `status` cannot write, so it reads again whatever the memory guard has not noted.
-_MOST_UNREAD = 8
+_NOTE_EVERY = 8
 _WORTH_TELLING = 20 << 20
 
 
@@ -44,8 +47,14 @@ def expired(repo: Repo, rules: Retention, most: int | None = None) -> list[Recor
     return list(islice(filter(None, confirmed), most))[::-1]
 
 
+def _guard(repo: Repo) -> "Guard":
+    from spk_snap.repo.memory import Guard  # Most writes do without.
+
+    return Guard(repo).catch_up()
+
+
 def _not_spared(repo: Repo, going: list[Entry]) -> list[Entry]:
-    catalog, guard = repo.store.catalog, Guard(repo).catch_up()
+    catalog, guard = repo.store.catalog, _guard(repo)
     spared, held, lost = (
         (catalog.newest_change(), catalog.entries[-1]),
         guard.holders(),
@@ -67,7 +76,7 @@ def drop_expired(repo: LockedRepo, rules: Retention, most: int | None = None) ->
     """Returns the snapshots among what it dropped."""
     going = expired(repo, rules, most)
     if going:
-        Guard(repo).catch_up().save()
+        _guard(repo).save()
         repo.store.delete_records([record.id for record in going])
     return [record for record in going if record.kind != "ledger"]
 
@@ -82,8 +91,8 @@ def tidy(repo: LockedRepo) -> None:
             names = some([record.name or short(record.id) for record in dropped])
             repo.reporter.notice(f"retention dropped {count(len(dropped), 'old snapshot')}: {names}")
             _free_space(repo)
-        if len((guard := Guard(repo)).unread) > _MOST_UNREAD:
-            guard.catch_up().save()
+        if len(repo.store.catalog.entries) % _NOTE_EVERY == 0:
+            _guard(repo).save()
         repo.save_caches()
     except (OSError, SpkSnapError) as error:
         repo.reporter.notice(f"tidying up was skipped: {explain(error).message}")

@@ -35,6 +35,8 @@ class Group:
 def load(name: str) -> Run | Group | None:
     if name not in NAMES:
         return None
+    if name != "hook":  # It mostly needs no msgspec.
+        _import_msgspec()
     module = f"{__name__}.{'import_' if name == 'import' else name}"
     try:
         __import__(module)
@@ -44,6 +46,16 @@ def load(name: str) -> Run | Group | None:
         return None
     found: Run | Group = sys.modules[module].run
     return found
+
+
+def _import_msgspec() -> None:
+    """Without typing_extensions, which only older Pythons need. It would be an eighth of a short run."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            __import__("msgspec")
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 def version(context: Context) -> int:

@@ -1,7 +1,6 @@
 """`hook`. It runs at every prompt, so it loads the store only for a project that needs it."""
 
 from spk_snap.agents import hook
-from spk_snap.agents.notices import Notices
 from spk_snap.cli.context import Context
 from spk_snap.cli.terminal import escape, out
 from spk_snap.reporter import Alert
@@ -10,13 +9,12 @@ from spk_snap.reporter import Alert
 def run(context: Context) -> int:
     """Take a snapshot if anything changed, quietly. For an agent's hooks."""
     fields = hook.fields_of(hook.drain_input())
-    notices = Notices()
+    texts: list[str] = []
     try:
         folder = context.enter()
         for root in hook.projects(fields, None if folder == "." else folder):
-            hook.save(root, notices)
+            texts += hook.save(root)
     finally:
-        texts = notices.take()
         alerts = [escape(text, keep="\n") for text in texts if isinstance(text, Alert)]
         if answer := hook.answer(fields, alerts):
             out(answer)
