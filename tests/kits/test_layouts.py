@@ -70,13 +70,14 @@ def test_an_absent_kit_adds_nothing(box):
     [
         ("/opt/bin/openspec init", "openspec"),
         ("npx --yes @fission-ai/openspec@1.13.2 init", "openspec"),
-        ("pnpm dlx bmad-method install", "bmad"),
+        ("pnpm dlx bmad-method install", "bmad bmad4"),
+        ("npx get-shit-done-cc@latest --claude --local", "gsd"),
         ("uvx --from spec-kitty-cli==3.2.7 spec-kitty init", "spec-kitty"),
-        ("echo openspec", None),
+        ("echo openspec", ""),
     ],
 )
 def test_a_kit_applies_to_the_command_that_installs_it(empty, command, kit):
-    assert {each.name for each in active_kits(str(empty.root), command.split())} == {"spec-kit", kit} - {None}
+    assert {each.name for each in active_kits(str(empty.root), command.split())} == {"spec-kit", *kit.split()}
 
 
 def test_a_first_install_that_fails_leaves_nothing(empty):

@@ -70,7 +70,7 @@ def test_a_replay_asks_npx_only_for_a_plain_version(empty, monkeypatch, stamp, o
     empty.write("openspec/config.yaml", "")
     empty.write(skill, f'---\nmetadata:\n  generatedBy: "{stamp}"\n---\n')
     told = "sys.argv[2], os.environ['HOME'], os.environ.get('CODEX_HOME', '')"
-    program(empty.out / "npx", f"append({str(empty.out / 'asked')!r}, ' '.join([{told}])); exit(1)")
+    program(empty.out / "npx", f"write({str(empty.out / 'asked')!r}, ' '.join([{told}])); exit(1)")
     monkeypatch.setenv("PATH", f"{empty.out}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("CODEX_HOME", str(empty.out))
     monkeypatch.setenv("SPK_SNAP_OFFLINE", offline)

@@ -68,8 +68,8 @@ def test_a_commit_that_already_held_the_edit_is_no_base(empty):
     subprocess.run(installer(empty, 1), cwd=empty.root, check=True)
     empty.append(SKILL, "Our rule.\n")
     commit(empty)
-    assert notes(empty.api.run(installer(empty, 2)))["SKILL.md"] == "replaced"
-    assert b"Our rule." in empty.api.read("last", SKILL)
+    assert notes(empty.api.run(installer(empty, 2)))["SKILL.md"] == "conflict"
+    assert "Our rule." in empty.read(SKILL)
 
 
 @linux_only

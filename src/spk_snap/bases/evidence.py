@@ -6,14 +6,17 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from spk_snap.bases.history import History
-from spk_snap.bases.lock import Lock
+from spk_snap.bases.lock import Entry, Lock
 from spk_snap.bases.locked_skills import LockedSkills
 from spk_snap.bases.replayed import Replays
 from spk_snap.errors import DamagedError
 from spk_snap.kits.fingerprints import fingerprints
+from spk_snap.kits.installation import Origin
 from spk_snap.kits.installed import Installed
+from spk_snap.kits.installer import Installer
 from spk_snap.kits.matching import Matcher
 from spk_snap.repo.repo import Repo
+from spk_snap.reporter import some
 from spk_snap.store import nodes
 from spk_snap.store.ledger import Base, Ledger
 from spk_snap.store.nodes import Node
@@ -35,6 +38,7 @@ def without_mode(node: Node) -> Node:
 class Evidence:
     def __init__(self, repo: Repo, view: TreeView, cover: Coverage, ledger: Ledger) -> None:
         self._repo = repo
+        self._told: set[str] = set()
         self.root = repo.root
         self.view = view
         self.objects = view.objects
@@ -56,6 +60,43 @@ class Evidence:
         enabled = self._repo.config.lock and self.installed.files.cover.covers(LOCK_NAME)
         return Lock.read(self.view, enabled=enabled)
 
+    @cached_property
+    def locked(self) -> dict[str, Entry]:
+        """The lock's fingerprints of shipped files that count, by the kit's paths. The rest are named."""
+        entries = [each for each in self.lock if each.kind == "shipped"]
+        found = {each.path: each for each in entries if self.agrees_with(each)}
+        if self.lock.problem:
+            self.tell(self.lock.problem)
+        if stale := sorted({each.path for each in entries} - found.keys()):
+            self.tell(
+                f"{LOCK_NAME} is passed over for {some(stale, 2)}: it does not agree with the kit's own "
+                "records, as after an upgrade without spk-snap. The next upgrade with spk-snap mends it"
+            )
+        return found
+
+    def agrees_with(self, entry: Entry) -> bool:
+        """Whether the kit's manifest, or else its version stamp, names the text of a "shipped" entry."""
+        origin = self.installed.origin(self.installed.tree_path(entry.path))
+        if origin.digest:
+            return entry.digest.startswith(origin.digest)
+        return bool(entry.label) and entry.label == origin.version
+
+    def is_beyond_table(self, origin: Origin) -> bool:
+        """Whether the file is of another kit or a later release than our own fingerprints have."""
+        return not origin.installation.kit.fingerprints or self.matcher.is_newer(origin)
+
+    def precedes(self, later: "Evidence", installer: Installer | None) -> None:
+        """Draw on the command that led from this state to `later`, whose lock is still this state's."""
+        self.skills.later = later.installed
+        self.replays.installer = installer
+        later.locked = {}
+
+    def tell(self, text: str) -> None:
+        """A file may be asked about several times, and the user should hear of it once."""
+        if text not in self._told:
+            self._told.add(text)
+            self._repo.reporter.notice(text)
+
     def text(self, node: Node) -> bytes | None:
         return nodes.read(self.objects, node) if node.is_file and node.size <= MAX_TEXT else None
 
@@ -76,7 +117,7 @@ class Evidence:
         except DamagedError:
             return None
         for spelling in spellings(data) if isinstance(data, bytes) else ():
-            if sha256(spelling).hexdigest() == digest:
+            if digest and sha256(spelling).hexdigest().startswith(digest):
                 return self.stored(spelling)
         return None
 

@@ -48,7 +48,7 @@ def shipped_paths(evidence: Evidence, bases: dict[str, Base]) -> set[str]:
 
 
 def succeeding(old: Base | None, new: Evidence, path: str, node: Node, source: str, *, watched: bool) -> Base:
-    """The base that a command has just written. `watched`: it was `specify`, not a script or a pull."""
+    """The base that a command has just written. `watched`: it is known to be an installer's text."""
     earlier = (
         [ref for ref in (*old.earlier, old.node.ref) if ref != node.ref]
         if old and source != "entries"

@@ -21,6 +21,7 @@ from spk_snap.store.nodes import Node
 from spk_snap.store.trees import TreeView
 from spk_snap.text.hashed import Hashes, hashes_of, is_stand_in, short_hash, stand_in
 from spk_snap.text.lines import decode, joined, lines_of
+from spk_snap.text.normal.form import NormalForm
 from spk_snap.worktree.names import LOCK_NAME
 
 Kind = Literal["shipped", "rewrite", "carried", "declined"]
@@ -51,12 +52,19 @@ class Entry(Struct, frozen=True, order=True):
     hashes: str
 
     @classmethod
-    def of(cls, kind: Kind, path: str, label: str, data: bytes) -> "Entry":
-        """`data` may hold stand-ins. `path` is the one that the user sees."""
+    def of(cls, kind: Kind, path: str, label: str, data: bytes, normal: NormalForm | None = None) -> "Entry":
+        """`data` may hold stand-ins. `path` is the one that the user sees.
+
+        Without the file's `normal` form, the entry cannot prove that a line was only reformatted.
+        """
+
+        def encoded(line: str) -> str:
+            hashes = normal.fingerprint(line) if normal and not is_stand_in(line) else hashes_of(line)
+            return b64encode(b"".join(hashes)).decode().rstrip("=") if line else ""
+
         lines = lines_of(data)
         digest = "" if any(map(is_stand_in, lines)) else sha256(data).hexdigest()
-        each = (b64encode(b"".join(hashes_of(line))).decode().rstrip("=") if line else "" for line in lines)
-        return cls(path, kind, label, digest, "".join(hashes + "," for hashes in each))
+        return cls(path, kind, label, digest, "".join(encoded(line) + "," for line in lines))
 
     def text(self, texts: Iterable[bytes | None] = ()) -> bytes:
         """The text, with each line from the first of `texts` to have it, or else a stand-in."""

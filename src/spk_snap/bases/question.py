@@ -2,15 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from hashlib import sha256
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from spk_snap.bases.evidence import Evidence
+from spk_snap.bases.locked_skills import InstalledSkill
 from spk_snap.kits.installation import Origin
 from spk_snap.platform import git
 from spk_snap.store.ledger import Base
 from spk_snap.store.nodes import Node
+from spk_snap.text.hashed import is_stand_in
+from spk_snap.text.lines import lines_of
+from spk_snap.worktree.names import LOCK_NAME
 
 
 class Found(Base, frozen=True):
@@ -40,8 +45,6 @@ class Question(Struct, dict=True):
     node: Node
     #: Whether to try the sources that may take seconds.
     search: bool
-    #: Whether an unconfirmed base may be the work of a wrapped `sed` or `git pull`.
-    distrust_recorded: bool = False
     #: A later version of the file, which has the text of many old lines.
     successor: bytes | None = None
     #: For each edited add-on file that this one was rendered from: its base, or None if it has none.
@@ -65,11 +68,30 @@ class Question(Struct, dict=True):
         return self.evidence.listed_form(self.path, self.node) is not None
 
     @cached_property
-    def installed_skill(self) -> dict[str, bytes] | None:
-        """The files that came with the skill that this path is in, if its lock confirms them."""
+    def installed_skill(self) -> InstalledSkill | None:
+        """The skill that this path is in, as it was installed."""
         skill = self.origin.installation.skill(self.origin.name)
-        files = self.evidence.skills.as_installed(skill, search=self.search) if skill else None
-        return {f"{skill.folder}/{name}": data for name, data in files.items()} if skill and files else None
+        return self.evidence.skills.as_installed(skill, search=self.search) if skill else None
+
+    @cached_property
+    def locked(self) -> Found | None:
+        """Anyone may have written the lock, so only the manifest's hash of the whole text confirms it."""
+        evidence, origin = self.evidence, self.origin
+        entry = evidence.locked.get(origin.name)
+        if entry is None or self.data is None or not evidence.is_beyond_table(origin):
+            return None
+        if not entry.hashes:
+            is_same = sha256(self.data).hexdigest() == entry.digest
+            return self.derived(self.data, sure=self.is_as_listed) if is_same else None
+        data = entry.text(self.texts())
+        if shipped := evidence.listed_form(self.path, data):
+            return self.derived(evidence.text(shipped) or data)
+        if origin.digest and not any(map(is_stand_in, lines_of(data))):
+            evidence.tell(
+                f"{LOCK_NAME} is wrong about {origin.name}, by the kit's manifest, and is passed over"
+            )
+            return None
+        return self.derived(data, sure=False)
 
     def texts(self) -> Iterator[bytes | None]:
         """Where the text of a shipped line may be, the cheapest first."""

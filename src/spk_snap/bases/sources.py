@@ -1,4 +1,4 @@
-"""Where a base can come from, surest first. Each source gives a candidate, which says how sure it is."""
+"""Where a base can come from. `SOURCES` has the proofs, cheapest first, and then the guesses, best first."""
 
 from collections.abc import Callable
 
@@ -48,13 +48,6 @@ def matching_fingerprint(ask: Question) -> Found | None:
     return ask.derived(ask.data, release=matcher.release(origin, found)) if found else None
 
 
-def an_earlier_base(ask: Question) -> Found | None:
-    """The file is what an earlier command left, as after a `git checkout`."""
-    base = ask.recorded
-    is_earlier = base is not None and ask.node.ref in base.earlier
-    return Found(ask.node, ask.is_as_listed, ask.origin.version) if is_earlier else None
-
-
 def nearest_of_a_known_release(ask: Question) -> Found | None:
     """Whichever explains the most lines: the recorded base, an add-on's rendering, or a fingerprint."""
     if not _has_fingerprints(ask):
@@ -63,6 +56,8 @@ def nearest_of_a_known_release(ask: Question) -> Found | None:
     found: list[Found] = []
     if (base := ask.recorded) and base.source == "installer" and base.version == origin.version:
         found.append(Found.of(base))
+    if origin.addon and ask.locked:  # A later release of an add-on may keep its version.
+        found.append(ask.locked)
     for each in origin.installation.renderings(origin.name, ask.data or b"", ask.sources):
         made = replace(
             ask.derived(each.data, sure=None not in ask.sources.values()),
@@ -99,8 +94,9 @@ def _nearest(ask: Question) -> Match | None:
     return match
 
 
-def locked_skill(ask: Question) -> Found | None:
-    data = (ask.installed_skill or {}).get(ask.origin.name)
+def skill_with_its_hash(ask: Question) -> Found | None:
+    skill = ask.installed_skill
+    data = skill.files.get(ask.origin.name) if skill and skill.is_confirmed else None
     return None if data is None else ask.found(ask.evidence.stored(data))
 
 
@@ -112,11 +108,15 @@ def listed_and_at_hand(ask: Question) -> Found | None:
     return Found(with_mode, True, ask.origin.version) if with_mode else None
 
 
-def recorded_for_this_version(ask: Question) -> Found | None:
+def recorded_and_confirmed(ask: Question) -> Found | None:
+    """Where a manifest lists the file, its hash decides instead."""
     base = ask.recorded
-    if base is None or base.version != ask.origin.version:
-        return None
-    return None if ask.origin.digest and (base.confirmed or ask.distrust_recorded) else Found.of(base)
+    is_current = base and base.confirmed and base.version == ask.origin.version
+    return Found.of(base) if base and is_current and not ask.origin.digest else None
+
+
+def listed_and_in_the_lock(ask: Question) -> Found | None:
+    return ask.locked if ask.locked and ask.locked.confirmed else None
 
 
 def listed_and_in_a_snapshot(ask: Question) -> Found | None:
@@ -133,7 +133,7 @@ def replayed(ask: Question) -> Found | None:
     evidence, origin = ask.evidence, ask.origin
     if not ask.search or (origin.installation.kit.fingerprints and is_covered(ask)):
         return None
-    data = evidence.replays.find(origin)
+    data = evidence.replays.find(origin, has_fallback=bool(ask.locked))
     return None if data is None else ask.found(evidence.stored(data))
 
 
@@ -142,35 +142,51 @@ def is_covered(ask: Question) -> bool:
     return ask.evidence.matcher.is_recognised and not ask.evidence.matcher.is_newer(ask.origin)
 
 
+def recorded_and_unconfirmed(ask: Question) -> Found | None:
+    base, origin = ask.recorded, ask.origin
+    if base and not base.confirmed and base.version == origin.version:
+        return Found.of(base)
+    is_same = base and not origin.digest and ask.evidence.same_text(ask.node, base.node)
+    return Found(base.node, False, origin.version) if base and is_same else None
+
+
+def in_the_lock(ask: Question) -> Found | None:
+    return ask.locked
+
+
+def skill_as_first_seen(ask: Question) -> Found | None:
+    data = ask.installed_skill.files.get(ask.origin.name) if ask.installed_skill else None
+    return None if data is None else ask.derived(data, sure=False)
+
+
 def nearest_of_an_earlier_release(ask: Question) -> Found | None:
     match = _nearest(ask) if _has_fingerprints(ask) else None
     return _rebuilt(ask, match, sure=False) if match else None
 
 
-def recorded_and_unconfirmed(ask: Question) -> Found | None:
-    base, version = ask.recorded, ask.origin.version
-    if base and not ask.origin.digest and ask.evidence.same_text(ask.node, base.node):
-        return Found(base.node, False, version)
-    return Found.of(base) if base and not base.confirmed and base.version == version else None
-
-
 SOURCES: list[Callable[[Question], Found | None]] = [
     generated_for_the_project,
     matching_fingerprint,
-    locked_skill,
-    an_earlier_base,
+    skill_with_its_hash,
     nearest_of_a_known_release,
     listed_and_at_hand,
-    recorded_for_this_version,
+    recorded_and_confirmed,
+    listed_and_in_the_lock,
     listed_and_in_a_snapshot,
     listed_and_in_git,
     replayed,
-    nearest_of_an_earlier_release,
+    # The rest are guesses. A file that is replaced, merged or removed on their word is named.
     recorded_and_unconfirmed,
+    in_the_lock,
+    skill_as_first_seen,
+    nearest_of_an_earlier_release,
 ]
 
 
 def find_base(ask: Question) -> Found | None:
+    if ask.recorded and ask.node.ref in ask.recorded.earlier and not matching_fingerprint(ask):
+        # The file is what an earlier command left, as after a `git checkout`, so it is its own base.
+        return Found(ask.node, ask.is_as_listed, ask.origin.version)
     return next(filter(None, (source(ask) for source in SOURCES)), None)
 
 
@@ -178,7 +194,7 @@ def is_own(ask: Question) -> bool:
     """For a file that has no base: whether no kit can have shipped it."""
     evidence, addon = ask.evidence, ask.origin.addon
     if evidence.installed.is_another_kits(ask.path):
-        return ask.installed_skill is not None
+        return bool(ask.installed_skill) or ask.origin.installation.lists_its_folder(ask.origin.name)
     if addon:
         return addon.manifest in evidence.matcher.table.paths and ask.origin.name.startswith(addon.folder)
     if is_covered(ask) or (evidence.matcher.is_recognised and not ask.origin.ships):

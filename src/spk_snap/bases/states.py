@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from spk_snap.bases.evidence import MAX_TEXT, Evidence
 from spk_snap.errors import NotFoundError, UsageError
-from spk_snap.kits.kit import active_kits, scope_of
+from spk_snap.kits.kit import active_kits, is_bookkeeping, scope_of
 from spk_snap.kits.speckit import generic
 from spk_snap.platform import git
 from spk_snap.repo import refs
@@ -57,8 +57,12 @@ def open_source(repo: Repo, name: str, here: Evidence) -> Source:
     return Source(Evidence(repo, TreeView(objects, state.tree), repo.cover(record.scope), known))
 
 
+def _is_read(path: str, policy: str) -> bool:
+    return policy != "track" or is_bookkeeping(path)
+
+
 def _committed(repo: Repo, objects: Preview, cover: Coverage, revision: str) -> nodes.Node:
-    roots = sorted(path for path in cover.roots if is_safe_path(path) and cover.policy(path) != "track")
+    roots = sorted(path for path in cover.roots if is_safe_path(path) and _is_read(path, cover.policy(path)))
     files = git.files_at(repo.root, revision, roots, MAX_TEXT)
     if files is None:
         raise NotFoundError(f"git has no commit {revision} here", "To see them: git log --oneline")
@@ -76,7 +80,7 @@ def _in_folder(repo: Repo, folder: str) -> Evidence:
     if not any(os.path.isdir(os.path.join(root, marker)) for kit in kits for marker in kit.present):
         raise NotFoundError(f"{root} is not a project", "Name the folder that holds its .specify.")
     scope = scope_of(kits, Config())
-    wanted = {path: policy for path, policy in scope.rules.items() if policy != "track"}
+    wanted = {path: policy for path, policy in scope.rules.items() if _is_read(path, policy)}
     wanted |= {path: "merge" for path in generic.folders(root, ()) if is_safe_path(path)}
     preview = Preview(repo.store.objects)
     scan = repo.look(Coverage(root, replace(scope, rules=wanted)), preview, new=True)

@@ -9,7 +9,7 @@ from spk_snap.kits import skill_locks
 from spk_snap.kits.files import TreeFiles, first_text, table
 from spk_snap.kits.kit import Kit, matches
 from spk_snap.kits.manifests import Listed, listed_files, top_folder, versions
-from spk_snap.kits.replay import Recipe
+from spk_snap.kits.replay import ROOT, Recipe, as_in_files
 from spk_snap.store.records import is_safe_path
 from spk_snap.store.trees import below
 from spk_snap.worktree.coverage import ShownPath
@@ -41,9 +41,6 @@ class Rendering(Struct, frozen=True):
 class Installation:
     """A kit's JSON file fills all of this. One that needs more, as Spec Kit does, has a subclass."""
 
-    #: Whether `recipe` has the project's own options, so that a replay gives just the project's files.
-    replays_exactly = False
-
     def __init__(self, kit: Kit, files: TreeFiles) -> None:
         self.kit = kit
         self.files = files
@@ -57,7 +54,8 @@ class Installation:
         return {path: each for path, each in found if not ((node := self.files.get(path)) and node.is_link)}
 
     def skill(self, path: ShownPath) -> skill_locks.LockedSkill | None:
-        return skill_locks.skill_of(path, self._skills)
+        lock = self.kit.skill_lock
+        return skill_locks.skill_of(path, self._skills, lock.file) if lock else None
 
     @cached_property
     def addons(self) -> list[Addon]:
@@ -97,11 +95,31 @@ class Installation:
             (each for each in self.addons if path not in self.listed and below(path, each.folder)), None
         )
 
-    def recipe(self, release: str) -> Recipe | None:
-        """How to make a release install this project again."""
-        return (
-            Recipe(self.kit.name, release, (tuple(self.kit.replay.arguments),)) if self.kit.replay else None
-        )
+    def lists_its_folder(self, path: str) -> bool:
+        """Whether a manifest has the files beside this one, and so would have it too if it were shipped."""
+        return path.rpartition("/")[0] in self._listed_folders
+
+    @cached_property
+    def _listed_folders(self) -> set[str]:
+        return {path.rpartition("/")[0] for path in self.listed}
+
+    def recipe(self, release: str, arguments: tuple[str, ...] = ()) -> Recipe | None:
+        """How to make a release install this project again. The user's own `arguments` are tried first."""
+        if not (how := self.kit.replay):
+            return None
+        name, files = self.kit.name, self.files
+        recipe = Recipe(name, release, (tuple(how.install),), is_exact=False) if how.install else None
+        if release in how.unstamped:
+            return recipe
+        seed = {
+            path: data.replace(as_in_files(files.cover.root), ROOT) if pattern in how.reads else b""
+            for pattern in (*how.looks_for, *how.reads)
+            for path in files.glob(pattern)
+            if (data := files.read(path)) is not None
+        }
+        for upgrade in dict.fromkeys(filter(None, (tuple(how.upgrade), arguments))):
+            recipe = Recipe(name, release, (upgrade,), seed, otherwise=recipe)
+        return recipe
 
     def role(self, path: str) -> str | None:
         """The command that this file is, whatever the agent and the layout."""

@@ -7,10 +7,11 @@ from collections.abc import Collection, Sequence
 from spk_snap.kits.files import TreeFiles
 from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.installer import Installer
-from spk_snap.kits.kit import all_kits, spec_kit
+from spk_snap.kits.kit import Kit, all_kits, spec_kit
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.installation import SpecKit
 from spk_snap.kits.speckit.installer import SpecKitInstaller
+from spk_snap.kits.targets import arguments_for_a_copy
 from spk_snap.store.trees import TreeView, below, parents
 from spk_snap.worktree.coverage import Coverage, ShownPath, shown
 
@@ -45,6 +46,9 @@ class Installed:
                     links[step] = target
         return links
 
+    def of(self, kit: Kit) -> Installation:
+        return next((each for each in self._others if each.kit is kit), None) or Installation(kit, self.files)
+
     def origin(self, path: str) -> Origin:
         name = shown(path)
         if name not in self._listed and not layouts.owners(name):
@@ -73,7 +77,10 @@ def installer_of(
     """The installer that `command` was, or ran. `written` are the paths that it wrote, changed or not."""
     if (found := SpecKitInstaller(before.spec_kit, after.spec_kit, command)).has_run(written):
         return found
-    return next((Installer(kit) for kit in all_kits() if kit.is_run_by(command)), None)
+    kits = [kit for kit in all_kits() if kit.is_run_by(command)]
+    # Two kits may share a program, as BMAD 4 and 6 do.
+    kit = max(kits, key=lambda kit: any(map(after.files.get, kit.present)), default=None)
+    return Installer(before.of(kit), after.of(kit), arguments_for_a_copy(kit, command)) if kit else None
 
 
 def _translated(path: str, prefixes: dict[str, str]) -> str:

@@ -1,32 +1,54 @@
 """What a kit can tell about one run of its installer, beyond the files that it wrote."""
 
+import posixpath
 from collections.abc import Callable
 
-from spk_snap.kits.kit import Kit
+from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.matching import Matcher
 from spk_snap.results import Note
+from spk_snap.store import trees
+from spk_snap.worktree.coverage import shown
 
 
 class Installer:
-    """A kit that can tell more than nothing, as Spec Kit can, has a subclass. Paths are the kit's own."""
+    """A kit that can tell more than its JSON file does, as Spec Kit can, has a subclass.
 
-    #: Whether the command was the installer itself, so that all it wrote is shipped text.
-    is_watched = False
+    Paths are the kit's own.
+    """
+
     #: Whether it puts a file in the place of a link, where others write through the link.
     replaces_links = False
-    #: Whether a file that it overwrites, and whose base is not known, becomes a conflict.
-    unknown_is_conflict = False
 
-    def __init__(self, kit: Kit) -> None:
-        self.kit = kit
+    def __init__(self, before: Installation, after: Installation, arguments: tuple[str, ...] = ()) -> None:
+        self.kit = after.kit
+        self.before, self.after = before, after
+        #: Those with which a replay can run the same command.
+        self.arguments = arguments
+
+    def has_shipped(self, origin: Origin, is_changed: bool) -> bool:
+        """Whether what it wrote there is its own text. Some write the user's files back as they were."""
+        return is_changed and origin.installation.kit is self.kit and origin.ships
 
     def successors(self) -> dict[str, list[str]]:
         """For each file that took over from others, their paths."""
-        return {}
+        before, after, found = self.before.files, self.after.files, dict[str, list[str]]()
+        for folder, later in self.kit.moved_folders.items():
+            for path, node in trees.walk(before.view.objects, before.get(folder), folder):
+                target = later + path.removeprefix(folder)
+                is_left = node.is_file and after.get(path) in (node, None) and self.before.ships(shown(path))
+                if is_left and after.get(target) and not before.get(target):
+                    found.setdefault(target, []).append(path)
+        return found
+
+    def unlisted(self) -> list[str]:
+        """The files that it took off its manifests, in folders that it still fills."""
+        folders = set(map(posixpath.dirname, self.after.listed))
+        gone = self.before.listed.keys() - self.after.listed.keys()
+        return sorted(name for name in gone if posixpath.dirname(name) in folders)
 
     def retired(self, old: Matcher) -> list[str]:
         """The files that earlier releases shipped and this one does not, but leaves in place."""
-        return []
+        return self.unlisted()
 
     def losses(self) -> list[Note]:
         """What it took away besides the contents of files."""

@@ -31,7 +31,8 @@ class VersionStamp(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ManifestFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A CSV file, or JSON with a list of "entries". `path` and `hash` name a row's fields.
+    """A CSV file, JSON with a list of "entries", or YAML with one of "files". `path` and `hash` name a row's
+    fields.
 
     With no `hash`, it is JSON whose member `path` maps paths to hashes.
     """
@@ -41,7 +42,7 @@ class ManifestFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     hash: str
     #: The member that names the release which wrote the files.
     release: str = ""
-    #: What the paths are relative to.
+    #: What the paths are relative to. "./" is the manifest's own folder.
     under: str = ""
     #: Whether each listed folder with a SKILL.md is copied into the agents' `skills` folders.
     skills: bool = False
@@ -56,12 +57,21 @@ class SkillLock(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ReplayCommand(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """How to install a release into an empty folder."""
+    """How to make an old release write its files again, in a scratch folder."""
 
     launcher: Literal["npx", "uvx"]
     package: str
     program: str = ""
-    arguments: list[str] = []
+    #: The files that it gets a copy of, and those that it gets empty, so that it finds the project's options
+    #: and none of the user's edits. `*` stays within one name.
+    reads: list[str] = []
+    looks_for: list[str] = []
+    #: The usual upgrade, for when the user's own command is not known or fails.
+    upgrade: list[str] = []
+    #: A first install, for when that fails too.
+    install: list[str] = []
+    #: Its releases that leave no version stamp. A file that equals one of theirs is unedited.
+    unstamped: list[str] = []
 
 
 class Target(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -122,6 +132,10 @@ class Kit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     variables: dict[str, str] = {}
     #: Folders whose files a later release keeps in another.
     moved_folders: dict[str, str] = {}
+    #: Commands that a later release leaves to an add-on, with the add-on's key.
+    moved_commands: dict[str, str] = {}
+    #: Whether its installer makes git commits.
+    commits: bool = False
     #: The keys that mark the entries which it adds to a settings file.
     entry_marks: list[str] = []
     #: The names in the comments that mark its blocks in an instruction file.

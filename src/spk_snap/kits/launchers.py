@@ -97,8 +97,16 @@ def _for_npm(folder: str, home: str) -> dict[str, str]:
         "npm_config_update_notifier": "false",
     }
     env |= {name: value for name, value in usual.items() if name not in given}
-    quiet = {"CI": "1", "DO_NOT_TRACK": "1", "OPENSPEC_TELEMETRY": "0"}
-    return env | quiet | {"APPDATA": home, "LOCALAPPDATA": home}
+    quiet = {"CI": "1", "DO_NOT_TRACK": "1", "DISABLE_TELEMETRY": "1"}
+    quiet |= {"OPENSPEC_TELEMETRY": "0", "OPENSPEC_NO_UPDATE_CHECK": "1"}
+    # Only the kit's own package may run. BMAD would clone the modules that a project names.
+    confined = {
+        "GIT_ALLOW_PROTOCOL": "none",
+        "npm_config_prefix": home,
+        "APPDATA": home,
+        "LOCALAPPDATA": home,
+    }
+    return env | quiet | confined
 
 
 def _variables_in(npmrc: str) -> list[str]:

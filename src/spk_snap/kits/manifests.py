@@ -15,7 +15,7 @@ from spk_snap.store.trees import parents
 class Listed(Struct, frozen=True):
     """What a manifest says of one shipped file."""
 
-    #: The SHA-256 of its bytes.
+    #: The SHA-256 of its bytes, or the start of that.
     digest: str
     release: str
 
@@ -68,15 +68,32 @@ def _rows(files: Files, file: str, manifest: ManifestFormat) -> Iterable[tuple[o
             (path, digest) for path, digest in listed if path not in theirs and modes.get(path) != "partial"
         ]
     try:
-        is_csv = file.endswith(".csv")
-        rows = list(csv.DictReader(files.text(file).splitlines()) if is_csv else files.json(file)["entries"])
+        if file.endswith(".yaml"):
+            rows = _yaml_rows(files.text(file))
+        else:
+            is_csv = file.endswith(".csv")
+            rows = list(
+                csv.DictReader(files.text(file).splitlines()) if is_csv else files.json(file)["entries"]
+            )
     except (LookupError, TypeError, csv.Error):
         return []
     return [(table(row).get(manifest.path), table(row).get(manifest.hash)) for row in rows]
 
 
+def _yaml_rows(text: str) -> list[object]:
+    import yaml  # It is slow to load.
+
+    try:
+        return list(
+            yaml.load(text, yaml.BaseLoader)["files"]
+        )  # Any other loader takes some hashes for numbers.
+    except (yaml.YAMLError, RecursionError):
+        return []
+
+
 def entries(files: Files, file: str, manifest: ManifestFormat) -> Iterator[tuple[str, str]]:
     """Each path that one manifest lists, with its hash."""
+    under = file[: file.rfind("/") + 1] if manifest.under == "./" else manifest.under
     for path, digest in _rows(files, file, manifest):
         if not (isinstance(path, str) and isinstance(digest, str)):
             continue
@@ -84,8 +101,8 @@ def entries(files: Files, file: str, manifest: ManifestFormat) -> Iterator[tuple
         if re.match(r"/|[A-Za-z]:/", path):
             # The project may have moved since. What counts starts at the agent's folder.
             path = path[path.rfind("/.") + 1 :]
-        if re.fullmatch(r"[0-9a-f]{64}", digest) and is_safe_path(manifest.under + path):
-            yield manifest.under + path, digest
+        if re.fullmatch(r"[0-9a-f]{16,64}", digest) and is_safe_path(under + path):
+            yield under + path, digest
 
 
 def _with_skills_placed(files: TreeFiles, listed: dict[str, str]) -> dict[str, str]:

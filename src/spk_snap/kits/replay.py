@@ -17,6 +17,7 @@ from spk_snap.platform.programs import ask
 from spk_snap.platform.reading import read_file
 from spk_snap.reporter import Reporter
 
+ROOT = b"\0root\0"
 _MAX_SIZE = 64 << 20
 _keeping = ContextVar("keeping", default=True)
 
@@ -26,12 +27,20 @@ class Recipe(msgspec.Struct, frozen=True):
     version: str
     #: The arguments of each call. Only the first must succeed.
     steps: tuple[tuple[str, ...], ...]
+    #: The files that the scratch folder starts with, with `ROOT` in place of its path.
+    seed: dict[str, bytes] = {}
+    #: Whether it has the project's own options, and so gives just the project's files.
+    is_exact: bool = True
+    #: What to try if it fails.
+    otherwise: "Recipe | None" = None
 
 
 class Replay(msgspec.Struct, frozen=True):
+    #: What the installer wrote, with `ROOT` in place of the scratch folder's path.
     files: dict[str, bytes]
     #: Whether every step succeeded.
     complete: bool
+    is_exact: bool = True
 
 
 @contextmanager
@@ -45,46 +54,60 @@ def unkept() -> Iterator[None]:
 
 
 class Replayer:
-    """Runs each recipe at most once, and keeps what it gave in the user's state folder."""
+    """Keeps what each recipe gave in the user's state folder."""
 
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
-        self._results: dict[Recipe, Replay | None] = {}
-        self._said: set[str] = set()
+        #: By kit and release, why there is no replay. Each is told once.
+        self._failures: dict[tuple[str, str], str] = {}
 
     def get(self, kit: Kit, recipe: Recipe) -> Replay | None:
         # The version comes from the project, and a launcher would also take an address or a folder there.
-        if recipe not in self._results and is_plain_version(recipe.version):
-            path = os.path.join(state_folder(), "replays", xxh3_128_hexdigest(msgspec.json.encode(recipe)))
-            self._results[recipe] = _load(path) or _save(path, self._replay(kit, recipe))
-        return self._results.get(recipe)
+        if not is_plain_version(recipe.version):
+            return None
+        path = os.path.join(state_folder(), "replays", xxh3_128_hexdigest(msgspec.json.encode(recipe)))
+        return _load(path) or _save(path, self._replay(kit, recipe))
+
+    def tell_failure(self, kit: Kit, version: str) -> None:
+        if why := self._failures.pop((kit.name, version), None):
+            self._reporter.notice(
+                f"no replay of {kit.title} {version}, because {why}: some edits may not be recognised or merged"
+            )
 
     def _replay(self, kit: Kit, recipe: Recipe) -> Replay | None:
         assert kit.replay
-        release, program = f"{kit.title} {recipe.version}", kit.replay.program
-        at_hand = program and version_of([program]) == recipe.version
-        start = [program] if at_hand else launcher(kit.replay, recipe.version)
+        version, program = recipe.version, kit.replay.program
+        at_hand = program and version_of([program]) == version
+        start = [program] if at_hand else launcher(kit.replay, version)
         if is_offline() and not at_hand:
             why = "SPK_SNAP_OFFLINE is set"
         elif not start:
             why = f"{'uv' if kit.replay.launcher == 'uvx' else 'npx'} is not installed"
         else:
-            self._say(f"replaying {release} in a scratch folder, to tell your edits from its files")
-            if replay := _run(kit.replay.launcher, start, recipe):
-                return replay
+            self._reporter.notice(
+                f"replaying {kit.title} {version} in a scratch folder, to tell your edits from its files"
+            )
+            attempt: Recipe | None = recipe
+            while attempt:
+                if replay := _run(kit.replay.launcher, start, attempt):
+                    return replay
+                attempt = attempt.otherwise
             why = "it could not be fetched or run"
-        self._say(f"no replay of {release}, because {why}: some edits may not be recognised or merged")
+        self._failures[kit.name, version] = why
         return None
 
-    def _say(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self._reporter.notice(text)
+
+def as_in_files(folder: str) -> bytes:
+    """A folder's path as an installer writes it."""
+    return os.fsencode(folder.replace(os.sep, "/"))
 
 
 def _run(kind: str, start: list[str], recipe: Recipe) -> Replay | None:
     with scratch(kind) as (folder, env):
         fs.mkdir(project := os.path.join(folder, "project"))
+        for name, data in recipe.seed.items():
+            fs.make_folders(os.path.dirname(place := os.path.join(project, name)), 0o700)
+            fs.write_file(place, data.replace(ROOT, as_in_files(project)), durable=False)
 
         def call(step: tuple[str, ...]) -> bool:
             return ask([*start, *step], cwd=project, env=env) is not None
@@ -92,7 +115,13 @@ def _run(kind: str, start: list[str], recipe: Recipe) -> Replay | None:
         if not call(recipe.steps[0]):
             return None
         done = [call(step) for step in recipe.steps[1:]]
-        return Replay(_files_in(project), all(done))
+        # What it was given to read may hold the user's edits, and so may what it made of that.
+        files = {
+            name: data.replace(as_in_files(project), ROOT)
+            for name, data in _files_in(project).items()
+            if name not in recipe.seed or (data and not recipe.seed[name])
+        }
+        return Replay(files, all(done), recipe.is_exact) if files else None
 
 
 def _files_in(project: str) -> dict[str, bytes]:

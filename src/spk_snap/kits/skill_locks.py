@@ -16,6 +16,8 @@ _ORDER = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxy
 class LockedSkill(Struct, frozen=True):
     folder: str
     digest: str
+    #: The file that has the hash.
+    lock: str
 
 
 def digests(files: Files, lock: SkillLock) -> dict[str, str]:
@@ -28,16 +30,23 @@ def digests(files: Files, lock: SkillLock) -> dict[str, str]:
     }
 
 
-def skill_of(path: str, known: Mapping[str, str]) -> LockedSkill | None:
-    found = re.match(r"((?:[^/]+/){0,2}?skills/([^/]+))/", path) if known else None
-    return LockedSkill(found[1], known[found[2]]) if found and found[2] in known else None
+def skill_of(path: str, known: Mapping[str, str], lock: str) -> LockedSkill | None:
+    found = re.match(r"((?:[^/]+/){0,3}?skills/([^/]+))/", path) if known else None
+    return LockedSkill(found[1], known[found[2]], lock) if found and found[2] in known else None
 
 
-def folder_digest(files: Mapping[str, bytes]) -> str:
+def has_digest(files: Mapping[str, bytes], skill: LockedSkill) -> bool:
+    """Whether these files, by their paths from the root, have the lock's hash. It may be of CRLF files."""
+
     def place(name: str) -> tuple[list[int], str]:
         return [_ORDER.index(c) if c in _ORDER else ord(c) for c in name.lower()], name.swapcase()
 
-    whole = sha256()
-    for name in sorted(files, key=place):
-        whole.update(name.encode(errors="surrogateescape") + files[name])
-    return whole.hexdigest()
+    for ending in (None, b"\n", b"\r\n"):
+        whole = sha256()
+        for path in sorted(files, key=place):
+            data = files[path]
+            whole.update(path.removeprefix(skill.folder + "/").encode(errors="surrogateescape"))
+            whole.update(re.sub(rb"\r?\n", ending, data) if ending and b"\0" not in data else data)
+        if whole.hexdigest() == skill.digest:
+            return True
+    return False

@@ -1,6 +1,7 @@
 """Where a command line will write: in which project, and what in the home folder."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
@@ -17,6 +18,8 @@ _CHANGE_FOLDER = {
     "yarn": ("--cwd",),
     "bun": ("--cwd",),
 }
+#: The key in a record's metadata for the git commit that its command made.
+GIT_COMMIT = "git_commit"
 
 
 class Reach(Struct, frozen=True):
@@ -106,6 +109,15 @@ def _named_in(arguments: list[str], target: Target) -> str | None:
     return os.path.expanduser(named or (plain[1] if target.positional and plain[1:] else "."))
 
 
+def arguments_for_a_copy(kit: Kit, command: Sequence[str]) -> tuple[str, ...]:
+    """The program's own arguments, aimed at the current folder. Empty if any could lead elsewhere."""
+    own = list(command[_program_at(kit, list(command)) + 1 :])
+    named, option = _named_in(own, kit.target), kit.target.option
+    here = {named: ".", f"{option}={named}": f"{option}=."}
+    own = [here.get(word, word) for word in own]
+    return tuple(own) if all(re.fullmatch(r"\.|[\w, -]+(=\.|=[\w, -]+)?", word) for word in own) else ()
+
+
 def home_warnings(reach: Reach, root: str) -> list[str]:
     """What to say before the command runs. No snapshot holds a file of the home folder."""
     words = {part for word in reach.words for part in word.replace("=", ",").split(",")}
@@ -120,3 +132,10 @@ def home_warnings(reach: Reach, root: str) -> list[str]:
         for home in (reach.kit.home if reach.kit else [])
         if reach.kit and is_written(home)
     ]
+
+
+def describe_commit(commit: str) -> str:
+    return (
+        f"the command also made the git commit {commit}, which a rollback does not take back. "
+        f"To see it: git show --stat {commit}"
+    )

@@ -32,13 +32,12 @@ def authorship(
     node: Node,
     *,
     search: bool,
-    distrust_recorded: bool = False,
     successor: bytes | None = None,
     onto: Evidence | None = None,
 ) -> Authorship:
     """`onto` is the state that the file's edits are going to. `Question` explains the other options."""
     sources = _replaced_sources(evidence, path, onto, search=search) if onto else {}
-    ask = Question(evidence, path, node, search, distrust_recorded, successor, sources)
+    ask = Question(evidence, path, node, search, successor, sources)
     if not (base := find_base(ask)):
         return Authorship("edited" if ask.origin.digest else "own" if is_own(ask) else "unknown")
     if evidence.same_text(node, base.node):

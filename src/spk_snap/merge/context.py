@@ -20,29 +20,34 @@ class Context:
         self.new = new
         self.transaction = transaction
         self.installer = installer
+        #: How a sentence for the user names the command.
+        self.actor = installer.kit.title if installer else "the command"
         self.files = FileMerger(old.objects)
         self.conflicts = old.ledger.conflicts
         #: What each search for a base gave, for the ledger of the state before the command.
         self.found: dict[str, Base | None] = {}
+        #: The paths whose bases are only guesses.
+        self.guessed: set[str] = set()
+        #: For each file that has the edits of one that moved, the path of that one.
+        self.moved_from: dict[str, str] = {}
 
     def is_merged(self, path: str) -> bool:
         return self.new.installed.files.cover.policy(path) == "merge" and not is_bookkeeping(shown(path))
 
-    def authorship(
-        self, path: str, ours: Node, successor: Node | None = None, *, distrust_recorded: bool = False
-    ) -> Authorship:
+    def authorship(self, path: str, ours: Node, successor: Node | None = None) -> Authorship:
         old = self.old
         author = authorship(
             old,
             path,
             ours,
             search=ours.is_file and (bool(self.installer) or old.installed.origin(path).ships),
-            distrust_recorded=distrust_recorded,
             successor=old.text(successor) if successor else None,
             onto=self.new,
         )
         if not (author.base and author.base.is_derived):
             self.found[path] = author.base.for_ledger() if author.base else None
+        if author.base and not author.base.confirmed:
+            self.guessed.add(path)
         # Any other command was run in order to change the user's files.
         return Authorship("unknown") if author.state == "own" and not self.installer else author
 

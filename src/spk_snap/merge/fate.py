@@ -61,7 +61,7 @@ def of_changed(context: Context, path: str, ours: Node, theirs: Node) -> Fate:
         return Fate(conflict=conflict)  # The command was run in order to change the line endings.
     if ours.is_link and theirs.is_file and not conflict and (fate := _through_link(context, path, theirs)):
         return fate
-    deed = f"the command put {'a link' if theirs.is_link else 'a file'} in its place"
+    deed = f"{context.actor} put {'a link' if theirs.is_link else 'a file'} in its place"
     case = Case(context, path, ours, _author(context, path, ours, theirs), deed)
     if not are_files:
         return FATES[_row(case)].if_relinked(case, theirs)
@@ -69,6 +69,12 @@ def of_changed(context: Context, path: str, ours: Node, theirs: Node) -> Fate:
         not conflict
         and listed_kind(case.name) == "settings"
         and (fate := replaced.merge_entries(case, theirs))
+    ):
+        return fate
+    if (
+        not conflict
+        and listed_kind(case.name) == "instructions"
+        and (fate := replaced.drop_block(case, theirs))
     ):
         return fate
     case = replace(case, ours=_with_shell_endings(case, theirs))
@@ -88,12 +94,7 @@ def _row(case: Case) -> str:
 
 
 def _author(context: Context, path: str, ours: Node, theirs: Node | None) -> Authorship:
-    if path in context.conflicts:
-        return Authorship("edited")
-    old, new = context.old.installed.origin(path), context.new.installed.origin(path)
-    has_moved_on = (old.version, old.digest) != (new.version, new.digest)
-    is_new_release = has_moved_on and theirs is not None and context.new.listed_form(path, theirs) is not None
-    return context.authorship(path, ours, theirs, distrust_recorded=is_new_release)
+    return Authorship("edited") if path in context.conflicts else context.authorship(path, ours, theirs)
 
 
 def _through_link(context: Context, path: str, theirs: Node) -> Fate | None:

@@ -4,6 +4,8 @@ An edit in a file that its agent no longer reads is as good as lost.
 """
 
 import posixpath
+import re
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -15,8 +17,6 @@ from spk_snap.store.nodes import Node
 from spk_snap.store.trees import Difference, below, parents
 from spk_snap.text.likeness import compared, is_version_of
 from spk_snap.worktree.coverage import shown
-
-_MOST_COMPARED = 200
 
 
 def follow_layouts(context: Context, fates: Fates, successors: dict[str, list[str]]) -> None:
@@ -43,36 +43,64 @@ def follow_layouts(context: Context, fates: Fates, successors: dict[str, list[st
 
 
 def follow_renames(context: Context, fates: Fates, steps: list[Difference]) -> None:
-    """For each edited file that the command removed or turned into a link, and that was put back."""
+    """Take each edited file that is no longer in use to the new file that is most like its base."""
     added = {step.path: step.new for step in steps if step.new and not step.old and step.path in fates}
-    for step in steps:
-        path, ours = step.path, step.old_file
-        is_put_back = ours and ours.is_file and fates.of(path).live == ours
-        if not (ours and is_put_back) or (step.new and step.new.is_file):
+    for path in [*_put_back(fates, steps), *(_left_behind(context, fates, steps) if added else ())]:
+        ours, new = context.old.view.file(path), context.new.view.get(path)
+        if not (ours and ours.is_file and (base := context.authorship(path, ours).base)):
             continue
-        if not (base := context.authorship(path, ours).base):
-            continue
-        if step.new and step.new.is_link:
-            target: str | None = context.new.installed.files.resolved(path)
+        if link := new if new and new.is_link else None:
+            targets = [context.new.installed.files.resolved(path)]
         else:
-            free = {each: node for each, node in added.items() if not fates[each].notes}
-            target = _most_alike(context, base.node, free, path) if len(added) <= _MOST_COMPARED else None
-        is_merged = target and context.new.installed.files.cover.policy(target) == "merge"
-        if target and is_merged and (left := _hand_over(context, fates, path, ours, target)) and left.retired:
-            fates[path] = Fate(base=step.new) if step.new else left
+            free = {each: node for each, node in added.items() if not fates.of(each).notes}
+            targets = _most_alike(context, base.node, free, path)
+        left = [_hand_over(context, fates, path, ours, each) for each in targets if context.is_merged(each)]
+        if left and all(each and each.retired for each in left):
+            fates[path] = Fate(base=link) if link else left[0] or Fate()
 
 
-def _most_alike(context: Context, base: Node, added: dict[str, Node], near: str) -> str | None:
-    """The one new file that has most of a removed file's shipped lines, and little else."""
+def _put_back(fates: Fates, steps: list[Difference]) -> list[str]:
+    """The files that the command removed or turned into links, and that hold something of the user's."""
+    gone = (step for step in steps if step.old_file and not (step.new and step.new.is_file))
+    return [step.path for step in gone if fates.of(step.path).live == step.old_file]
+
+
+def _left_behind(context: Context, fates: Fates, steps: list[Difference]) -> list[str]:
+    """Shipped files that an installer left in place, but took off its manifests or no longer calls.
+
+    Spec Kit leaves a template or an edited script both in place and in its manifest.
+    """
+    old, new, installer = context.old, context.new, context.installer
+    if not installer:
+        return []
+    listed = {name: old.installed.tree_path(name) for name in installer.before.listed}
+    unchanged = {name: path for name, path in listed.items() if path not in fates and new.view.file(path)}
+    replaced = [step.old_file for step in steps if step.old_file and old.installed.origin(step.path).digest]
+    called = _file_names(map(old.text, replaced))
+    idle = [name for name in unchanged if posixpath.basename(name).encode() in called]
+    if idle:
+        called = _file_names(
+            installer.after.files.read(name) for name in installer.after.listed.keys() - idle
+        )
+        idle = [name for name in idle if posixpath.basename(name).encode() not in called]
+    return [unchanged[name] for name in sorted({*idle, *installer.unlisted()} & unchanged.keys())]
+
+
+def _file_names(texts: Iterable[bytes | None]) -> set[bytes]:
+    return {word.strip(b".") for text in texts for word in set(re.findall(rb"[\w.-]+", text or b""))}
+
+
+def _most_alike(context: Context, base: Node, added: dict[str, Node], near: str) -> list[str]:
+    """The new file that has most of the shipped lines, and little else. Each agent may have a copy of it."""
     scores, shipped = [], context.old.text(base)
     for path, node in added.items():
         if posixpath.splitext(path)[1] == posixpath.splitext(near)[1] and node.is_file:
             extra, missing, size = compared(shipped, context.new.text(node))
             if size >= thresholds.RENAMED_FILE_LINES and is_version_of(missing, size) and extra <= size:
                 shared = sum(below(path, folder) for folder in parents(near))
-                scores.append((missing + extra, -shared, path))
-    scores.sort()
-    return scores[0][2] if scores and (len(scores) == 1 or scores[0][:2] < scores[1][:2]) else None
+                scores.append(((-bool(shared), missing + extra, -shared), path))
+    best = [path for score, path in scores if score == min(scores)[0]]
+    return best if len({path.partition("/")[2] for path in best}) == 1 else []
 
 
 def _hand_over(context: Context, fates: Fates, path: str, ours: Node, target: str) -> Fate | None:
@@ -104,5 +132,8 @@ def _hand_over(context: Context, fates: Fates, path: str, ours: Node, target: st
         )
     except CannotCarry as error:
         return stays(str(error))
-    fates[target] = replace(result, base=fate.base, rewrite_of=result.rewrite_of or fate.rewrite_of)
+    # An installer that only moved the user's file has shipped nothing new.
+    base = None if theirs.ref == ours.ref else fate.base
+    context.moved_from[target] = path
+    fates[target] = replace(result, base=base, rewrite_of=result.rewrite_of or fate.rewrite_of)
     return Fate(retired=True)

@@ -37,7 +37,7 @@ def next_ledger(
     for path, fate in decided.items():
         if fate.base:
             source = "entries" if fate.base_is_entries else "installer" if installer else ""
-            watched = bool(installer and installer.is_watched)
+            watched = bool(installer and installer.has_shipped(new.installed.origin(path), path in fates))
             bases[path] = ledgers.succeeding(bases.get(path), new, path, fate.base, source, watched=watched)
         elif fate.retired:
             bases.pop(path, None)

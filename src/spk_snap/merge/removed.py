@@ -2,8 +2,8 @@
 
 from spk_snap import codes
 from spk_snap.merge.authorship import has_own_mode
-from spk_snap.merge.context import Case
-from spk_snap.merge.outcome import MAYBE_EDITED, UNCONFIRMED, Fate, kept
+from spk_snap.merge.context import Case, Context
+from spk_snap.merge.outcome import MAYBE_EDITED, Fate, kept
 from spk_snap.results import Note
 
 
@@ -12,14 +12,11 @@ def remove(case: Case) -> Fate:
     assert base
     if has_own_mode(base.node, case.ours):
         return keep_edited(case)
-    if base.confirmed:
-        return Fate(retired=True, unedited=True)
-    note = Note("removed", case.name, f"{UNCONFIRMED}, so {MAYBE_EDITED}", codes.UNCONFIRMED)
-    return Fate(retired=True, notes=[] if _is_uninstalled(case) else [note])
+    return Fate(retired=True, unedited=base.confirmed)
 
 
 def remove_if_shipped(case: Case) -> Fate:
-    if _is_uninstalled(case):
+    if is_uninstalled(case.context, case.path):
         return Fate(retired=True)
     if case.context.installer and case.context.old.installed.origin(case.path).ships:
         return Fate(retired=True, notes=[Note("removed", case.name, MAYBE_EDITED)])
@@ -27,7 +24,10 @@ def remove_if_shipped(case: Case) -> Fate:
 
 
 def keep_edited(case: Case) -> Fate:
-    return kept(case.name, case.ours, f"{case.deed}, but you had edited it")
+    context, detail = case.context, f"{case.deed}, but you had edited it"
+    if context.installer and not context.new.view.get(case.path):
+        return kept(case.name, case.ours, f"{detail}; it may be out of use now", code=codes.RETIRED)
+    return kept(case.name, case.ours, detail)
 
 
 def keep_own(case: Case) -> Fate:
@@ -38,9 +38,8 @@ def keep_conflicted(case: Case) -> Fate:
     return kept(case.name, case.ours, f"{case.deed}, but it has an open conflict", case.conflict)
 
 
-def _is_uninstalled(case: Case) -> bool:
+def is_uninstalled(context: Context, path: str) -> bool:
     """Whether it came with an add-on that the command took out."""
-    context = case.context
-    addon, left = context.old.installed.origin(case.path).addon, context.new.installed.origin(case.path)
+    addon, left = context.old.installed.origin(path).addon, context.new.installed.origin(path)
     folders = [each.folder for each in left.installation.addons]
     return bool(context.installer and addon and addon.folder not in folders)

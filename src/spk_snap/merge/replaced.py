@@ -9,6 +9,7 @@ from spk_snap.bases.question import Found
 from spk_snap.merge import settings_owner
 from spk_snap.merge.authorship import Authorship, authorship, has_own_mode
 from spk_snap.merge.context import Case, as_base
+from spk_snap.merge.formats.markdown.sections import blocks
 from spk_snap.merge.outcome import MAYBE_EDITED, UNCONFIRMED, Fate, kept
 from spk_snap.merge.stored import merged_mode, with_mode
 from spk_snap.merge.transfer import Edited, carried, conflicted
@@ -17,7 +18,7 @@ from spk_snap.store import nodes
 from spk_snap.store.ledger import OpenConflict
 from spk_snap.store.nodes import Node
 from spk_snap.text.diff import only_adds
-from spk_snap.text.lines import is_binary, restyle
+from spk_snap.text.lines import is_binary, lines_of, restyle
 
 
 def put_back(case: Case, _: Node) -> Fate:
@@ -29,8 +30,8 @@ def take_link(_: Case, theirs: Node) -> Fate:
 
 
 def take_or_ask(case: Case, theirs: Node) -> Fate:
-    installer = case.context.installer
-    return merge(case, theirs) if installer and installer.unknown_is_conflict else take_new(case, theirs)
+    """Any command but a kit's installer was run in order to change the user's files."""
+    return merge(case, theirs) if case.context.installer else take_new(case, theirs)
 
 
 def take_new(case: Case, theirs: Node) -> Fate:
@@ -63,7 +64,7 @@ def _note_on_taking(case: Case, theirs: Node, live: Node) -> Note | None:
     if not is_same and not base:
         return Note("replaced", name, MAYBE_EDITED)
     if not is_same and base and not base.confirmed:
-        return Note("replaced", name, f"{UNCONFIRMED}, so {MAYBE_EDITED}", codes.UNCONFIRMED)
+        return None  # `tree.py` names it.
     if base and live.is_file and has_own_mode(base.node, ours):
         return Note("kept" if is_same else "merged", name, f"with your mode, {ours.permissions:o}")
     if (
@@ -131,12 +132,16 @@ def merge(case: Case, theirs: Node) -> Fate:
 def _note_on_merging(case: Case, base: Node | None, theirs: Node, live: Node) -> Note:
     found, same_text = case.author.base, case.context.old.same_text
     if live.ref != case.ours.ref and found and not found.confirmed:
-        return Note("merged", case.name, UNCONFIRMED, codes.UNCONFIRMED)
+        return Note(
+            "merged", case.name, f"{UNCONFIRMED}, so check that all your edits are there", codes.UNCONFIRMED
+        )
     if live.ref != case.ours.ref:
         return Note("merged", case.name)
     if same_text(case.ours, theirs) or (base and same_text(base, theirs)):
-        return Note("kept", case.name, "your edits; the command brought nothing new", codes.NOTHING_NEW)
-    return Note("kept", case.name, "yours already has, or overrides, what the command wrote")
+        return Note(
+            "kept", case.name, f"your edits; {case.context.actor} brought nothing new", codes.NOTHING_NEW
+        )
+    return Note("kept", case.name, f"yours already has, or overrides, what {case.context.actor} wrote")
 
 
 def _only_adds(case: Case, *versions: Node) -> bool:
@@ -156,9 +161,24 @@ def merge_entries(case: Case, theirs: Node) -> Fate | None:
         return None
     fate = merge(replace(case, author=Authorship("edited", Found(old.stored(owned.base), True))), theirs)
     if owned.is_guess:
-        note = Note("replaced", case.name, "the command put a new hook entry in the place of one like it")
+        note = Note(
+            "replaced", case.name, f"{case.context.actor} put a new hook entry in the place of one like it"
+        )
         fate = replace(fate, notes=[note])
     return replace(fate, base=old.stored(owned.later), base_is_entries=True) if in_place else fate
+
+
+def drop_block(case: Case, theirs: Node) -> Fate | None:
+    """For an instruction file from which an installer took one of its own marked blocks, and nothing else."""
+    installer = case.context.installer
+    mine, new = (lines_of(case.context.old.text(node)) for node in (case.ours, theirs))
+    spans = [span for key, span in blocks(mine).items() if installer and key[0] in installer.kit.blocks]
+    for span in spans:
+        rest = mine[: span.start] + mine[span.stop :]
+        if installer and list(filter(str.strip, rest)) == list(filter(str.strip, new)):
+            detail = f"{installer.kit.title} took out its marked block, with all that was in it"
+            return Fate(live=_in_users_style(case, theirs), notes=[Note("replaced", case.name, detail)])
+    return None
 
 
 def merge_again(case: Case, theirs: Node) -> Fate:
@@ -173,7 +193,9 @@ def merge_again(case: Case, theirs: Node) -> Fate:
         if _only_adds(case, current, theirs) or nodes.same(onto_current.data, theirs):
             return Fate(conflict=conflict)
         if onto_current.conflict:
-            return kept(name, current, "the command changed it, but it has an open conflict", conflict)
+            return kept(
+                name, current, f"{case.context.actor} changed it, but it has an open conflict", conflict
+            )
         return Fate(live=onto_current.data, conflict=conflict, notes=[Note("merged", name)])
     base = as_base(conflict.theirs, current, theirs)
     since = None if current == conflict.live else files.merge(name, conflict.live, current, conflict.ours)

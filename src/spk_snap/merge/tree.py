@@ -2,16 +2,20 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
+from spk_snap import codes
 from spk_snap.bases.ledgers import shipped_paths
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
-from spk_snap.merge import fate, follow, retire
+from spk_snap.merge import fate, follow, removed, retire
 from spk_snap.merge.account import Account
 from spk_snap.merge.authorship import authorship, is_blank
 from spk_snap.merge.callers import broken_calls
 from spk_snap.merge.context import Context
 from spk_snap.merge.next_ledger import earlier_bases, next_ledger
-from spk_snap.merge.outcome import Fate, Fates, Outcome, kept
+from spk_snap.merge.next_lock import next_lock
+from spk_snap.merge.outcome import MAYBE_EDITED, UNCONFIRMED, Fate, Fates, Outcome, kept
 from spk_snap.platform import git_ignore
 from spk_snap.results import Note
 from spk_snap.store import trees
@@ -30,6 +34,8 @@ def merge_tree(
     after = fates.applied(before.root)
     warnings = _warnings(context, installer, steps, after) if installer else []
     earlier = earlier_bases(context)
+    ledger = next_ledger(context, earlier, fates, set(written) - {step.path for step in steps})
+    lock = next_lock(context, ledger, fates) if installer else None
     more = _displaced(context, steps, fates, after)
     more += _returned(context, steps, fates, shipped_paths(context.old, earlier))
     notes = [note for each in fates.values() for note in each.notes] + more
@@ -41,10 +47,10 @@ def merge_tree(
         warnings=warnings,
         unedited=sum(bool(new := after.get(path)) and not same(new, before.get(path)) for path in unedited),
         expendable=not notes and all(is_bookkeeping(shown(path)) for path in replaced),
-        is_idle=bool(installer and installer.is_repeat()) and not _has_news(context, after, notes),
+        is_idle=bool(installer and installer.is_repeat() and lock and not lock.has_changed)
+        and not _has_news(context, after, notes),
     )
-    ledger = next_ledger(context, earlier, fates, set(written) - {step.path for step in steps})
-    return Outcome(tree=after.root, ledger=ledger, earlier_bases=earlier, account=account)
+    return Outcome(tree=after.root, ledger=ledger, earlier_bases=earlier, account=account, lock=lock)
 
 
 def _decide(context: Context, steps: list[Difference], omit: list[str]) -> Fates:
@@ -56,8 +62,32 @@ def _decide(context: Context, steps: list[Difference], omit: list[str]) -> Fates
     follow.follow_renames(context, fates, steps)
     if installer:
         retire.retire(context, fates, installer.retired(context.old.matcher), installer.kit.title)
-    retire.check_rewrites(context, fates, installer.kit.title if installer else "the command")
+    retire.check_rewrites(context, fates, context.actor)
+    _name_guesses(context, fates)
     return fates
+
+
+def _name_guesses(context: Context, fates: Fates) -> None:
+    """Whatever decided a fate, no text goes without a word because of a base that is only a guess."""
+    for target, source in context.moved_from.items():
+        if source in context.guessed:
+            notes = [
+                replace(note, detail=f"{note.detail}; {UNCONFIRMED}", code=codes.UNCONFIRMED)
+                if note.code == codes.MOVED
+                else note
+                for note in fates[target].notes
+            ]
+            fates[target] = replace(fates[target], notes=notes)
+    for path in sorted((context.guessed & fates.keys()).difference(context.moved_from.values())):
+        fate, ours, live = fates[path], context.old.view.file(path), fates.live(path)
+        if fate.notes or not ours or (live and context.old.same_text(ours, live)):
+            continue
+        if live and not fate.live and not fate.base:
+            continue  # The command edited the user's file in place.
+        if live or not removed.is_uninstalled(context, path):
+            detail = f"{UNCONFIRMED}, so {MAYBE_EDITED}"
+            note = Note("replaced" if live else "removed", shown(path), detail, codes.UNCONFIRMED)
+            fates[path] = replace(fate, notes=[note], unedited=False)
 
 
 def _by_policy(context: Context, step: Difference, omit: list[str]) -> Fate | None:
@@ -71,7 +101,7 @@ def _by_policy(context: Context, step: Difference, omit: list[str]) -> Fate | No
     if ours and theirs:
         return fate.of_changed(context, path, ours, theirs)
     if ours:
-        deed = "the command put a folder in its place" if step.new else "the command removed it"
+        deed = f"{context.actor} put a folder in its place" if step.new else f"{context.actor} removed it"
         return fate.of_removed(context, path, ours, deed)
     return fate.of_added(context, path, theirs) if theirs else None
 
@@ -86,7 +116,9 @@ def _keep(context: Context, step: Difference) -> Fate | None:
         return None
     if old.is_folder and not step.new and old.files + old.folders:
         return Fate(live=old, conflict=context.conflicts.get(path))  # Each entry has its own note.
-    detail = f"the command {'changed' if step.new else 'removed'} {'this folder' if old.is_folder else 'it'}"
+    detail = (
+        f"{context.actor} {'changed' if step.new else 'removed'} {'this folder' if old.is_folder else 'it'}"
+    )
     return kept(shown(path), old, detail, context.conflicts.get(path))
 
 
@@ -100,7 +132,7 @@ def _displaced(context: Context, steps: list[Difference], fates: Fates, after: T
         if live is None or live.is_folder:
             fates.pop(path, None)
         if live and live.is_folder:
-            detail = f"the command put a {'link' if node.is_link else 'file'} in this folder's place"
+            detail = f"{context.actor} put a {'link' if node.is_link else 'file'} in this folder's place"
             notes.append(Note("kept", shown(path), detail))
     return notes
 

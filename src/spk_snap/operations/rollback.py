@@ -1,6 +1,7 @@
 """`rollback`: ending the open transaction, or reversing a committed one."""
 
 from spk_snap.errors import BusyError, NotFoundError, RefusedError
+from spk_snap.kits.targets import GIT_COMMIT, describe_commit
 from spk_snap.repo import describe, refs
 from spk_snap.repo.locked import LockedRepo
 from spk_snap.repo.repo import Handle, Repo
@@ -36,6 +37,8 @@ def rollback(handle: Handle, ref: str | None, *, dry_run: bool, force: bool, exp
             return _already_rolled_back(repo, record, reversals)
         if not ref:
             tell_passed_over(repo, record.id)
+        if (commit := record.metadata.get(GIT_COMMIT, "")).isalnum():
+            repo.reporter.notice(describe_commit(commit))
         # A rollback that was undone is made again by reversing that undo.
         last = refs.load(repo, by) if by else record
         hardly_meant = not ref and record.command[:2] == ["spk-snap", "init"]

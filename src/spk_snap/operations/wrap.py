@@ -1,16 +1,18 @@
 """Running a command in a transaction."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from spk_snap.errors import RefusedError, UsageError
 from spk_snap.kits.speckit.command import recognise
-from spk_snap.kits.targets import Reach, home_warnings, reach_of
+from spk_snap.kits.targets import GIT_COMMIT, Reach, describe_commit, home_warnings, reach_of
 from spk_snap.platform import fs
 from spk_snap.platform.process import find_program
+from spk_snap.platform.programs import ask
 from spk_snap.platform.reading import names_in
 from spk_snap.platform.signals import HeldSignals
 from spk_snap.repo.finding import as_root, enclosing_project
@@ -83,12 +85,8 @@ def run(handle: Handle, start: str, command: Sequence[str], options: Options) ->
         with running(repo, record, deliver_signal=options.deliver_signal) as runner:
             if invocation and invocation.init_target() and not invocation.has("--force"):
                 _hide_lone_store(runner.transaction)
-            try:
+            with _noting_outcome(runner.transaction, reach):
                 runner.execute(command, cwd=cwd, timeout=options.timeout)
-            except Failure as failure:
-                runner.transaction.update(exit_code=failure.exit_code)
-                raise
-            runner.transaction.update(exit_code=0)
             if invocation and needs:
                 from spk_snap.upgrade.work import finish_wrapped
 
@@ -101,6 +99,27 @@ def run(handle: Handle, start: str, command: Sequence[str], options: Options) ->
     if failed := runner.failure:
         return replace(done, exit_code=failed.exit_code, committed=False, signal=failed.signal)
     return replace(done, warnings=runner.warnings)
+
+
+@contextmanager
+def _noting_outcome(transaction: Transaction, reach: Reach) -> Iterator[None]:
+    """Record the command's exit code, and the git commit that some installers make."""
+
+    def head() -> str:
+        is_wanted = reach.kit and reach.kit.commits
+        found = ask(["git", "rev-parse", "--short", "HEAD"], cwd=transaction.repo.root) if is_wanted else None
+        return (found or b"").decode().strip()
+
+    before = head()
+    try:
+        yield
+    except Failure as failure:
+        transaction.update(exit_code=failure.exit_code)
+        if (after := head()) != before:
+            transaction.repo.reporter.notice(describe_commit(after))
+        raise
+    made = {GIT_COMMIT: after} if (after := head()) != before else {}
+    transaction.update(exit_code=0, metadata=transaction.record.metadata | made)
 
 
 def _at_target(handle: Handle, reach: Reach) -> Handle:

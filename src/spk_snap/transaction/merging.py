@@ -29,8 +29,9 @@ def after_command(
     """`raw` is what `command` left of the state `record.before`."""
     old, conflicts = _opened(repo, objects, raw.cover, record.before)
     new = Evidence(repo, TreeView(objects, raw.tree), raw.cover, Ledger())
-    old.skills.views.append(new.view)
-    context = Context(old, new, record.id, installer_of(command, old.installed, new.installed, raw.written))
+    installer = installer_of(command, old.installed, new.installed, raw.written)
+    old.precedes(new, installer)
+    context = Context(old, new, record.id, installer)
     steps = list(trees.compare(objects, record.before.tree, raw.tree))
     for step in steps:
         if context.is_merged(step.path):

@@ -25,8 +25,6 @@ _HOOK_LIST = ".specify/extensions.yml"
 
 
 class SpecKit(Installation):
-    replays_exactly = True
-
     @cached_property
     def bookkeeping(self) -> Bookkeeping:
         return Bookkeeping(self.files)
@@ -55,7 +53,7 @@ class SpecKit(Installation):
                 return each
         return None
 
-    def recipe(self, release: str) -> Recipe | None:
+    def recipe(self, release: str, arguments: tuple[str, ...] = ()) -> Recipe | None:
         return recipe_for(self.bookkeeping, release)
 
     def role(self, path: str) -> str | None:

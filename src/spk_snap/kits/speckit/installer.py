@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from spk_snap.kits.installation import Origin
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import listed_kind
 from spk_snap.kits.manifests import version_key
@@ -19,20 +20,22 @@ _MANIFESTS = ".specify/integrations"
 
 class SpecKitInstaller(Installer):
     replaces_links = True
-    unknown_is_conflict = True
 
     def __init__(self, before: SpecKit, after: SpecKit, command: Sequence[str]) -> None:
-        super().__init__(after.kit)
+        super().__init__(before, after)
         self._before, self._after, self._command = before, after, command
         self._then, self._now = before.bookkeeping, after.bookkeeping
         self._invocation = recognise(command)
-        self.is_watched = self._invocation is not None
+
+    def has_shipped(self, origin: Origin, is_changed: bool) -> bool:
+        """A script that runs `specify` may have written other things too."""
+        return self._invocation is not None
 
     def has_run(self, written: Collection[str]) -> bool:
         """A script that runs Spec Kit, or a `begin` before it, shows only in the manifests."""
         rewritten = any(is_manifest(shown(path)) for path in written)
         manifests = self._now.manifests
-        return self.is_watched or bool(manifests and (rewritten or manifests != self._then.manifests))
+        return bool(self._invocation or (manifests and (rewritten or manifests != self._then.manifests)))
 
     @property
     def _has_upgraded(self) -> bool:
@@ -51,6 +54,17 @@ class SpecKitInstaller(Installer):
         moved = successors.of_layouts(before, after, self._then, self._now)
         return moved | successors.of_folders(before, after, self.kit)
 
+    def unlisted(self) -> list[str]:
+        """Each skill has a folder of its own, so a command goes by its layout."""
+        in_use = {layouts.pattern_of(name) for name in self._after.listed}
+        commands = [
+            name
+            for name in self._before.listed.keys() - self._after.listed.keys()
+            if layouts.command_name(name) and layouts.pattern_of(name) in in_use
+        ]
+        is_later = version_key(self._now.version) > version_key(self._then.version)
+        return sorted({*super().unlisted(), *commands}) if is_later else []
+
     def retired(self, old: Matcher) -> list[str]:
         if not (version := self._new_release(old)):
             return []
@@ -66,7 +80,7 @@ class SpecKitInstaller(Installer):
             return bool(later) and version_key(later[0]) <= version_key(version)
 
         present = (name for name in table.paths if files.get(name) or self._before.files.get(name))
-        return sorted(name for name in present if is_core(name) and is_gone(name))
+        return sorted({*(name for name in present if is_core(name) and is_gone(name)), *self.unlisted()})
 
     def losses(self) -> list[Note]:
         # `integration uninstall` and its like lose things on purpose.
@@ -79,7 +93,21 @@ class SpecKitInstaller(Installer):
         if not (version := self._new_release(old)):
             return []
         offer = advice.edits_to_offer(self._then, self._now, is_edited) if self._command[1:] else []
-        return advice.behind(new, version) + advice.hidden_changes(self._before, new) + offer
+        return (
+            self._replacements()
+            + advice.behind(new, version)
+            + advice.hidden_changes(self._before, new)
+            + offer
+        )
+
+    def _replacements(self) -> list[str]:
+        then, now = ({each.role(name) for name in each.listed} for each in (self._before, self._after))
+        return [
+            f"Spec Kit no longer has the command {role}. The {key} extension took its place: "
+            f"specify extension add {key}"
+            for role, key in self.kit.moved_commands.items()
+            if role in then - now and key not in self._now.extensions
+        ]
 
     def is_repeat(self) -> bool:
         then, now = (
