@@ -71,7 +71,8 @@ class Replayer:
     def tell_failure(self, kit: Kit, version: str) -> None:
         if why := self._failures.pop((kit.name, version), None):
             self._reporter.notice(
-                f"no replay of {kit.title} {version}, because {why}: some edits may not be recognised or merged"
+                f"no replay of {kit.title} {version}, because {why}: "
+                "some edits may not be recognised or merged"
             )
 
     def _replay(self, kit: Kit, recipe: Recipe) -> Replay | None:
