@@ -13,12 +13,12 @@ def test_memory_that_a_successful_command_harms_stays_intact_and_is_named(box, s
     before = box.picture()[M]
     result = box.wrap(py(script))
     assert box.picture()[M] == before
-    assert f"kept      {M}" in result.err
+    assert f"put back  {M}" in result.err
 
 
 def test_the_hint_gives_the_commands_version(box):
     result = box.wrap(py(r"write(M, 'TEMPLATE\n')"))
-    hint = result.err.partition("to take the command's: spk-snap ")[2].splitlines()[0]
+    hint = result.err.partition("To take the new version: spk-snap ")[2].splitlines()[0]
     box.run(*hint.split(), "--yes", cwd="src")
     assert box.read(M) == "TEMPLATE\n"
 
@@ -36,7 +36,7 @@ def test_new_memory_files_stay_and_tracked_changes_stand(box):
 def test_a_replaced_file_of_unknown_origin_is_named_with_the_way_back(box):
     result = box.wrap(py(r"write(T, 'v2\n')"))
     assert box.read(T) == "v2\n"
-    assert f"replaced  {T}" in result.err and "to get yours back: spk-snap restore" in result.err
+    assert f"replaced  {T}" in result.err and "To get yours back: spk-snap restore" in result.err
 
 
 def test_keep_and_track_protect_one_more_path(box):

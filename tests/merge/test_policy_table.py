@@ -57,7 +57,7 @@ def test_a_file_of_unknown_origin_is_a_conflict_or_is_named(empty, kit, offline)
 
 
 def test_an_unknown_command_that_removes_an_own_command_is_overruled(box):
-    assert f"kept      {OWN}" in box.wrap(py("remove('.claude/commands')")).err
+    assert f"put back  {OWN}" in box.wrap(py("remove('.claude/commands')")).err
     assert box.read(OWN) == "My own command.\n"
 
 

@@ -16,7 +16,7 @@ def test_an_open_transaction_is_no_crash_and_keeps_other_writers_out(box):
     assert "my script" in box.run("checkpoint", code=1).err
     box.run("begin", code=1)
     assert box.read(M) == "x"
-    assert f"kept      {M}" in box.run("commit").err
+    assert f"put back  {M}" in box.run("commit").err
     assert (box.read(M), box.read("specs/new")) == (CONSTITUTION, "new")
     assert "no transaction is open" in box.run("commit", code=1).err
 

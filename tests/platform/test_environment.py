@@ -1,7 +1,6 @@
 """What we start ourselves works on our project and no other."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -47,8 +46,8 @@ def test_the_commit_command_works_on_a_folder_that_is_tracked_but_ignored(box):
     committed(box).write(".git/info/exclude", ".claude/\n")
     for path in (M, "specs/new.md", ".claude/commands/mine.md", ".claude/settings.local.json"):
         box.write(path, "new")
-    command = git.commit_command(str(box.root), [".claude", ".gemini", ".specify", "specs"], "It's done")
-    subprocess.run(command, shell=True, cwd=box.root, check=True, capture_output=True)
+    for step in git.commit_steps(str(box.root), [".claude", ".gemini", ".specify", "specs"], "It's done"):
+        box.git(*step[1:])
     assert box.git("status", "--porcelain") == "" and "local" not in box.git("ls-files")
 
 
@@ -85,7 +84,6 @@ def test_the_users_own_command_gets_the_whole_environment(box, monkeypatch):
 def test_the_commit_command_leaves_out_compiled_python(box):
     box.git("init", "-q")
     box.write(".specify/extensions/git/__pycache__/a.cpython-311.pyc", "x")
-    subprocess.run(
-        git.commit_command(str(box.root), [".specify"], "Done"), shell=True, cwd=box.root, check=True
-    )
+    for step in git.commit_steps(str(box.root), [".specify"], "Done"):
+        box.git(*step[1:])
     assert box.git("ls-files").split() == [M, T]

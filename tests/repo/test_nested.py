@@ -84,5 +84,5 @@ def test_a_failure_where_nothing_is_protected_claims_no_restore(monorepo):
 def test_the_hints_name_the_project_that_a_variable_chose(monorepo):
     web, env = monorepo / "apps/web", {"SPECIFY_INIT_DIR": "apps/web"}
     said = monorepo.wrap(py("append('apps/web/specs/001/spec.md', 'x')"), env=env).err
-    assert f"Undo: spk-snap -C {quote(str(web))} rollback" in said
+    assert f"To go back: spk-snap -C {quote(str(web))} undo" in said
     assert f"spk-snap -C {quote(str(web))} upgrade" in monorepo.run("upgrade", "--dry-run", env=env).err

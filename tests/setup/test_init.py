@@ -56,7 +56,7 @@ def test_the_examples_in_the_config_work_when_uncommented(box):
 
 def test_the_printed_command_takes_it_back(box):
     before = box.picture()
-    hint = box.run("init", "--hooks").out.rpartition("Undo: spk-snap ")[2]
+    hint = box.run("init", "--hooks").out.rpartition("To go back: spk-snap ")[2]
     box.run(*hint.split())
     assert box.picture() == before
 

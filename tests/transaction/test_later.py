@@ -96,7 +96,7 @@ def test_with_no_work_meanwhile_a_failure_is_rolled_back(box, stopped):
 def test_work_that_the_commit_leaves_alone_raises_no_question(box, stopped):
     process = stopped(0)
     box.write("specs/001/spec.md", "later")
-    assert "committed" in finish(box, process) and box.read("specs/001/spec.md") == "later"
+    assert "spk-snap: done" in finish(box, process) and box.read("specs/001/spec.md") == "later"
 
 
 def test_a_review_that_is_interrupted_leaves_the_work_done_while_it_waited(box):

@@ -37,7 +37,7 @@ def test_the_command_keeps_the_callers_folder(box):
 
 @posix_only
 def test_the_command_does_not_inherit_pythons_ignored_signals(box):
-    assert box.wrap("yes | head -n 1").err.startswith("spk-snap: committed")
+    assert box.wrap("yes | head -n 1").err.startswith("spk-snap: done")
 
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGINT"])

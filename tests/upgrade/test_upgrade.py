@@ -76,7 +76,7 @@ def test_the_commit_command_works(fresh):
     twelve.edit(fresh).git("add", "-A")
     fresh.git("commit", "-m", "Edit")
     result = fresh.run("upgrade", "--yes", "--strict", "--require-clean", env={"SPK_SNAP_OFFLINE": "1"})
-    assert twelve.lost(fresh) == [] and len(result.out.splitlines()) <= 10
+    assert twelve.lost(fresh) == [] and len(result.out.splitlines()) <= 12
     command = result.out.splitlines()[-1].removeprefix("Commit: ")
     subprocess.run(command, shell=True, cwd=fresh.root, check=True, capture_output=True)
     assert fresh.git("status", "--porcelain") == ""

@@ -51,8 +51,7 @@ def test_an_old_project_with_a_feature_open_goes_on_working(old, way):
 
     said = old.run(*WAYS[way]).text
 
-    assert "add the git extension" in said and "add the agent-context extension" in said
-    assert "feature.json to specs/004-search" in said
+    assert "New extensions: agent-context, git." in said and "It names specs/004-search." in said
     assert commands(old) == ["speckit.deploy.md"]
     assert old.read(PLAN_SKILL).endswith(RULE) and "name: " in old.read(PLAN_SKILL)
     assert "handoffs" not in old.read(PLAN_SKILL)
@@ -82,7 +81,7 @@ def test_a_rewritten_command_moves_whole_and_a_summary_of_many_edits_is_short(ol
         old.append(place.relative_to(old.root), RULE)
     old.write(OLD_PLAN, "---\ndescription: 计划\n---\n\n" + mine)
     summary = old.run("upgrade", "--yes").out
-    assert len(summary.splitlines()) <= 10 and PLAN_SKILL in summary
+    assert len(summary.splitlines()) <= 12 and PLAN_SKILL in summary
     front, body = old.read(PLAN_SKILL).split("---\n")[1:]
     assert "speckit-plan" in front and "计划" in front and body == "\n" + mine
     assert not (old / ".claude/commands").exists()
@@ -163,12 +162,18 @@ def test_a_failing_check_rolls_an_upgrade_back(empty, kit):
 
 
 @pytest.mark.parametrize("is_ignored", [True, False])
-def test_files_that_git_kept_from_a_clone_were_not_deleted_by_anyone(fresh, is_ignored):
+def test_an_agent_whose_folder_was_deleted_stays_away_unless_git_kept_it_from_the_clone(fresh, is_ignored):
     fresh.git("init")
     fresh.write(".gitignore", ".claude/\n" * is_ignored)
     shutil.rmtree(fresh / ".claude")
-    returned = [note.path for note in fresh.api.upgrade().notes if note.action == "returned"]
-    assert (fresh / PLAN_SKILL).exists() and (PLAN_SKILL in returned) != is_ignored
+    result = fresh.api.upgrade(extensions=not is_ignored)
+    assert (result.outcome, (fresh / ".claude").exists()) == ("committed", is_ignored)
+    assert "returned" not in {note.action for note in result.notes}
+    if not is_ignored:
+        assert result.agents == ["gemini"] and "--integration claude" in result.warnings[0]
+        assert "The default agent is now gemini, and was claude." in [
+            each.message for each in result.differences
+        ]
 
 
 def test_a_script_of_the_users_that_calls_a_function_which_went_is_named(fresh):

@@ -1,28 +1,29 @@
-"""What a transaction did: short, the important lines first, and the way back last."""
+"""What a transaction did: first what needs the owner, then what is different, and the way back last."""
 
 from collections.abc import Sequence
 
+from spk_snap.cli.context import Context
 from spk_snap.cli.terminal import Style, err
-from spk_snap.cli.words import CONSTITUTION, Say, clipped, tally, title
-from spk_snap.codes import NOTHING_NEW, OLD_LAYOUT, RETIRED, STILL_CALLED, UNCONFIRMED
+from spk_snap.cli.words import Say, clipped, tally, title
 from spk_snap.conflicts.file_names import is_conflict_file
+from spk_snap.repo.finding import enclosing_project
 from spk_snap.reporter import count, quote, some
-from spk_snap.results import Change, Note, Report
+from spk_snap.results import Change, Finding, Note, Remark, Report
+from spk_snap.upgrade import briefing
+from spk_snap.upgrade.briefing import NEEDS, SETTLED, Item
 
-#: Each group's label and style. First come the edits that are not in force.
-_GROUPS: dict[str, Style] = {
-    "conflict": "red",
-    "unused": "red",
-    "replaced": "yellow",
-    "removed": "yellow",
+Groups = dict[str, list[Item]]
+
+_STYLES: dict[str, Style] = {
+    "no effect": "red",
+    "left out": "red",
     "unregistered": "red",
-    "reset": "yellow",
-    "merged": "green",
-    "kept": "green",
-    "returned": "cyan",
+    "conflict": "red",
 }
-_MOST_LINES = 10
-_MOST_OF_A_GROUP = 20
+#: What needs nothing is folded, so that a summary with nothing to decide has at most this many lines.
+_MOST_LINES = 12
+#: The same for one with no heading in it.
+_MOST_PLAIN_LINES = 10
 _MEMORY = ".specify/memory/"
 
 
@@ -30,94 +31,157 @@ def summarize(
     report: Report,
     say: Say = err,
     warnings: Sequence[str] = (),
-    lines_after: int = 0,
     root: str | None = None,
+    *,
+    heading: str = "",
+    commit: str | None = None,
 ) -> None:
-    """Without a conflict it fits in ten lines, with the `lines_after` that the caller adds.
-
-    `root` is the project, if the hints must name it.
-    """
-    snapshot, us = report.snapshot, f"spk-snap -C {quote(root)}" if root else "spk-snap"
-    committed = snapshot.outcome == "committed"
-    verb = ("committed", "green") if committed else ("rolled back", "red")
-    say(
-        "spk-snap: ",
-        verb,
-        " ",
-        (snapshot.short_id, "bold"),
-        "  ",
-        clipped(title(snapshot, with_message=False), 100),
-    )
-    if committed:
-        has_conflict = any(note.action == "conflict" for note in report.notes)
-        room = _MOST_LINES - 3 - len(warnings) - lines_after
-        list_notes(say, report.notes, snapshot.short_id, _MOST_OF_A_GROUP if has_conflict else room, us)
-        _totals(say, report, warnings, us)
+    """`root` is the project, if the hints must name it. The caller prints `commit` afterwards."""
+    snapshot, say = report.snapshot, in_project(say, root)
+    what = clipped(title(snapshot, with_message=False), 100)
+    if snapshot.outcome != "committed":
+        say("spk-snap: ", ("rolled back", "red"), " ", (snapshot.short_id, "bold"), "  ", what)
+        _rolled_back(say, report)
         return
+    saved = (" (snapshot ", (snapshot.short_id, "bold"), ")")
+    say((heading, "green"), *saved) if heading else say("spk-snap: ", ("done", "green"), *saved, "  ", what)
+    groups = briefing.items(report.notes, report.findings, report.kit)
+    remarks = briefing.remarks(report.differences, report.findings, has_commit=bool(commit))
+    needed = _needs(say, groups, snapshot.short_id)
+    _differences(say, remarks)
+    used = (
+        3 + len(warnings) + bool(commit) + len(remarks) + bool(remarks) + needed * ("conflict" not in groups)
+    )
+    room = (_MOST_LINES if remarks or needed else _MOST_PLAIN_LINES) - used
+    if totals := _totals(report) or ("" if report.notes else "no protected file changed"):
+        is_heading = remarks or groups.keys() & NEEDS
+        say(totals[0].upper() + totals[1:] + ".") if is_heading else say("  ", totals)
+    _settled(say, groups, snapshot.short_id, report.kit, room)
+    for warning in warnings:
+        say(("Note: ", "yellow"), warning)
+    if report.changes:
+        say("To review: spk-snap show --patch    To go back: spk-snap undo")
+
+
+def root_for_hints(context: Context, root: str) -> str | None:
+    """None where a plain `spk-snap` finds the project, from the folder that the user typed in."""
+    here = context.typed_in
+    return None if here == root or (here and enclosing_project(here) == root) else root
+
+
+def in_project(say: Say, root: str | None) -> Say:
+    """So that each `spk-snap` in a hint works from a folder outside the project."""
+    if not root:
+        return say
+
+    def aimed(text: str) -> str:
+        return text.replace(": spk-snap ", f": spk-snap -C {quote(root)} ")
+
+    return lambda *parts: say(*(aimed(p) if isinstance(p, str) else (aimed(p[0]), p[1]) for p in parts))
+
+
+def _rolled_back(say: Say, report: Report) -> None:
     for line in report.reason.split("\n"):
         say("  ", line)
-    for note in report.notes:
-        say("  ", (f"{note.action:<10}", "red"), note.path)
+    groups = briefing.items(report.notes, report.findings, report.kit)
+    for item in (*groups.get("no effect", ()), *groups.get("conflict", ())):
+        say("  ", (f"{item.case:<10}", "red"), item.path)
     but = f", but for {some(list(report.skipped))}" if report.skipped else ""
     if not report.changes:
         nothing = "no file here was protected, so nothing was restored"
-        say("  ", f"the protected files are as they were before{but}" if snapshot.files or but else nothing)
+        had_files = report.snapshot.files or but
+        say("  ", f"the protected files are as they were before{but}" if had_files else nothing)
         return
     undone = tally(report.changes, {"modified": "restored", "removed": "brought back", "added": "removed"})
     say(f"  {undone}: the protected files are as they were before{but}")
-    say(f"What it had done: {us} show {snapshot.short_id} --patch")
-
-
-def _group(note: Note) -> str:
-    return "unused" if note.code in (OLD_LAYOUT, RETIRED) else note.action
-
-
-def _way_back(label: str, notes: list[Note], ref: str | None, us: str) -> str:
-    paths = [note.path for note in notes if note.code not in (NOTHING_NEW, STILL_CALLED)]
-    if ref and paths and label in ("replaced", "removed"):
-        return f"to get yours back: {us} restore {ref} {_target(paths)}"
-    if ref and paths and label == "kept":
-        return f"to take the command's: {us} restore {ref}:raw {_target(paths)}"
-    return ""
+    say(f"What it had done: spk-snap show {report.snapshot.short_id} --patch")
 
 
 def list_notes(
-    say: Say, notes: list[Note], ref: str | None, room: int | None = None, us: str = "spk-snap"
+    say: Say,
+    notes: Sequence[Note],
+    ref: str | None,
+    *,
+    kit: str = "",
+    findings: Sequence[Finding] = (),
+    differences: Sequence[Remark] = (),
 ) -> None:
-    """`ref` is the transaction that the ways back go through; a rehearsal has none.
-
-    To fit into `room` lines, the least important groups shrink first, each to one line at the least.
-    """
-    groups = {
-        label: chosen for label in _GROUPS if (chosen := [note for note in notes if _group(note) == label])
-    }
-    ways = {label: _way_back(label, chosen, ref, us) for label, chosen in groups.items()}
-    lines = {label: len(chosen) + bool(ways[label]) for label, chosen in groups.items()}
-    for label in reversed([label for label in groups if label != "conflict"] if room is not None else []):
-        others = sum(number for each, number in lines.items() if each not in (label, "conflict"))
-        lines[label] = max(1, min(lines[label], (room or 0) - others))
-    width = max([len(label) + 2 for label in groups] + [10])
-    for label, chosen in groups.items():
-        # The constitution first, then what may have been the user's before what probably was not.
-        chosen.sort(
-            key=lambda note: (not note.path.endswith(CONSTITUTION), note.code in (UNCONFIRMED, NOTHING_NEW))
-        )
-        lead = (f"{label:<{width}}", _GROUPS[label])
-        is_whole = lines[label] >= len(chosen) + bool(ways[label])
-        shown = chosen if is_whole or len(chosen) <= lines[label] else chosen[: lines[label] - 1]
-        for note in shown:
-            say("  ", lead, note.path, (f"   {note.detail}" if note.detail else "", "dim"))
-        if rest := chosen[len(shown) :]:
-            listed = f"and {len(rest):,} more" if shown else some([note.path for note in rest], 2)
-            say("  ", " " * width if shown else lead, f"{listed}: {us} show {ref}")
-        elif is_whole and ways[label]:
-            say("  ", " " * width, ways[label])
+    """All of them. `ref` is the transaction that the ways back go through; a rehearsal has none."""
+    groups = briefing.items(notes, findings, kit)
+    for case, chosen in groups.items():
+        _list(say, chosen, _hint(case, chosen, ref, kit) if ref else "")
+    _differences(say, briefing.remarks(differences, findings))
 
 
-def _target(paths: list[str]) -> str:
-    if len(paths) == 1:
-        return quote(paths[0])
-    return _MEMORY.rstrip("/") if all(path.startswith(_MEMORY) for path in paths) else "PATH"
+def _list(say: Say, items: list[Item], hint: str) -> None:
+    for item, following in zip(items, [*items[1:], None], strict=True):
+        place = f"{item.path}:{item.line}" if item.line else item.path
+        say("  ", _label(item.case), place, (f"   {item.text}" if item.text else "", "dim"))
+        if item.case == "broken" and not (following and following.hint == item.hint):
+            say(" " * 12, item.hint)
+    if hint:
+        say(" " * 12, hint)
+
+
+def _label(case: str) -> tuple[str, Style]:
+    return f"{case:<9} ", _STYLES.get(case, "yellow" if case in NEEDS else "green")
+
+
+def _hint(case: str, items: list[Item], ref: str, kit: str) -> str:
+    paths = [item.path for item in items]
+    one = quote(paths[0]) if len(paths) == 1 else "PATH"
+    target = _MEMORY.rstrip("/") if paths[1:] and all(path.startswith(_MEMORY) for path in paths) else one
+    theirs = f"{kit}'s version" if kit else "the new version"
+    return {
+        "no effect": f"To see your edit: spk-snap edits {one}",
+        "replaced": f"To get yours back: spk-snap restore {ref} {target}",
+        "removed": f"To get yours back: spk-snap restore {ref} {target}",
+        "conflict": "To decide: spk-snap resolve",
+        "old name": "To mend them all: spk-snap doctor --fix",
+        "behind": "To see what changed, and catch up: spk-snap edits --upstream",
+        "put back": f"To take {theirs}: spk-snap restore {ref}:raw {target}",
+    }.get(case, "")
+
+
+def _needs(say: Say, groups: Groups, ref: str) -> int:
+    """Nothing here is ever folded away. Returns about how many lines it took."""
+    cases = [case for case in groups if case in NEEDS]
+    if cases:
+        say(("These need you:", "bold"))
+    for case in cases:
+        _list(say, groups[case], _hint(case, groups[case], ref, ""))
+    return bool(cases) + sum(len(groups[case]) + 1 for case in cases)
+
+
+def _differences(say: Say, remarks: list[Remark]) -> None:
+    if remarks:
+        say(("What is different now:", "bold"))
+    for remark in remarks:
+        say("  ", remark.message, (f" {remark.hint}" if remark.hint else "", "dim"))
+
+
+def _settled(say: Say, groups: Groups, ref: str, kit: str, room: int) -> None:
+    """To fit into `room` lines, the last groups shrink first, to one line each and then to one for all."""
+    groups = {case: chosen for case, chosen in groups.items() if case in SETTLED}
+    hints = {case: _hint(case, chosen, ref, kit) for case, chosen in groups.items()}
+    lines = {case: len(chosen) + bool(hints[case]) for case, chosen in groups.items()}
+    whole = dict(lines)
+    for case in reversed(groups):
+        lines[case] = max(1, min(lines[case], room - sum(lines.values()) + lines[case]))
+    together = list(groups)[max(room, 1) - 1 :] if len(groups) > max(room, 1) else []
+    for case, chosen in groups.items():
+        if case in together:
+            continue
+        if lines[case] == whole[case] or lines[case] == len(chosen):
+            _list(say, chosen, hints[case] * (lines[case] == whole[case]))
+            continue
+        _list(say, shown := chosen[: lines[case] - 1], "")
+        rest = [item.path for item in chosen[len(shown) :]]
+        listed = f"and {len(rest):,} more" if shown else some(rest, 2)
+        say("  ", " " * 10 if shown else _label(case), f"{listed}: spk-snap show {ref}")
+    if together:
+        numbers = ", ".join(f"{len(groups[case]):,} {case}" for case in together)
+        say("  ", f"{numbers}: spk-snap show {ref}")
 
 
 def quiet_changes(changes: list[Change], notes: list[Note]) -> list[Change]:
@@ -126,7 +190,7 @@ def quiet_changes(changes: list[Change], notes: list[Note]) -> list[Change]:
     return [change for change in changes if change.path not in noted and not is_conflict_file(change.path)]
 
 
-def _totals(say: Say, report: Report, warnings: Sequence[str], us: str) -> None:
+def _totals(report: Report) -> str:
     quiet = quiet_changes(report.changes, report.notes)
     modified, added, removed = (
         sum(c.action == action for c in quiet) for action in ("modified", "added", "removed")
@@ -135,13 +199,6 @@ def _totals(say: Say, report: Report, warnings: Sequence[str], us: str) -> None:
     parts = [f"updated {count(unedited, 'file')} you had not edited"] if unedited else []
     if other := modified - unedited:
         parts.append(f"changed {count(other, 'other file' if unedited or report.notes else 'file')}")
-    parts += [f"{verb} {number:,}" for verb, number in (("added", added), ("removed", removed)) if number]
-    if parts or not report.notes:
-        say("  ", ", ".join(parts) or "no protected file changed")
-    for warning in warnings:
-        say(("Note: ", "yellow"), warning)
-    steps = [f"Decide: {us} resolve"] if any(note.action == "conflict" for note in report.notes) else []
-    if report.changes:
-        steps += [f"Review: {us} show --patch", f"Undo: {us} rollback"]
-    if steps:
-        say("    ".join(steps))
+    for verb, number in (("added", added), ("removed", removed)):
+        parts += [f"{verb} {f'{number:,}' if parts else count(number, 'file')}"] if number else []
+    return ", ".join(parts)

@@ -10,6 +10,7 @@ from spk_snap.doctor import (
     dead_edits,
     ignored,
     rewrites,
+    safety_net,
     script_calls,
 )
 from spk_snap.doctor.mend import Mend
@@ -18,6 +19,7 @@ from spk_snap.results import Finding
 
 #: The gravest first.
 CHECKS: list[Callable[[Subject], Iterable[Finding | Mend]]] = [
+    safety_net.check_memory,
     dead_edits.check,
     ignored.check,
     called_files.check,
@@ -26,6 +28,7 @@ CHECKS: list[Callable[[Subject], Iterable[Finding | Mend]]] = [
     called_commands.check_steps,
     branching.check,
     called_commands.check,
+    safety_net.check_hooks,
     context_files.check,
     rewrites.check,
 ]

@@ -49,7 +49,7 @@ def _feature(before: Subject, after: Subject) -> Iterator[Remark]:
         now = after.files.json(continuity.FEATURE).get("feature_directory")
         yield Remark(
             "feature-selection",
-            f"{continuity.FEATURE} selects the feature, and the branch no longer does"
+            f"The branch no longer selects the feature: {continuity.FEATURE} does"
             + (f". It names {now}." if isinstance(now, str) else "."),
             "To switch, edit that file, or set SPECIFY_FEATURE_DIRECTORY=specs/NAME.",
         )
@@ -69,7 +69,12 @@ def _default_agent(before: Subject, after: Subject) -> Iterator[Remark]:
 def _hooks(before: Subject, after: Subject) -> Iterator[Remark]:
     had = {(hook.event, hook.command) for hook in before.hooks if hook.enabled}
     added = [hook for hook in after.hooks if hook.enabled and (hook.event, hook.command) not in had]
+    keys = sorted(
+        after.spec_kit.bookkeeping.extensions.keys() - before.spec_kit.bookkeeping.extensions.keys()
+    )
+    new = f"New extension{'s' * (len(keys) > 1)}: {some(keys)}." if keys else ""
     if not added:
+        yield from [Remark("extensions", new)] * bool(new)
         return
     branches = branching.branching_hooks(after)
     first = min(added, key=lambda hook: (hook not in branches, not hook.is_forced))
@@ -78,12 +83,9 @@ def _hooks(before: Subject, after: Subject) -> Iterator[Remark]:
         if first in branches
         else f"{'runs' if first.is_forced else 'offers'} {first.command}"
     )
-    message = f"A new hook {deed} {first.when}" + ", unasked" * first.is_forced
-    if others := [hook for hook in added if hook is not first]:
-        forced = sum(hook.is_forced for hook in others)
-        message += f"; {len(others)} more {'is' if len(others) == 1 else 'are'} new"
-        message += f", {forced or 'none'} of them mandatory"
-    yield Remark("hooks", message + ".", f"To turn one off, set enabled: false in {HOOK_LIST}.")
+    which = f"One of {len(added)} new hooks" if added[1:] else "A new hook"
+    message = f"{new} {which} {deed} {first.when}{', unasked' * first.is_forced}.".lstrip()
+    yield Remark("hooks", message, f"To turn one off, set enabled: false in {HOOK_LIST}.")
 
 
 def _ignored(before: Subject, after: Subject) -> Iterator[Remark]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from spk_snap import thresholds
+from spk_snap.conflicts.file_names import is_conflict_file
 from spk_snap.doctor.subject import Subject
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import is_manifest
@@ -12,6 +13,7 @@ from spk_snap.platform import git, git_ignore
 from spk_snap.reporter import command_line, count
 from spk_snap.results import Finding
 from spk_snap.worktree.coverage import shown
+from spk_snap.worktree.names import LOCK_NAME
 
 IGNORED = "ignored-by-git"
 _RECORD = re.compile(r"\.specify/(in[\w-]+\.json|\w+/(\.registry|workflow-registry\.json))")
@@ -21,6 +23,12 @@ _PRIVATE = re.compile(r"(local-config|\.local)\.\w+$|\.pyc$")
 def check(subject: Subject) -> Iterator[Finding]:
     folders: dict[str, list[str]] = {}
     for name in left_out(subject):
+        if name == LOCK_NAME:
+            hint = f"So that clones get it, run this in the project's root: git add -f {LOCK_NAME}"
+            yield Finding(
+                IGNORED, name, None, f"git ignores {LOCK_NAME}, which is meant to be committed", hint
+            )
+            continue
         folders.setdefault(
             "/".join(name.split("/")[:2]) if layouts.command_name(name) else ".specify", []
         ).append(name)
@@ -51,6 +59,8 @@ def left_out(subject: Subject) -> list[str]:
         if any((key, layouts.command_name(name)) in earlier for key in layouts.owners(name))
     ]
     overridden.update(rules[name] for name in heirs)
+    # A rule such as `*.lock` was not meant for ours.
+    heirs += [LOCK_NAME] * bool(tracked and b"spk-snap" not in rules.get(LOCK_NAME, b"spk-snap"))
     return sorted(
         name
         for name in rules.keys() - tracked
@@ -65,7 +75,8 @@ def _earlier_folders() -> set[str]:
 def _is_kits(subject: Subject, name: str) -> bool:
     origin = subject.evidence.installed.origin(name)
     is_spec_kits = origin.installation is subject.spec_kit and (origin.ships or origin.addon)
-    return bool(is_spec_kits or is_manifest(name) or _RECORD.fullmatch(name)) and not _PRIVATE.search(name)
+    is_record = is_manifest(name) or _RECORD.fullmatch(name) or is_conflict_file(name) or name == LOCK_NAME
+    return bool(is_spec_kits or is_record) and not _PRIVATE.search(name)
 
 
 def _dropped_by_an_upgrade(subject: Subject) -> set[str]:

@@ -107,11 +107,17 @@ class Document:
 
 class Subject:
     def __init__(
-        self, repo: Repo, evidence: Evidence, beside: Sequence[str] = (), earlier: "Subject | None" = None
+        self,
+        repo: Repo,
+        evidence: Evidence,
+        beside: Sequence[str] = (),
+        *,
+        earlier: "Subject | None" = None,
+        is_live: bool = False,
     ) -> None:
         """`beside` are files that are not protected, and are read from the disk.
 
-        `earlier` is the state before the command that is being judged.
+        `earlier` is the state before the command that is being judged. `is_live`: it is the project as it is.
         """
         self.repo = repo
         self.evidence = evidence
@@ -119,6 +125,7 @@ class Subject:
         self.spec_kit = evidence.installed.spec_kit
         self.beside = beside
         self.earlier = earlier
+        self.is_live = is_live
 
     @cached_property
     def nodes(self) -> dict[str, Node]:

@@ -33,13 +33,21 @@ def _warning(objects: ObjectStore, view: TreeView, path: str, versions: list[Nod
     gone -= set(_DEFINITION.findall(code(view.get(path))))
     folder, _, own_name = path.rpartition("/")
     stem, _, kind = own_name.rpartition(".")
+    beside = {
+        name: code(node)
+        for raw, node in sorted(view.entries(folder).items())
+        if gone and (name := decode(raw)).endswith(f".{kind}")
+    }
     calls = {}
-    for raw, node in sorted(view.entries(folder).items()) if gone else ():
-        if (name := decode(raw)).endswith(f".{kind}"):
-            words = set(_WORD.findall(text := code(node)))
-            called = gone & words - set(_DEFINITION.findall(text))
-            if called and (name == own_name or stem in words):
-                calls[name] = called
+    for name, text in beside.items():
+        words = set(_WORD.findall(text))
+        # A script has its own functions, and those of the scripts that it names.
+        at_hand = (
+            other for each, other in beside.items() if each == name or each.rpartition(".")[0] in words
+        )
+        called = gone & words - {function for other in at_hand for function in _DEFINITION.findall(other)}
+        if called and (name == own_name or stem in words):
+            calls[name] = called
     if not calls:
         return None
     functions = some(sorted(set().union(*calls.values())), 3)

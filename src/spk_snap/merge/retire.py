@@ -3,17 +3,25 @@
 import re
 
 from spk_snap import codes
+from spk_snap.kits.files import FolderFiles
+from spk_snap.kits.kit import listed_kind
 from spk_snap.merge.context import Context
 from spk_snap.merge.outcome import Fate, Fates, kept
 from spk_snap.merge.transfer import conflicted
+from spk_snap.platform import git
 from spk_snap.reporter import some
 from spk_snap.results import Note
 from spk_snap.store import trees
 from spk_snap.store.ledger import OpenConflict
 from spk_snap.store.nodes import Node
+from spk_snap.text.lines import decode
 from spk_snap.worktree.coverage import shown
 
 _SCRIPT = re.compile(rb"\.specify/[\w./-]*scripts/[\w./-]+\.(?:sh|ps1|py)")
+_SCRIPTS = (".sh", ".ps1", ".py")
+_RUN = re.compile(r"/(scripts|commands|hooks|workflows|rules|agents|skills)/|\.(sh|ps1|py)$")
+#: A setting that allows an agent to run a script does not run it.
+_PERMISSION = re.compile(r'"\w+\([^"\n]*\)"')
 
 
 def retire(context: Context, fates: Fates, names: list[str], kit: str) -> None:
@@ -41,21 +49,27 @@ def retire(context: Context, fates: Fates, names: list[str], kit: str) -> None:
 
 
 def _still_called(context: Context, fates: Fates, going: dict[str, Node]) -> dict[str, str]:
-    """Retired files that a remaining command or script still calls, each with its caller.
+    """Retired files that a remaining file of the user's still calls, each with its caller.
 
     A rewrite does not count as a caller: `check_rewrites` makes it a conflict.
     """
     old, new, found = context.old, context.new, dict[str, str]()
+    tails = {path: "/".join(shown(path).split("/")[-2:]) for path in going}
     for caller, _ in trees.walk(old.objects, new.view.root) if going else ():
         node, fate, origin = fates.live(caller), fates.of(caller), old.installed.origin(caller)
-        is_run = origin.installation.role(shown(caller)) or re.search(
-            r"/(scripts|commands)/|SKILL\.md$", caller
-        )
         is_users = fate.live or old.view.get(caller) == new.view.get(caller)
-        if node and is_run and is_users and not fate.rewrite_of and not origin.addon:
-            data = old.text(node) or b""
+        if node and is_users and context.is_merged(caller) and not fate.rewrite_of and not origin.addon:
+            is_run = (
+                origin.installation.role(shown(caller)) or listed_kind(shown(caller)) or _RUN.search(caller)
+            )
+            text = _PERMISSION.sub("", decode(old.text(node) or b"")) if is_run else ""
+            found |= {path: caller for path, tail in tails.items() if tail in text}
+    # Such as a Makefile. Prose out there only tells of the file.
+    for caller in git.files_with(old.root, list(tails.values())) if going else ():
+        if not (caller.endswith((".md", ".txt")) or old.installed.files.cover.covers(caller)):
+            text = FolderFiles(old.root).text(caller)
             found |= {
-                path: caller for path in going if "/".join(shown(path).split("/")[-2:]).encode() in data
+                path: caller for path, tail in tails.items() if tail in text and path.endswith(_SCRIPTS)
             }
     return found
 

@@ -20,7 +20,7 @@ def report(handle: Handle, ref: str) -> Report:
 
 
 def markdown(handle: Handle, ref: str) -> str:
-    from spk_snap.conflicts.pull_request import markdown, open_after  # Slow to load.
+    from spk_snap.upgrade.pull_request import markdown, open_after  # Slow to load.
 
     with reading(handle) as repo:
         record = refs.find(repo, ref)

@@ -6,7 +6,7 @@ from subprocess import CompletedProcess
 
 from spk_snap.platform.environment import own_environment
 from spk_snap.platform.programs import capture
-from spk_snap.reporter import command_line, count
+from spk_snap.reporter import count
 
 _MOST_VERSIONS = 200
 _SETTINGS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
@@ -72,21 +72,21 @@ def _listed(root: str, paths: list[str], *options: str) -> list[str]:
     return [path for path in paths if any(file == path or file.startswith(path + "/") for file in files)]
 
 
-def commit_command(root: str, paths: list[str], message: str) -> str | None:
-    """A command for the user that commits these paths, and nothing that git was told to keep back."""
+def commit_steps(root: str, paths: list[str], message: str, forced: Sequence[str] = ()) -> list[list[str]]:
+    """Commands that commit these paths. Of what git was told to keep back, they take only `forced`."""
     known = _listed(root, paths, "--cached", "--others") if paths else []
-    if not known:
-        return None
+    if not (known or forced):
+        return []
     # `git add -A` fails on an ignored folder even if files in it are tracked. `-u` takes just those.
     with_new = _listed(root, known, "--others")
     ignored = [path for path in _listed(root, known, "--cached", "--ignored") if path not in with_new]
-    groups = {"-A": [path for path in known if path not in ignored], "-u": ignored}
-    # Spec Kit copies its own compiled Python along with an extension.
+    groups = {"-A": [path for path in known if path not in ignored], "-u": ignored, "-f": list(forced)}
     new = _git(root, "ls-files", "--exclude-standard", "--others", "--", *known) or b""
     but = [":(exclude)*.pyc"] * (b"__pycache__/" in new)
-    steps = [["git", "add", flag, "--", *group, *but] for flag, group in groups.items() if group]
-    then = "; " if os.name == "nt" else " && "  # Windows PowerShell has no &&.
-    return then.join(map(command_line, [*steps, ["git", "commit", "-m", message]]))
+    # A new folder may lie outside a sparse checkout.
+    add = ["git", "add"] + ["--sparse"] * (_git(root, "config", "--bool", "core.sparseCheckout") == b"true\n")
+    steps = [[*add, flag, "--", *group, *but] for flag, group in groups.items() if group]
+    return [*steps, ["git", "commit", "-m", message]]
 
 
 def ignored_files(root: str, folders: list[str]) -> set[str]:
@@ -148,3 +148,14 @@ def deleted_along_with(root: str, path: str) -> list[str]:
     commit = (_git(root, "rev-list", "-1", "HEAD", "--", path) or b"").decode().strip()
     options = ("-r", "-z", "--name-only", "--relative", "--no-commit-id", "--diff-filter=D")
     return _names(_git(root, "diff-tree", *options, commit)) if commit else []
+
+
+def submodules(root: str, paths: list[str]) -> list[str]:
+    entries = _names(_git(root, "ls-files", "-z", "--stage", "--", *paths))
+    return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
+
+
+def outside_sparse_checkout(root: str, paths: list[str]) -> list[str]:
+    return [
+        entry[2:] for entry in _names(_git(root, "ls-files", "-z", "-t", "--", *paths)) if entry[0] == "S"
+    ]

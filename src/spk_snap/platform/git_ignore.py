@@ -17,12 +17,12 @@ def ignored(root: str, paths: list[str]) -> set[str] | None:
 
 
 def rules(root: str, paths: Sequence[str]) -> dict[str, bytes]:
-    """For each of `paths` that an ignore rule matches, tracked or not: where that rule is."""
+    """For each of `paths` that an ignore rule matches, tracked or not: that rule, with its place."""
     names = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
     done = capture(["git", "-C", root, "check-ignore", "-zv", "--no-index", "--stdin"], stdin=names)
     fields = done.stdout.split(b"\0") if done else []
     return {
-        os.fsdecode(name).removeprefix("./"): source + b":" + line
+        os.fsdecode(name).removeprefix("./"): b":".join([source, line, pattern])
         for source, line, pattern, name in zip(*[iter(fields)] * 4, strict=False)
         if not pattern.startswith(b"!")
     }

@@ -124,6 +124,8 @@ def take_commands(root: str, copy: str, agent: str) -> None:
     (registry, entry), theirs = _registry(root), _registry(copy)[1]
     if commands := theirs.get("registered_commands", {}).get(agent):
         entry.setdefault("registered_commands", {})[agent] = commands
+    if agent == "generic" and (hashes := theirs.get("generic_artifact_hashes")):
+        entry["generic_artifact_hashes"] = hashes  # Without them, specify takes the files for the user's.
     skills = [*entry.get("registered_skills", []), *theirs.get("registered_skills", [])]
     entry["registered_skills"] = list(dict.fromkeys(skills))
     _save_registry(root, registry)

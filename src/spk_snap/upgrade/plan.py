@@ -4,16 +4,19 @@ import os
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from spk_snap.errors import ProgramError, RefusedError
 from spk_snap.kits import launchers
+from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.launchers import version_of
 from spk_snap.kits.manifests import version_key
-from spk_snap.kits.speckit import continuity, unreachable, upgrade_steps, workflow
-from spk_snap.kits.speckit.agents import find_agents, for_release
+from spk_snap.kits.speckit import addons, checkout, continuity, unreachable, upgrade_steps, workflow
+from spk_snap.kits.speckit.agents import Agents, find_agents, for_release
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.kits.speckit.forks import sign_of_a_fork
+from spk_snap.kits.speckit.guess import moved_plan_command
 from spk_snap.platform import git
 from spk_snap.platform.process import find_program
 from spk_snap.repo.nested import name_them, projects_below
@@ -47,16 +50,8 @@ def plan(repo: Repo, to: str | None, options: Options) -> tuple[Upgrade, Upgrade
         hint = "Wrap the fork's own upgrade: spk-snap wrap -- COMMAND\n"
         hint += "To change to Spec Kit itself: spk-snap upgrade --integration KEY"
         raise RefusedError(f"this project comes from a fork of Spec Kit ({sign}), so it is left alone", hint)
-    found = find_agents(root, bookkeeping, options.integrations)
-    if not found.keys and (projects := projects_below(root)):
-        found.warnings.append(". ".join(name_them(projects, "upgrade")))
-    named = os.environ.get(variable := spec_kit().target.variable)
-    if named and (other := os.path.realpath(named)) != root:
-        hint = f"For that one: spk-snap -C {quote(other)} upgrade"
-        found.warnings.append(f"{variable} names {other}, but this is about {root}. {hint}")
-    for key, warning in unreachable.skipped(root, found.keys).items():
-        found.keys.remove(key)
-        found.warnings.append(warning)
+    checkout.check_whole(root)
+    found = _agents(root, bookkeeping, options.integrations)
     if not found.keys:
         return Upgrade(
             outcome="no-agent", from_version=bookkeeping.version or None, warnings=found.warnings
@@ -70,28 +65,72 @@ def plan(repo: Repo, to: str | None, options: Options) -> tuple[Upgrade, Upgrade
         raise RefusedError(
             f"the specify at hand is {version}, older than this project's {bookkeeping.version}", hint
         )
-    agents, needs = for_release(found, version), continuity.needs_of(root).in_release(version, bookkeeping)
-    added = needs.steps + (upgrade_steps.extension_updates(bookkeeping) if options.extensions else [])
-    steps = upgrade_steps.upgrade_steps(root, bookkeeping, agents, version) + added
-    steps += upgrade_steps.for_every_agent(root, agents.keys, bookkeeping.default) if added else []
-    work = UpgradeWork(
-        launcher, steps, needs, list(agents.replaced), options.extensions and workflow.is_bundled(root)
-    )
+    agents = for_release(found, version)
+    work = _work(root, bookkeeping, agents, launcher, version, extensions=options.extensions)
     successors = [
         f"serve {old}, which Spec Kit has retired, as {new}" for old, new in agents.replaced.items()
+    ]
+    modules = [
+        f"{path} is a git submodule, so its part is committed there" for path in checkout.submodules(root)
     ]
     planned = Upgrade(
         outcome="planned",
         from_version=bookkeeping.version or None,
         to_version=version,
         agents=agents.keys,
-        steps=[launcher + step for step in steps],
-        warnings=agents.warnings + unsaved,
+        steps=[launcher + step for step in work.steps],
+        warnings=agents.warnings + unsaved + modules,
         extras=successors
-        + needs.words
-        + ["update the speckit workflow, unless it is current"] * work.updates_workflow,
+        + work.needs.words
+        + [f"update the {key} workflow, unless it is current" for key in work.workflows],
     )
     return planned, work
+
+
+def _agents(root: str, bookkeeping: Bookkeeping, named: list[str]) -> Agents:
+    """Those to upgrade, with a warning for all that may be expected and is not among them."""
+    found = find_agents(root, bookkeeping, named)
+    if not found.keys and (projects := projects_below(root)):
+        found.warnings.append(". ".join(name_them(projects, "upgrade")))
+    elif (
+        not (found.keys or found.gone)
+        and os.path.isdir(os.path.join(root, ".specify"))
+        and (moved := moved_plan_command(root))
+    ):
+        path, key = moved
+        found.warnings.append(
+            f"{path} looks like {key}'s plan command, but Spec Kit would not find it there. "
+            f"Such files will stay as they are. To install new ones too: spk-snap upgrade --integration {key}"
+        )
+    target = os.environ.get(variable := spec_kit().target.variable)
+    if target and (other := os.path.realpath(target)) != root:
+        hint = f"For that one: spk-snap -C {quote(other)} upgrade"
+        found.warnings.append(f"{variable} names {other}, but this is about {root}. {hint}")
+    for key, warning in unreachable.skipped(root, found.keys).items():
+        found.keys.remove(key)
+        found.warnings.append(warning)
+    return found
+
+
+def _work(
+    root: str,
+    bookkeeping: Bookkeeping,
+    agents: Agents,
+    launcher: list[str],
+    version: str,
+    *,
+    extensions: bool,
+) -> UpgradeWork:
+    needs = continuity.needs_of(root).in_release(version, bookkeeping)
+    needs = replace(needs, timestamps=continuity.has_timestamps(bookkeeping))
+    added = needs.steps + (addons.updates(bookkeeping) if extensions else [])
+    # Upgrading an agent that is not the default one takes a preset's text from it.
+    with_presets = {key for each in bookkeeping.presets.values() if each.enabled for key in each.agents}
+    served = [key for key in agents.keys if added or key in with_presets or key == agents.keys[-1]]
+    steps = upgrade_steps.upgrade_steps(root, bookkeeping, agents, version) + added
+    steps += upgrade_steps.for_every_agent(root, served, bookkeeping.default) if added or served[1:] else []
+    workflows = workflow.bundled(FolderFiles(root)) if extensions else []
+    return UpgradeWork(launcher, steps, needs, list(agents.replaced), workflows)
 
 
 def soundness(planned: Upgrade, repo: Repo) -> Callable[[str], None]:

@@ -2,21 +2,22 @@
 
 import os
 from collections.abc import Callable, Mapping
-from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from spk_snap.conflicts.open import OpenConflicts
+from spk_snap.doctor.dead import objection
 from spk_snap.kits.launchers import scratch
 from spk_snap.kits.replay import unkept
 from spk_snap.kits.speckit import continuity
+from spk_snap.merge.account import Account
 from spk_snap.platform import fs
 from spk_snap.platform.signals import HeldSignals
 from spk_snap.repo import describe
 from spk_snap.repo.repo import Repo
 from spk_snap.repo.scope import current_cover
-from spk_snap.results import Change, Note, Policy, Upgrade
+from spk_snap.results import Change, Policy, Upgrade
 from spk_snap.store import nodes, trees
 from spk_snap.store.ids import new_id
 from spk_snap.store.layout import Layout
@@ -36,29 +37,38 @@ from spk_snap.worktree.statcache import StatCache
 class Rehearsal(Struct, frozen=True):
     failure: Failure | None
     changes: list[Change] = []
-    notes: list[Note] = []
-    warnings: list[str] = []
-    was_idle: bool = False
+    account: Account = Account()
 
 
 def rehearse(repo: Repo, planned: Upgrade, work: UpgradeWork, options: Options) -> Upgrade:
+    warnings = list(planned.warnings)
     with HeldSignals(deliver=True) as signals:
-        more = continuity.earliest_files(repo.root)
-        seen = _in_a_copy(repo, more, partial(work.do, Programs(signals)), soundness(planned, repo))
+
+        def install(root: str, env: Mapping[str, str]) -> None:
+            warnings.extend(work.do(Programs(signals), repo.reporter, root, env))
+
+        seen = _in_a_copy(repo, continuity.earliest_files(repo.root), install, soundness(planned, repo))
+    notes, findings = seen.account.notes, seen.account.findings
+    if options.check:
+        warnings.append(
+            "--check was not run: a dry run's copy has only the protected files, and none of your code"
+        )
     still_open = set(OpenConflicts.now(repo).waiting()) - {
-        note.path for note in seen.notes if note.action == "merged"
+        note.path for note in notes if note.action == "merged"
     }
-    conflicts = any(note.action == "conflict" for note in seen.notes)
-    too_strict = "there would be conflicts, and --strict is set" if conflicts and options.strict else ""
+    too_strict = objection(notes, findings) if options.strict else ""
+    needs_attention = too_strict or still_open or any(note.action == "conflict" for note in notes)
     return replace(
         planned,
         outcome="rehearsed",
         changes=seen.changes,
-        notes=seen.notes,
-        warnings=planned.warnings + seen.warnings,
-        already_current=seen.was_idle,
+        notes=notes,
+        findings=findings,
+        differences=seen.account.differences,
+        warnings=warnings + seen.account.warnings,
+        already_current=seen.account.is_idle,
         reason=seen.failure.reason if seen.failure else too_strict,
-        exit_code=1 if seen.failure else NEEDS_ATTENTION if conflicts or still_open else 0,
+        exit_code=1 if seen.failure else NEEDS_ATTENTION if needs_attention else 0,
     )
 
 
@@ -117,14 +127,14 @@ def _in_a_copy(
             )
             result = after_command(repo, objects, record, raw, ["specify"])
             if result.account.is_idle:
-                return Rehearsal(None, warnings=result.account.warnings, was_idle=True)
+                return Rehearsal(None, account=Account(warnings=result.account.warnings, is_idle=True))
             make_live(view.root, result.after.tree)
             changes = describe.changes(trees.compare(objects, real.tree, result.after.tree))
             try:
                 check(copy.root)
             except Failure as failure:
-                return Rehearsal(failure, changes, result.account.notes)
-            return Rehearsal(None, changes, result.account.notes, result.account.warnings)
+                return Rehearsal(failure, changes, Account(notes=result.account.notes))
+            return Rehearsal(None, changes, result.account)
         finally:
             objects.close()
 

@@ -6,12 +6,12 @@ from spk_snap.conflicts.open import OpenConflicts
 from spk_snap.errors import UsageError
 from spk_snap.kits.manifests import is_plain_version
 from spk_snap.kits.speckit import continuity, unreachable
-from spk_snap.platform import git
 from spk_snap.repo.repo import Handle
 from spk_snap.results import Upgrade
 from spk_snap.transaction.access import check_allowed, reading, writing
 from spk_snap.transaction.programs import NEEDS_ATTENTION
 from spk_snap.transaction.run import running, save_before
+from spk_snap.upgrade.commit import commit_command
 from spk_snap.upgrade.plan import INSTALLER, LATEST, Options, plan, soundness
 from spk_snap.upgrade.rehearse import rehearse
 from spk_snap.upgrade.work import UpgradeWork
@@ -41,31 +41,29 @@ def _carry_out(handle: Handle, planned: Upgrade, work: UpgradeWork, options: Opt
         record = save_before(repo, command, message, continuity.earliest_files(repo.root), options.metadata)
         check = soundness(planned, repo)
         with unreachable.environment_for_steps(repo.root) as env, running(repo, record) as runner:
-            work.do(runner, repo.root, env)
+            runner.transaction.update(steps=planned.steps)
+            warnings = work.do(runner, repo.reporter, repo.root, env)
             runner.merge(installer=INSTALLER, strict=options.strict, unless_idle=True)
             if not runner.was_idle:
                 runner.transaction.try_out()
                 check(repo.root)
                 runner.examine(options.check, options.review, repo.root)
         report = runner.report
-        result = replace(planned, changes=report.changes, notes=report.notes, report=report)
+        result = replace(
+            planned,
+            changes=report.changes,
+            notes=report.notes,
+            findings=report.findings,
+            differences=report.differences,
+            report=report,
+        )
         if failure := runner.failure:
             return replace(result, outcome="rolled-back", reason=failure.reason, exit_code=failure.exit_code)
         return replace(
             result,
             outcome="committed",
-            warnings=planned.warnings + runner.warnings,
+            warnings=planned.warnings + warnings + runner.warnings,
             already_current=runner.was_idle,
-            commit_command=_commit_command(repo.root, result),
+            commit_command=commit_command(repo, report.changes, f"Upgrade Spec Kit to {version}"),
             exit_code=NEEDS_ATTENTION if OpenConflicts.now(repo).waiting() else 0,
         )
-
-
-def _commit_command(root: str, result: Upgrade) -> str | None:
-    folders = sorted(
-        {
-            "/".join(change.path.split("/")[: 2 if change.path.startswith((".github/", ".vscode/")) else 1])
-            for change in result.changes
-        }
-    )
-    return git.commit_command(root, folders, f"Upgrade Spec Kit to {result.to_version}")

@@ -7,7 +7,8 @@ from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import JSON, argument, flag
 from spk_snap.cli.patches import show_diff
 from spk_snap.cli.terminal import Style, err, out
-from spk_snap.results import Diff, Edit
+from spk_snap.reporter import count, quote
+from spk_snap.results import Diff, Edit, UpstreamChange
 
 #: What needs attention comes last, where a terminal leaves it in view.
 _STYLES: dict[str, Style | None] = {
@@ -27,9 +28,14 @@ def run(
     paths: Sequence[str] = argument("PATH", "Only these, with your edits in full.", many=True),
     patch: bool = flag("--patch -p", "Show your edits against their bases."),
     every: bool = flag("--all", "Also list the untouched files, and your own."),
+    upstream: bool = flag("--upstream", "Show what upstream changed in the files that are kept whole."),
     as_json: bool = JSON,
 ) -> int:
     """List the kit's files that you have edited or deleted, and the release that each came from."""
+    if upstream:
+        changes = context.project.upstream(context.paths(paths))
+        emit_json({"files": changes}) if as_json else _show_upstream(changes)
+        return 0
     found = context.project.edits(patch=patch or bool(paths), paths=context.paths(paths))
     if as_json:
         emit_json({"files": found})
@@ -56,3 +62,27 @@ def _list(found: list[Edit], *, every: bool) -> None:
         ", ".join(f"{number:,} {state}" for state, number in totals) or "No protected file exists yet.",
         ". To list them all: spk-snap edits --all" * (len(listed) < len(found)),
     )
+
+
+def _show_upstream(changes: list[UpstreamChange]) -> None:
+    for change in changes:
+        releases = f"{change.from_version or 'an earlier release'} to {change.to_version or 'this one'}"
+        out((change.path, "bold"), f": upstream's changes from {releases}")
+        if change.diff:
+            show_diff(Diff([change.diff]))
+            continue
+        gone = count(change.removed, "earlier line")
+        out(
+            (
+                f"The earlier text is not at hand. In the new one, + marks new lines; {gone} went.",
+                "dim",
+            )
+        )
+        for number, line in enumerate(change.text.replace("\r\n", "\n").removesuffix("\n").split("\n"), 1):
+            out((f"+ {line}", "green") if number in change.new_lines else f"  {line}")
+    if not changes:
+        out("No rewrite, translation or override lacks upstream's changes.")
+        return
+    path = quote(changes[0].path) if len(changes) == 1 else "PATH"
+    err(f"To bring yours up to date: spk-snap resolve {path} --file FILE")
+    err("In place of --file, --ours says that yours needs no change, and --theirs takes upstream's.")

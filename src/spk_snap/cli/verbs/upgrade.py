@@ -1,17 +1,20 @@
 """`upgrade`."""
 
+import os
 from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import DRY_RUN, JSON, STRICT, YES, flag, option
 from spk_snap.cli.prompts import confirm
 from spk_snap.cli.resolver import offer
 from spk_snap.cli.review import reviewer
-from spk_snap.cli.summary import list_notes, quiet_changes, summarize
+from spk_snap.cli.summary import in_project, list_notes, quiet_changes, root_for_hints, summarize
 from spk_snap.cli.terminal import err, out
 from spk_snap.cli.words import Say, list_changes
 from spk_snap.project import Project
-from spk_snap.reporter import command_line, some
+from spk_snap.reporter import command_line, quote, some
 from spk_snap.results import ConsentError, Upgrade
 
 
@@ -39,11 +42,11 @@ def run(
     def agree(plan: Upgrade) -> bool:
         said.extend(plan.warnings)
         if yes:
-            _show_steps(plan, err)
+            _warn(plan.warnings, err)
             return True
         needed = ConsentError("an upgrade needs your consent, so nothing was changed", plan)
         return confirm(
-            needed, lambda say: _show_steps(plan, say), "Upgrade? spk-snap rollback reverses it.", as_json
+            needed, lambda say: _show_plan(plan, say), "Upgrade? spk-snap undo reverses it.", as_json
         )
 
     project = context.project
@@ -60,10 +63,19 @@ def run(
     )
     if result.outcome == "planned":
         return 1
+    root, here = os.fspath(project), context.typed_in
+    if result.commit_command and here != root:
+        result = replace(result, commit_command=_in_folder(root, result.commit_command))
     if as_json:
         emit_json(result)
         return result.exit_code
-    _show_upgrade(project, result, said)
+    elsewhere = root_for_hints(context, root)
+    if result.outcome == "no-agent":
+        _show_no_agent(result, in_project(out, elsewhere))
+    elif result.report:
+        _show_upgrade(project, result, [each for each in result.warnings if each not in said], elsewhere)
+    else:
+        _show_rehearsal(result)
     # --yes is for scripts, which may have a terminal and nobody at it.
     decided = result.outcome == "committed" and result.exit_code and not yes and offer(project)
     if result.commit_command:
@@ -71,49 +83,65 @@ def run(
     return 0 if decided else result.exit_code
 
 
-def _show_steps(plan: Upgrade, say: Say) -> None:
-    say(
-        (f"Spec Kit {plan.from_version or '(unknown)'} to {plan.to_version}", "bold"),
-        f", for {', '.join(plan.agents)}:",
-    )
+def _in_folder(folder: str, command: str) -> str:
+    """The user's shell stays where it is."""
+    if os.name == "nt":
+        return f"Push-Location -LiteralPath {quote(folder)}; {command}; Pop-Location"
+    return f"(cd {quote(folder)} && {command})"
+
+
+def _releases(result: Upgrade) -> str:
+    earlier = f"{result.from_version} " if result.from_version else ""
+    return f"Spec Kit {earlier}to {result.to_version}, for {', '.join(result.agents)}"
+
+
+def _warn(warnings: Sequence[str], say: Say) -> None:
+    for warning in warnings:
+        say(("Warning: ", "yellow"), warning)
+
+
+def _show_plan(plan: Upgrade, say: Say) -> None:
+    say((f"Upgrade {_releases(plan)}:", "bold"))
     for extra in plan.extras:
         say("  Will ", extra)
     for step in plan.steps:
         say("  ", command_line(step))
-    for warning in plan.warnings:
-        say(("Warning: ", "yellow"), warning)
+    _warn(plan.warnings, say)
 
 
-def _show_upgrade(project: Project, result: Upgrade, said: list[str]) -> None:
-    """`said` are the warnings that came with the plan."""
-    if result.outcome == "no-agent":
-        for warning in result.warnings:
-            err(("Warning: ", "yellow"), warning)
-        if result.warnings:
-            out("So there is nothing to upgrade here.")
-            return
-        out("No Spec Kit agent is installed here, so there is nothing to upgrade.")
-        out("If git ignores its folder, or to install one: spk-snap upgrade --integration claude")
-    elif result.report:
-        later = [warning for warning in result.warnings if warning not in said]
-        if result.already_current:
-            out(f"The project is already current: Spec Kit {result.to_version}. Nothing was changed.")
-            for warning in later:
-                out(("Note: ", "yellow"), warning)
-        else:
-            summarize(result.report, out, later, lines_after=bool(result.commit_command))
-        if result.outcome == "committed" and result.exit_code:
-            named = {note.path for note in result.notes if note.action == "conflict"}
-            if earlier := [path for path in project.status().conflicts if path not in named]:
-                out(f"Earlier conflicts are still open, in {some(earlier)}: spk-snap conflicts")
+def _show_no_agent(result: Upgrade, say: Say) -> None:
+    _warn(result.warnings, err)
+    if result.warnings:
+        say("So there is nothing to upgrade here.")
     else:
-        _show_steps(result, out)
-        list_notes(out, result.notes, None)
-        list_changes(out, quiet_changes(result.changes, result.notes))
-        if not (result.changes or result.notes or result.reason):
-            out(
-                "The project is already current. " * result.already_current, "No protected file would change."
-            )
-        for line in f"It would be rolled back, because {result.reason}".split("\n") if result.reason else ():
-            out((line, "red"))
-        err("This was a rehearsal in a scratch copy; nothing was changed.")
+        say("No Spec Kit agent is installed here, so there is nothing to upgrade.")
+        say("If git ignores its folder, or to install one: spk-snap upgrade --integration claude")
+
+
+def _show_upgrade(project: Project, result: Upgrade, warnings: list[str], root: str | None) -> None:
+    assert result.report
+    say = in_project(out, root)
+    if result.already_current:
+        say(f"The project is already current: Spec Kit {result.to_version}. Nothing was changed.")
+        for warning in warnings:
+            say(("Note: ", "yellow"), warning)
+    else:
+        heading = f"Upgraded {_releases(result)}"
+        summarize(result.report, out, warnings, root, heading=heading, commit=result.commit_command)
+    if result.outcome == "committed" and result.exit_code:
+        named = {note.path for note in result.notes if note.action == "conflict"}
+        if earlier := [path for path in project.status().conflicts if path not in named]:
+            say(f"Earlier conflicts are still open, in {some(earlier)}: spk-snap conflicts")
+
+
+def _show_rehearsal(result: Upgrade) -> None:
+    _show_plan(result, out)
+    list_changes(out, quiet_changes(result.changes, result.notes))
+    list_notes(
+        out, result.notes, None, kit="Spec Kit", findings=result.findings, differences=result.differences
+    )
+    if not (result.changes or result.notes or result.reason):
+        out("The project is already current. " * result.already_current, "No protected file would change.")
+    for line in f"It would be rolled back, because {result.reason}".split("\n") if result.reason else ():
+        out((line, "red"))
+    err("This was a rehearsal in a scratch copy; nothing was changed.")

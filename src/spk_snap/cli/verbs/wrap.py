@@ -1,11 +1,12 @@
 """`wrap`."""
 
+import os
 from collections.abc import Sequence
 
 from spk_snap.cli.context import Context
 from spk_snap.cli.parameters import ACCEPT, KEEP, MESSAGE, STRICT, TRACK, argument, flag, option
 from spk_snap.cli.review import reviewer
-from spk_snap.cli.summary import summarize
+from spk_snap.cli.summary import root_for_hints, summarize
 from spk_snap.platform.signals import die_of
 
 
@@ -44,7 +45,8 @@ def run(
         deliver_signal=False,
     )
     if done.report:
-        summarize(done.report, warnings=done.warnings, root=done.other_root)
+        root = done.other_root or root_for_hints(context, os.fspath(context.project))
+        summarize(done.report, warnings=done.warnings, root=root)
     if done.signal:
         die_of(done.signal)
     return done.exit_code

@@ -1,8 +1,12 @@
 """The agent-context extension, which keeps a part of the agents' context files current."""
 
-from spk_snap.kits.files import Files, first_text, table
+import json
+import os
+
+from spk_snap.kits.files import Files, FolderFiles, first_text, table
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.kits.speckit.yaml_text import parsed
+from spk_snap.platform.editing import save
 
 KEY = "agent-context"
 CONFIG = f".specify/extensions/{KEY}/{KEY}-config.yml"
@@ -19,3 +23,16 @@ def updated_files(files: Files, bookkeeping: Bookkeeping) -> list[str] | None:
     default = table(files.json(_DEFAULTS).get("agents")).get(bookkeeping.default)
     named = first_text(config.get("context_file"), default, bookkeeping.options.get("context_file"))
     return [named.removeprefix("./")] if named else []
+
+
+def serve_every_agent(root: str) -> None:
+    """Each agent's plan command used to update that agent's file. The extension updates only one."""
+    files = FolderFiles(root)
+    defaults, config = table(files.json(_DEFAULTS).get("agents")), files.read(CONFIG) or b""
+    names = filter(None, (first_text(defaults.get(key)) for key in Bookkeeping(files).agents))
+    distinct = {os.path.realpath(os.path.join(root, name)): name for name in names}
+    if len(distinct) > 1:
+        listed = json.dumps(sorted(distinct.values())).encode()
+        save(
+            os.path.join(root, CONFIG), config.replace(b"\ncontext_files: []", b"\ncontext_files: " + listed)
+        )

@@ -8,6 +8,7 @@ from msgspec import Struct
 from spk_snap.errors import UsageError
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping, is_key
+from spk_snap.platform import git_ignore
 
 GENERIC = "generic"
 _FIRST_COMMANDS = ("specify", "plan", "tasks")
@@ -21,6 +22,8 @@ class Agents(Struct, frozen=True):
     replaced: dict[str, str] = {}
     #: Where "generic" is to put its commands, if it serves one of those.
     generic_folder: str = ""
+    #: Those that are on record, but whose files the user has deleted.
+    gone: list[str] = []
 
 
 def _sharing(root: str, bookkeeping: Bookkeeping) -> list[list[str]]:
@@ -61,7 +64,29 @@ def find_agents(root: str, bookkeeping: Bookkeeping, named: list[str] | None = N
         if len(keys) > 1 and len(signed) != 1:
             folder = table[chosen].globs[0].partition("/speckit")[0]
             warnings.append(f"{folder} is taken for {chosen}'s. If it is not, add: --integration KEY")
-    return Agents(sorted(known, key=lambda key: key == bookkeeping.default), warnings)
+    gone = _deleted(
+        root, bookkeeping, [key for key in known if key not in (named or ())], is_sole=not known[1:]
+    )
+    for key in gone:
+        hint = f"To install it again: spk-snap upgrade --integration {key}"
+        warnings.append(f"{key} is left out, since all of its files have been deleted. {hint}")
+    keys = sorted((key for key in known if key not in gone), key=lambda key: key == bookkeeping.default)
+    return Agents(keys, warnings, gone=gone)
+
+
+def _deleted(root: str, bookkeeping: Bookkeeping, keys: list[str], *, is_sole: bool) -> list[str]:
+    """A clone also lacks the files that git ignores, and nobody has deleted those."""
+    gone = []
+    for key in (key for key in keys if key in bookkeeping.manifests):
+        listed = [path for path in bookkeeping.manifests[key].files if not path.startswith(".specify/")]
+        # The only agent may have been emptied in order to be installed afresh.
+        signs = [path.partition("/")[0] for path in listed] if is_sole else listed
+        is_there = any(os.path.lexists(os.path.join(root, path)) for path in signs) or any(
+            glob.glob(pattern, root_dir=root) for pattern in layouts.agents().get(key, layouts.Agent()).legacy
+        )
+        if listed and not is_there and not git_ignore.ignored(root, listed):
+            gone.append(key)
+    return gone
 
 
 def for_release(found: Agents, version: str) -> Agents:
@@ -78,4 +103,4 @@ def for_release(found: Agents, version: str) -> Agents:
             warnings.append(
                 f"Spec Kit no longer supports {key}, and generic is taken, so its files stay as they are"
             )
-    return Agents(list(reversed(dict.fromkeys(reversed(keys)))), warnings, replaced, folder)
+    return Agents(list(reversed(dict.fromkeys(reversed(keys)))), warnings, replaced, folder, found.gone)

@@ -11,7 +11,14 @@ from spk_snap.kits.manifests import entries
 _MANIFESTS = ".specify/integrations"
 _SUFFIX = ".manifest.json"
 SHARED = "speckit"
-_BUNDLED = ("agent-context", "assess", "bug", "git", "github")
+RECORDS = (".specify/integration.json", ".specify/init-options.json")
+#: The add-ons that come with Spec Kit, and what their manifests say of where they come from.
+_BUNDLED = {
+    "extension": (("agent-context", "assess", "bug", "git", "github"), "spec-kit-core"),
+    "preset": (("constitution-sync", "lean"), "github.com/github/spec-kit"),
+}
+#: The folder of each kind of script.
+SCRIPT_FOLDERS = {"sh": "bash", "ps": "powershell", "py": "python"}
 
 
 class Manifest(Struct, frozen=True):
@@ -20,12 +27,18 @@ class Manifest(Struct, frozen=True):
     files: dict[str, str]
 
 
-class Extension(Struct, frozen=True):
+class AddonRecord(Struct, frozen=True):
+    """What the registry says of an extension or a preset."""
+
     version: str
     #: Whether it comes inside specify-cli. Adding any other would fetch it from a catalog.
     is_bundled: bool
     enabled: bool
     priority: int | None
+    #: The agents for which its commands were rendered.
+    agents: tuple[str, ...]
+    #: The SHA-256 of each of the commands that "generic" got.
+    hashes: dict[str, object]
 
 
 def is_manifest(path: str) -> bool:
@@ -49,19 +62,26 @@ def _manifest(files: Files, path: str) -> Manifest:
     return Manifest(first_text(files.json(path).get("version")), listed)
 
 
-def _extension(files: Files, key: str, entry: dict[str, object]) -> Extension:
-    is_bundled = key in _BUNDLED and "spec-kit-core" in files.text(f".specify/extensions/{key}/extension.yml")
-    priority = entry.get("priority")
-    enabled = entry.get("enabled") is not False
-    return Extension(
-        first_text(entry.get("version")), is_bundled, enabled, priority if isinstance(priority, int) else None
-    )
+def _addons(files: Files, kind: str) -> dict[str, AddonRecord]:
+    keys, sign = _BUNDLED[kind]
+    entries = table(files.json(f".specify/{kind}s/.registry").get(f"{kind}s"))
+    return {
+        key: AddonRecord(
+            first_text(entry.get("version")),
+            key in keys and sign in files.text(f".specify/{kind}s/{key}/{kind}.yml"),
+            entry.get("enabled") is not False,
+            priority if isinstance(priority := entry.get("priority"), int) else None,
+            tuple(table(entry.get("registered_commands")) | table(entry.get("registered_skills"))),
+            table(entry.get("generic_artifact_hashes")),
+        )
+        for key, entry in zip(entries, map(table, entries.values()), strict=True)
+        if _key(key)
+    }
 
 
 class Bookkeeping:
     def __init__(self, files: Files) -> None:
-        state = files.json(".specify/integration.json")
-        self.options = files.json(".specify/init-options.json")
+        state, self.options = map(files.json, RECORDS)
         self.version = first_text(self.options.get("speckit_version"), state.get("version"))
         named = (state.get("default_integration"), state.get("integration"), self.options.get("integration"))
         self.default = _key(first_text(*named, self.options.get("ai")))
@@ -74,12 +94,13 @@ class Bookkeeping:
             for name in files.names(_MANIFESTS)
             if name.endswith(_SUFFIX) and (key := _key(name.removesuffix(_SUFFIX)))
         }
-        self.extensions = {
-            key: _extension(files, key, table(entry))
-            for key, entry in table(files.json(".specify/extensions/.registry").get("extensions")).items()
-            if _key(key)
-        }
-        self.has_presets = bool(files.json(".specify/presets/.registry").get("presets"))
+        self.extensions, self.presets = _addons(files, "extension"), _addons(files, "preset")
+        #: The kinds of script that are there, whatever the options say.
+        self.scripts = [
+            kind
+            for kind, folder in SCRIPT_FOLDERS.items()
+            if any(name.startswith("common.") for name in files.names(f".specify/scripts/{folder}"))
+        ]
 
     @classmethod
     def of_folder(cls, root: str) -> "Bookkeeping":

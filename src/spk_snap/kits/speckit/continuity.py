@@ -10,6 +10,7 @@ from spk_snap.kits.files import Files, FolderFiles
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.manifests import version_key
+from spk_snap.kits.speckit import agent_context
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.platform import git
 from spk_snap.platform.editing import save
@@ -55,6 +56,8 @@ class Needs(Struct, frozen=True):
             save(
                 os.path.join(root, FEATURE), json.dumps({"feature_directory": self.feature}).encode() + b"\n"
             )
+        if "agent-context" in self.extensions:
+            agent_context.serve_every_agent(root)
         if self.timestamps and (options := files.json(_OPTIONS)).get("feature_numbering") == "sequential":
             save(
                 os.path.join(root, _OPTIONS),
@@ -94,9 +97,13 @@ def needs_of(root: str) -> Needs:
     return Needs(
         [key for key, wanted in (("git", makes_branches), ("agent-context", keeps_context)) if wanted],
         _feature_of(branch or "", files.names("specs")) if needs_feature else "",
-        "timestamp"
-        in (bookkeeping.options.get("branch_numbering"), bookkeeping.options.get("feature_numbering")),
+        has_timestamps(bookkeeping),
     )
+
+
+def has_timestamps(bookkeeping: Bookkeeping) -> bool:
+    """`specify init` resets that choice."""
+    return "timestamp" in map(bookkeeping.options.get, ("branch_numbering", "feature_numbering"))
 
 
 def _feature_of(branch: str, folders: list[str]) -> str:

@@ -24,7 +24,7 @@ def check_rehearsable(root: str) -> None:
     if packages := _from_catalogs(root):
         raise RefusedError(
             f"a dry run uses a copy, and Spec Kit trusts the code of {some(packages)} only in this folder",
-            "To see the result before it is committed: spk-snap upgrade --review",
+            "To see the result before you keep it: spk-snap upgrade --review",
         )
 
 

@@ -5,9 +5,9 @@ import os
 
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.manifests import version_key
+from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.agents import GENERIC, Agents
-from spk_snap.kits.speckit.bookkeeping import SHARED, Bookkeeping
-from spk_snap.kits.speckit.layouts import all_patterns
+from spk_snap.kits.speckit.bookkeeping import SCRIPT_FOLDERS, SHARED, Bookkeeping
 from spk_snap.kits.speckit.unreachable import skipped
 from spk_snap.platform.programs import shell_error
 from spk_snap.platform.reading import read_file
@@ -15,30 +15,24 @@ from spk_snap.reporter import some
 from spk_snap.worktree.config import is_omitted
 
 _SEVERAL_AGENTS = (0, 8, 5)
-_COMMON = {"sh": "bash/common.sh", "ps": "powershell/common.ps1", "py": "python/common.py"}
 _INTEGRATION_FLAG = (0, 4, 4)
 
 
-def _kinds_present(root: str) -> list[str]:
-    return [
-        kind
-        for kind, common in _COMMON.items()
-        if os.path.isfile(os.path.join(root, ".specify/scripts", common))
-    ]
-
-
-def _script_type(root: str) -> str:
-    """For a project that does not say. With several kinds of script, the commands show which they call."""
-    kinds, files = _kinds_present(root) or ["sh"], FolderFiles(root)
-    plans = (
-        "".join(files.text(pattern.replace("*", "plan")) for pattern in all_patterns()) if kinds[1:] else ""
+def script_type(root: str, bookkeeping: Bookkeeping, key: str) -> str:
+    """The kind of script that an agent's commands call. The options may not say, or may be wrong."""
+    files = FolderFiles(root)
+    plans = "".join(files.text(pattern.replace("*", "plan")) for pattern in layouts.patterns_before(key))
+    said = bookkeeping.script(key)
+    if not bookkeeping.scripts or (said and said not in SCRIPT_FOLDERS):
+        return said or "sh"
+    return max(
+        bookkeeping.scripts, key=lambda kind: (f"scripts/{SCRIPT_FOLDERS[kind]}/" in plans, kind == said)
     )
-    return max(kinds, key=lambda kind: plans.count(f"scripts/{os.path.dirname(_COMMON[kind])}/"))
 
 
 def upgrade_steps(root: str, bookkeeping: Bookkeeping, agents: Agents, version: str) -> list[list[str]]:
     """The arguments of each `specify` call, for the release `version`."""
-    script = _script_type(root)
+    scripts = {key: script_type(root, bookkeeping, key) for key in agents.keys}
 
     def options(key: str, kind: str = "") -> list[str]:
         given = bookkeeping.integration_options(key)
@@ -47,7 +41,7 @@ def upgrade_steps(root: str, bookkeeping: Bookkeeping, agents: Agents, version: 
         )
         return [
             "--script",
-            kind or bookkeeping.script(key) or script,
+            kind or scripts[key],
             *([f"--integration-options={given}"] if given else []),
         ]
 
@@ -62,8 +56,7 @@ def upgrade_steps(root: str, bookkeeping: Bookkeeping, agents: Agents, version: 
         return [init(key) for key in agents.keys]
     *others, default = agents.keys
     # A team on several systems has several kinds of script, and Spec Kit writes one kind at a time.
-    own = bookkeeping.script(default) or script
-    more = [kind for kind in _kinds_present(root) if kind not in (own, *map(bookkeeping.script, others))]
+    more = [kind for kind in bookkeeping.scripts if kind not in scripts.values()]
     # The project's own default may be an agent that is skipped.
     is_in_order = any(
         key in bookkeeping.registered and key in bookkeeping.manifests
@@ -76,24 +69,12 @@ def upgrade_steps(root: str, bookkeeping: Bookkeeping, agents: Agents, version: 
     for key in agents.keys:
         if key not in bookkeeping.registered:
             steps.append(install(key))
-        upgrade = ["integration", "upgrade", key, "--force"]
-        steps += (
-            [[*upgrade, "--script", kind] for kind in (*more, own)] if more and key == default else [upgrade]
-        )
+        upgrade, kinds = ["integration", "upgrade", key, "--force"], [*more * (key == default), scripts[key]]
+        is_as_recorded = kinds == [bookkeeping.script(key) or scripts[key]]
+        steps += [upgrade] if is_as_recorded else [[*upgrade, "--script", kind] for kind in kinds]
+    if bookkeeping.default in agents.gone:  # An extension's commands go to the default agent.
+        steps += [["integration", "use", default], ["integration", "upgrade", default, "--force"]]
     return steps
-
-
-def extension_updates(bookkeeping: Bookkeeping) -> list[list[str]]:
-    """Those that come with Spec Kit are added again, which needs no catalog."""
-    steps = [
-        ["extension", "add", key, "--force", *(["--priority", str(each.priority)] if each.priority else [])]
-        for key, each in bookkeeping.extensions.items()
-        if each.is_bundled and each.enabled
-    ]
-    from_catalogs = [
-        key for key, each in bookkeeping.extensions.items() if not each.is_bundled and key != "snap"
-    ]
-    return steps + [["extension", "update"]] * bool(from_catalogs)
 
 
 def for_every_agent(root: str, keys: list[str], default: str) -> list[list[str]]:

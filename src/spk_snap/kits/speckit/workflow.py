@@ -1,31 +1,53 @@
-"""Updating the bundled workflow. Spec Kit installs it once, and has no command for that without a catalog."""
+"""Updating the bundled workflows. Without a catalog, Spec Kit has no command for that."""
 
 import json
 import os
+import shutil
 
-from spk_snap.kits.files import Files, FolderFiles, table
+from spk_snap.kits.files import Files, FolderFiles, first_text, table
+from spk_snap.kits.speckit.bookkeeping import is_key
+from spk_snap.kits.speckit.yaml_text import parsed
 from spk_snap.platform.editing import save
+from spk_snap.platform.programs import ask
 
+#: The one that every new project gets.
+DEFAULT = "speckit"
 _REGISTRY = ".specify/workflows/workflow-registry.json"
-_FILE = ".specify/workflows/speckit/workflow.yml"
+_FIND_PACKAGE = "import importlib.util as u; print(u.find_spec('specify_cli').submodule_search_locations[0])"
 
 
-def _entry(files: Files) -> dict[str, object]:
-    return table(table(files.json(_REGISTRY).get("workflows")).get("speckit"))
+def file_of(key: str) -> str:
+    return f".specify/workflows/{key}/workflow.yml"
 
 
-def is_bundled(root: str) -> bool:
-    return _entry(FolderFiles(root)).get("source") == "bundled"
+def bundled(files: Files) -> list[str]:
+    """A bundle installs the others from Spec Kit's own package, and records that path as their source."""
+    entries = table(files.json(_REGISTRY).get("workflows"))
+    sources = {
+        key: first_text(table(entry).get("source")).replace("\\", "/") for key, entry in entries.items()
+    }
+    return [
+        key
+        for key, source in sources.items()
+        if is_key(key) and (source == "bundled" or "/core_pack/" in source)
+    ]
 
 
-def take_from(fresh: str, root: str) -> None:
-    """`fresh` is a project that the new release has just made."""
-    new, files = FolderFiles(fresh), FolderFiles(root)
-    if (data := new.read(_FILE)) is None or data == files.read(_FILE):
+def packaged(launcher: list[str], key: str) -> bytes | None:
+    """A workflow as it is in the package that `launcher` runs. None if that cannot be found."""
+    beside = os.path.dirname(os.path.realpath(shutil.which(launcher[0]) or ""))
+    python = [*launcher[:-1], "python"] if launcher[1:] else [os.path.join(beside, "python")]
+    folder = os.fsdecode((ask([*python, "-I", "-c", _FIND_PACKAGE]) or b"").strip())
+    return FolderFiles(folder).read(f"core_pack/workflows/{key}/workflow.yml") if folder else None
+
+
+def install(root: str, key: str, data: bytes) -> None:
+    files = FolderFiles(root)
+    if data == files.read(file_of(key)):
         return
-    save(os.path.join(root, _FILE), data)
-    registry = files.json(_REGISTRY)
-    registry["workflows"]["speckit"] |= {
-        key: value for key, value in _entry(new).items() if key != "installed_at"
+    save(os.path.join(root, file_of(key)), data)
+    registry, about = files.json(_REGISTRY), table(parsed(data.decode(errors="replace")).get("workflow"))
+    registry["workflows"][key] |= {
+        name: str(about[name]) for name in ("name", "version", "description") if name in about
     }
     save(os.path.join(root, _REGISTRY), json.dumps(registry, indent=2).encode())

@@ -6,7 +6,7 @@ from support.conflicts import SCRIPT, SKILL, TWO_FILES, clash
 
 from spk_snap import Change, Note
 from spk_snap.conflicts.file_names import conflict_file
-from spk_snap.conflicts.pull_request import markdown
+from spk_snap.upgrade.pull_request import markdown
 
 
 def test_it_leads_with_the_edits_that_are_not_in_force(box):

@@ -13,21 +13,17 @@ from spk_snap.repo.repo import Repo
 from spk_snap.reporter import command_line, count
 from spk_snap.results import Conflict, Report
 from spk_snap.store.records import Record
+from spk_snap.upgrade import briefing
+from spk_snap.upgrade.briefing import NEEDS, SETTLED, Item
 from spk_snap.worktree.coverage import shown
 from spk_snap.worktree.preview import Preview
 
 #: GitHub refuses a body of over 65,536 characters.
 _ROOM = 60_000
 _PLAIN = re.compile(r"\(?([A-Za-z]+('[a-z]+)?(-[a-z]+)*|\d+([.,]\d+)*)\)?[,.;:]?")
-#: The notes that may mean a loss come first. Any action that is not listed follows these.
-_TITLES = {
-    "unregistered": "Agents no longer registered",
-    "reset": "Options reset",
-    "replaced": "Replaced",
-    "removed": "Removed",
-    "merged": "Merged with your edits",
-    "kept": "Kept",
-    "returned": "Deleted earlier, and back again",
+_NEXT_STEPS = {
+    "old name": "To mend them all, run `spk-snap doctor --fix` on this branch.",
+    "behind": "To see what changed, and catch up, run `spk-snap edits --upstream` on this branch.",
 }
 
 
@@ -60,10 +56,29 @@ def _lines(report: Report, conflicts: Sequence[Conflict]) -> Iterator[str]:
     yield f"## {_text(title[:200])}"
     if snapshot.outcome in ("rolled-back", "recovered") and snapshot.kind == "transaction":
         yield from ("", f"**Rolled back**, so none of this is in the project: {_text(report.reason)}")
+    told = {each.path for each in conflicts}
+    notes = [note for note in report.notes if not (note.action == "conflict" and note.path in told)]
+    groups = briefing.items(notes, report.findings, report.kit)
+    for case, heading in NEEDS.items():
+        yield from _conflicts(conflicts) if case == "conflict" else ()
+        yield from _section(heading, groups.get(case, []))
+    if remarks := briefing.remarks(report.differences, report.findings):
+        yield from ("", "### What is different now", "")
+        yield from (f"- {_text(f'{each.message} {each.hint}')}" for each in remarks)
+    for case, heading in SETTLED.items():
+        yield from _section(heading, groups.get(case, []))
+    told |= {note.path for note in notes}
+    others = [each for each in report.changes if each.path not in told and not is_conflict_file(each.path)]
+    yield from _folded(count(len(others), "other change"), [f"{c.action} {_code(c.path)}" for c in others])
+    yield from _folded("The steps that were run", [_code(command_line(step)) for step in report.steps])
+    if not (others or told):
+        yield from ("", "No protected file changed.")
+
+
+def _conflicts(conflicts: Sequence[Conflict]) -> Iterator[str]:
     if conflicts:
         yield from ("", f"### {count(len(conflicts), 'conflict')} to decide", "")
-        yield "Check out this branch, run `spk-snap resolve`, and push. The diff shows both sides."
-        yield ""
+        yield from ("Check out this branch, run `spk-snap resolve`, and push. The diff shows both sides.", "")
     for each in sorted(conflicts, key=lambda each: each.live != "theirs"):
         hunks = f" {count(len(each.hunks), 'hunk')}." if each.hunks else ""
         where = (
@@ -73,20 +88,26 @@ def _lines(report: Report, conflicts: Sequence[Conflict]) -> Iterator[str]:
         )
         state = f"**{each.in_force}**" if each.live == "theirs" else each.in_force
         yield f"- {_code(each.path)}: {state}.{hunks} {where}"
-    told = {each.path for each in conflicts}
-    notes = [note for note in report.notes if not (note.action == "conflict" and note.path in told)]
-    for action in dict.fromkeys([*_TITLES, *(note.action for note in notes)]):
-        if chosen := [note for note in notes if note.action == action]:
-            yield from ("", f"### {_TITLES.get(action, action.capitalize())}", "")
-            yield from (f"- {_code(n.path)}" + (f": {_text(n.detail)}" if n.detail else "") for n in chosen)
-    told |= {note.path for note in notes}
-    others = [each for each in report.changes if each.path not in told and not is_conflict_file(each.path)]
-    if others:
-        yield from ("", "<details>", f"<summary>{count(len(others), 'other change')}</summary>", "")
-        yield from (f"- {change.action} {_code(change.path)}" for change in others)
+
+
+def _section(heading: str, items: list[Item]) -> Iterator[str]:
+    if items:
+        yield from ("", f"### {heading}", "")
+        yield from (_NEXT_STEPS[items[0].case], "") if items[0].case in _NEXT_STEPS else ()
+    for item in items:
+        words = f"{item.text}. {item.hint}" if item.case == "broken" else item.text
+        yield (
+            f"- {_code(item.path)}"
+            + f", line {item.line}" * bool(item.line)
+            + f": {_text(words)}" * bool(words)
+        )
+
+
+def _folded(summary: str, entries: list[str]) -> Iterator[str]:
+    if entries:
+        yield from ("", "<details>", f"<summary>{summary}</summary>", "")
+        yield from (f"- {entry}" for entry in entries)
         yield from ("", "</details>")
-    elif not told:
-        yield from ("", "No protected file changed.")
 
 
 def _text(text: str) -> str:

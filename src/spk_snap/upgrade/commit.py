@@ -1,0 +1,33 @@
+"""The git command that commits an upgrade."""
+
+import os
+
+from spk_snap.bases.live import as_it_is
+from spk_snap.doctor import ignored
+from spk_snap.doctor.subject import Subject
+from spk_snap.kits.speckit import checkout
+from spk_snap.platform import git
+from spk_snap.repo.repo import Repo
+from spk_snap.reporter import command_line
+from spk_snap.results import Change
+from spk_snap.store.trees import below
+
+
+def commit_command(repo: Repo, changes: list[Change], message: str) -> str | None:
+    """For the project's root. A submodule is committed first, so that the outer commit can name that."""
+    root, paths, steps = repo.root, [change.path for change in changes], []
+    for module in checkout.submodules(root):
+        inside = [path[len(module) + 1 :] for path in paths if below(path, module)]
+        inner = git.commit_steps(os.path.join(root, module), _folders(inside), message)
+        steps += [["git", "-C", module, *step[1:]] for step in inner]
+    forced = ignored.patterns(ignored.left_out(Subject(repo, as_it_is(repo)))) if changes else []
+    steps += git.commit_steps(root, _folders(paths), message, forced)
+    then = "; " if os.name == "nt" else " && "  # Windows PowerShell has no &&.
+    return then.join(map(command_line, steps)) or None
+
+
+def _folders(paths: list[str]) -> list[str]:
+    """`.github` and `.vscode` hold much that is not an agent's."""
+    return sorted(
+        {"/".join(path.split("/")[: 1 + path.startswith((".github/", ".vscode/"))]) for path in paths}
+    )
