@@ -25,12 +25,16 @@ def shipped(version):
     return {name: text(version) if name == "SKILL.md" else f"{name} of release {version}\n" for name in NAMES}
 
 
-def installer(box, version):
-    """A stand-in that does what `skills update` does: it empties the folder, fills it and writes the lock."""
-    digest = sha256("".join(name + data for name, data in shipped(version).items()).encode()).hexdigest()
-    files = {f"{FOLDER}/{name}": data for name, data in shipped(version).items()}
+def installer(box, version, hashed=dict, folder=FOLDER):
+    """A stand-in that does what `skills update` does: it empties the folder, fills it and writes the lock.
+
+    `hashed` gives the source's files, of which the hash is, for the installed ones.
+    """
+    source = hashed(shipped(version))
+    digest = sha256("".join(name + data for name, data in source.items()).encode()).hexdigest()
+    files = {f"{folder}/{name}": data for name, data in shipped(version).items()}
     files["skills-lock.json"] = json.dumps({"version": 1, "skills": {"Review": {"computedHash": digest}}})
-    code = f"write({SKILL!r}); remove({FOLDER!r})\nfor path, data in {files!r}.items(): write(path, data)"
+    code = f"write('{folder}/x'); remove({folder!r})\nfor path, data in {files!r}.items(): write(path, data)"
     return [str(program(box.out / "skills", code)), "update"]
 
 
@@ -70,6 +74,31 @@ def test_a_commit_that_already_held_the_edit_is_no_base(empty):
     commit(empty)
     assert notes(empty.api.run(installer(empty, 2)))["SKILL.md"] == "conflict"
     assert "Our rule." in empty.read(SKILL)
+
+
+SOURCES = {
+    "crlf": lambda files: {name: data.replace("\n", "\r\n") for name, data in files.items()},
+    "metadata": lambda files: files | {"metadata.json": "{}"},
+    "link": lambda files: {name: data for name, data in files.items() if name != "refs/a.md"},
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_an_edit_is_merged_where_the_hash_is_not_of_the_installed_files(empty, source):
+    subprocess.run(installer(empty, 1, SOURCES[source]), cwd=empty.root, check=True)
+    commit(empty)
+    empty.append(SKILL, "Our rule.\n")
+    run = empty.api.run(installer(empty, 2, SOURCES[source]))
+    assert notes(run)["SKILL.md"] == "merged" and empty.read(SKILL) == text(2, "Our rule.\n")
+    assert {note.code for note in run.report.notes} == {"" if source == "crlf" else "unconfirmed"}
+
+
+def test_a_subagents_skills_are_protected(empty):
+    folder = "agent/subagents/helper/skills/review"
+    empty.api.run(installer(empty, 1, folder=folder))
+    empty.append(f"{folder}/SKILL.md", "Our rule.\n")
+    empty.api.run(installer(empty, 2, folder=folder))
+    assert empty.read(f"{folder}/SKILL.md") == text(2, "Our rule.\n")
 
 
 @linux_only

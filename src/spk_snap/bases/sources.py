@@ -194,7 +194,7 @@ def is_own(ask: Question) -> bool:
     """For a file that has no base: whether no kit can have shipped it."""
     evidence, addon = ask.evidence, ask.origin.addon
     if evidence.installed.is_another_kits(ask.path):
-        return bool(ask.installed_skill) or ask.origin.installation.lists_its_folder(ask.origin.name)
+        return bool(ask.installed_skill) or evidence.installed.lists_its_folder(ask.path)
     if addon:
         return addon.manifest in evidence.matcher.table.paths and ask.origin.name.startswith(addon.folder)
     if is_covered(ask) or (evidence.matcher.is_recognised and not ask.origin.ships):

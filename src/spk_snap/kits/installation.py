@@ -95,14 +95,6 @@ class Installation:
             (each for each in self.addons if path not in self.listed and below(path, each.folder)), None
         )
 
-    def lists_its_folder(self, path: str) -> bool:
-        """Whether a manifest has the files beside this one, and so would have it too if it were shipped."""
-        return path.rpartition("/")[0] in self._listed_folders
-
-    @cached_property
-    def _listed_folders(self) -> set[str]:
-        return {path.rpartition("/")[0] for path in self.listed}
-
     def recipe(self, release: str, arguments: tuple[str, ...] = ()) -> Recipe | None:
         """How to make a release install this project again. The user's own `arguments` are tried first."""
         if not (how := self.kit.replay):

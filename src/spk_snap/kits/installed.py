@@ -30,6 +30,7 @@ class Installed:
             and any(map(files.get, kit.present))
         ]
         self._listed = {name for each in (self.spec_kit, *self._others) for name in each.listed}
+        self._listed_folders = set(map(posixpath.dirname, self._listed))
         self._links = self._links_on_the_way()
         self._targets = {target: link for link, target in self._links.items()}
 
@@ -61,6 +62,10 @@ class Installed:
     def listed_paths(self) -> set[str]:
         """The tree's paths of the files in manifests, whether or not they are there."""
         return set(map(self.tree_path, self._listed))
+
+    def lists_its_folder(self, path: str) -> bool:
+        """Whether a manifest has the files beside this one, and so would have it too if it were shipped."""
+        return posixpath.dirname(shown(path)) in self._listed_folders
 
     def is_another_kits(self, path: str) -> bool:
         """Whether a kit other than Spec Kit may have written this path."""

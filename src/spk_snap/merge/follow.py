@@ -12,7 +12,9 @@ from msgspec.structs import replace
 from spk_snap import codes, thresholds
 from spk_snap.merge.context import Context
 from spk_snap.merge.outcome import Fate, Fates, kept
+from spk_snap.merge.stored import with_mode
 from spk_snap.merge.transfer import CannotCarry, Edited, carried
+from spk_snap.store import trees
 from spk_snap.store.nodes import Node
 from spk_snap.store.trees import Difference, below, parents
 from spk_snap.text.likeness import compared, is_version_of
@@ -56,7 +58,22 @@ def follow_renames(context: Context, fates: Fates, steps: list[Difference]) -> N
             targets = _most_alike(context, base.node, free, path)
         left = [_hand_over(context, fates, path, ours, each) for each in targets if context.is_merged(each)]
         if left and all(each and each.retired for each in left):
-            fates[path] = Fate(base=link) if link else left[0] or Fate()
+            fates[path] = Fate(base=link) if link else _vacated(context, fates, path, ours, targets[0])
+
+
+def _vacated(context: Context, fates: Fates, path: str, ours: Node, target: str) -> Fate:
+    """The fate of a file whose edits have moved. One that a manifest still lists must not go missing."""
+    new = context.new
+    if not (new.view.file(path) and new.installed.origin(path).digest):
+        return Fate(retired=True)
+    others = (
+        each for each, _ in trees.walk(new.objects, new.view.root) if each != path and context.is_merged(each)
+    )
+    called = _file_names(new.text(node) for node in map(fates.live, others) if node)
+    base = context.authorship(path, ours, new.view.file(target)).base
+    shipped = new.listed_form(path, base.node) if base else None
+    is_free = posixpath.basename(path).encode() not in called
+    return Fate(live=with_mode(shipped, ours.permissions)) if shipped and is_free else Fate()
 
 
 def _put_back(fates: Fates, steps: list[Difference]) -> list[str]:
