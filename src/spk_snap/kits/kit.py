@@ -140,6 +140,8 @@ class Kit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     entry_marks: list[str] = []
     #: The names in the comments that mark its blocks in an instruction file.
     blocks: list[str] = []
+    #: For such a block: patterns for all the lines that the kit writes in it. Any other line is the user's.
+    block_lines: dict[str, list[str]] = {}
     #: The key paths of lists in settings whose elements stand alone. Any other list is one value.
     set_lists: list[tuple[str, ...]] = []
 

@@ -78,8 +78,9 @@ def run(handle: Handle, start: str, command: Sequence[str], options: Options) ->
     with writing(handle, "spk-snap wrap -- " + command_line(command), "install") as repo:
         needs = None
         if invocation and invocation.is_upgrade and not (options.verbatim or options.accept):
-            from spk_snap.kits.speckit import continuity  # Only this command needs it.
+            from spk_snap.kits.speckit import checkout, continuity  # Only this command needs them.
 
+            checkout.check_whole(repo.root)
             needs, more = continuity.needs_of(repo.root), continuity.earliest_files(repo.root) | more
         record = save_before(repo, command, options.message, more)
         with running(repo, record, deliver_signal=options.deliver_signal) as runner:
