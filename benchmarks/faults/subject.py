@@ -1,5 +1,6 @@
 """The project that is put at risk, the commands that run in it, and what counts as whole."""
 
+import json
 import os
 import shutil
 import stat
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import time
+from hashlib import sha256
 from pathlib import Path
 
 from spk_snap import Project, SpkSnapError
@@ -34,6 +36,7 @@ OPERATIONS = {
     "rollback": ["rollback", "--yes"],
     "undo": ["undo", "--yes"],
     "resolve": ["resolve", CONFLICTED, "--theirs"],
+    "fix": ["doctor", "--fix", "--yes"],
     "import": ["import", "../first.tar.gz", "--name", "imported"],
     "delete": ["delete", "edited", "--yes"],
     "gc": ["gc"],
@@ -54,6 +57,14 @@ def picture(root):
 def write(place, text):
     place.parent.mkdir(parents=True, exist_ok=True)
     place.write_text(text)
+
+
+def write_books(release, version):
+    """Spec Kit's, for a release that no fingerprints know, so that each install writes the lock."""
+    shipped = [*release.glob(".specify/templates/*"), *release.glob(".claude/skills/*/*")]
+    files = {each.relative_to(release).as_posix(): sha256(each.read_bytes()).hexdigest() for each in shipped}
+    write(release / ".specify/integration.json", json.dumps({"version": version, "integration": "claude"}))
+    write(release / ".specify/integrations/claude.manifest.json", json.dumps({"version": version, "files": files}))
 
 
 def copy_all(source, target):
@@ -84,7 +95,9 @@ class Subject:
                 write(release / f".specify/templates/t{number}.md", f"release {version}\n{body}")
             write(release / ".specify/memory/constitution.md", f"blank {version}\n")
             write(release / f".claude/commands/v{version}/new.md", "new\n")
-        write(root / ".specify/memory/constitution.md", "Weeks of work.\n")
+            write(release / ".claude/skills/speckit-plan/SKILL.md", "Plan.\n")
+            write_books(release, f"9.{version}.0")
+        write(root / ".specify/memory/constitution.md", "Weeks of work. Run /speckit.plan first.\n")
         write(root / "specs/001/spec.md", "A spec.\n")
         if not WINDOWS:
             (root / "specs/current").symlink_to("001")
@@ -103,6 +116,8 @@ class Subject:
         api.run(install(2))
         api.delete("junk")
         write(root / "specs/002/spec.md", "In no snapshot yet.\n")
+        if "9.2.0" not in (root / ".spk-snap.lock").read_text() or not api.fix(dry_run=True).changes:
+            raise SystemExit("the project has no lock to write, or nothing for doctor to fix")
         self.earlier = {each.id for each in api.snapshots()}
         self.before = self.state()
 

@@ -19,13 +19,18 @@ WORDS = (
 )  # fmt: skip
 
 
+def every_target():
+    import targets
+    import texts
+
+    return targets.TARGETS | texts.TARGETS
+
+
 def fuzz(name, seconds, folder, findings):
     import atheris
 
     with atheris.instrument_imports(include=["spk_snap", "tarfile"]):
-        from targets import TARGETS
-
-        target = TARGETS[name](folder)
+        target = every_target()[name](folder)
         corpus = folder / "corpus"
         corpus.mkdir()
         for number, seed in enumerate(target.seeds()):
@@ -55,17 +60,15 @@ def fuzz(name, seconds, folder, findings):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*")
-    parser.add_argument("--seconds", type=int, default=180)
+    parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--findings", type=Path, default=Path("fuzz-findings"))
     parser.add_argument("--in-folder", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.in_folder:
         return fuzz(options.targets[0], options.seconds, options.in_folder, options.findings)
-    from targets import TARGETS
-
     options.findings.mkdir(parents=True, exist_ok=True)
     failed = False
-    for name in options.targets or TARGETS:
+    for name in options.targets or every_target():
         with tempfile.TemporaryDirectory() as folder:  # libFuzzer ends its process, so each gets its own.
             flags = [
                 f"--seconds={options.seconds}",

@@ -1,4 +1,4 @@
-"""What is fuzzed. A target takes bytes, and raises only for a fault; `seeds` are well-formed inputs.
+"""The targets that read a store. A target takes bytes, and raises only for a fault; `seeds` are well-formed inputs.
 
 Each one puts right checksums around the bytes, or the fuzzer would never get past them.
 """
@@ -64,7 +64,7 @@ class Sample:
     def use_scope(self, record):
         with suppress(SpkSnapError):
             cover = Coverage(str(self.root), record.scope)
-            for path in (*cover.roots, *cover.passages):
+            for path in (*cover.roots, *cover.on_the_way):
                 os.fsencode(cover.place(path))
                 cover.covers(path)
 

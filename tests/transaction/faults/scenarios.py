@@ -1,7 +1,9 @@
 """The operations that are put through faults, each with the small history that it starts from."""
 
+import json
 import shutil
 from collections.abc import Callable
+from hashlib import sha256
 from typing import NamedTuple
 
 from support.commands import WINDOWS, argv, py
@@ -129,6 +131,36 @@ def shared(box):
     saved(box)
 
 
+def _release(box, number):
+    """One that no fingerprints know, with Spec Kit's books."""
+    version, files = f"9.{number}.0", {T: _PLAN.format(number), ".claude/skills/speckit-plan/SKILL.md": "Plan.\n"}
+    listed = {path: sha256(text.encode()).hexdigest() for path, text in files.items()}
+    files[".specify/integration.json"] = json.dumps({"version": version, "integration": "claude"})
+    files[".specify/integrations/claude.manifest.json"] = json.dumps({"version": version, "files": listed})
+    for path, text in files.items():
+        box.write(f"../out/{version}/{path}", text)
+
+
+def installed(box):
+    """The lock has the first release. A rule and a template name a command by its old name."""
+    box.write(M, "Always run /speckit.plan first.\n")
+    for number in (1, 2):
+        _release(box, number)
+    sh(box, py("copy('../out/9.1.0', '.')"))
+    box.api.checkpoint("first")
+    box.append(T, "Then /speckit.plan again.\n")
+    assert "9.1.0" in box.read(".spk-snap.lock") and len(box.api.fix(dry_run=True).changes) == 2
+
+
+def cut(box):
+    """The next prompt finds the memory cut, and retention must spare the full copy."""
+    saved(box)
+    box.write(".spk-snap.toml", "[retention]\nkeep_last = 1\nkeep_days = 0\n")
+    box.write(M, "".join(f"Rule {number} must hold.\n" for number in range(30)))
+    box.api.autosave()
+    box.write(M, "stub\n")
+
+
 def script(box, end):
     box.api.begin()
     box.write(M, "blank\n")
@@ -171,6 +203,9 @@ SCENARIOS = {
     "resolve": Scenario(conflicted, lambda box: box.api.resolve(T, "theirs")),
     "resolve-all": Scenario(twice_conflicted, lambda box: box.api.resolve_all("theirs")),
     "carry": Scenario(wiped, lambda box: box.api.carry("mine")),
+    "lock": Scenario(installed, lambda box: sh(box, py("copy('../out/9.2.0', '.')"))),
+    "fix": Scenario(installed, lambda box: box.api.fix()),
+    "hook": Scenario(cut, lambda box: box.api.autosave()),
     "import": Scenario(exported, lambda box: box.api.import_archive(box.out / "second.tar.gz")),
     "delete": Scenario(conflicted, lambda box: box.api.delete("last")),
     "gc": Scenario(littered, lambda box: box.api.gc()),
