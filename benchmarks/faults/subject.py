@@ -113,10 +113,10 @@ class Subject:
         api.checkpoint("junk")
         (root / "specs/junk.md").unlink()
         api.checkpoint("edited")
-        api.run(install(2))
+        upgraded = api.run(install(2)).report
         api.delete("junk")
         write(root / "specs/002/spec.md", "In no snapshot yet.\n")
-        if "9.2.0" not in (root / ".spk-snap.lock").read_text() or not api.fix(dry_run=True).changes:
+        if ".spk-snap.lock" not in [each.path for each in upgraded.changes] or not api.fix(dry_run=True).changes:
             raise SystemExit("the project has no lock to write, or nothing for doctor to fix")
         self.earlier = {each.id for each in api.snapshots()}
         self.before = self.state()
@@ -128,7 +128,7 @@ class Subject:
     def reset(self):
         """The root folder itself stays, because the state folder knows it by its inode."""
         for place in (*self.root.iterdir(), self.base / "state"):
-            shutil.rmtree(place)
+            shutil.rmtree(place) if place.is_dir() else place.unlink()
         copy_all(self._template, self.base)
         time.sleep(0.01)  # Past the clock tick, or a command would seem to have written these files.
 

@@ -149,7 +149,11 @@ def installed(box):
     sh(box, py("copy('../out/9.1.0', '.')"))
     box.api.checkpoint("first")
     box.append(T, "Then /speckit.plan again.\n")
-    assert "9.1.0" in box.read(".spk-snap.lock") and len(box.api.fix(dry_run=True).changes) == 2
+    assert T in box.read(".spk-snap.lock") and len(box.api.fix(dry_run=True).changes) == 2
+
+
+def upgrade_with_lock(box):
+    return sh(box, py("copy('../out/9.2.0', '.')"))
 
 
 def cut(box):
@@ -203,7 +207,7 @@ SCENARIOS = {
     "resolve": Scenario(conflicted, lambda box: box.api.resolve(T, "theirs")),
     "resolve-all": Scenario(twice_conflicted, lambda box: box.api.resolve_all("theirs")),
     "carry": Scenario(wiped, lambda box: box.api.carry("mine")),
-    "lock": Scenario(installed, lambda box: sh(box, py("copy('../out/9.2.0', '.')"))),
+    "lock": Scenario(installed, upgrade_with_lock),
     "fix": Scenario(installed, lambda box: box.api.fix()),
     "hook": Scenario(cut, lambda box: box.api.autosave()),
     "import": Scenario(exported, lambda box: box.api.import_archive(box.out / "second.tar.gz")),

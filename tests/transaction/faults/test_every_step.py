@@ -13,6 +13,7 @@ _ELSEWHERE = [
 ]
 #: Long, and mostly the steps of another scenario. CI gives them no errors.
 _VARIATIONS = ("merge-packs", "wrap-check", "wrap-check-fails", "wrap-delete", "begin-rollback", "rollback")
+_VARIATIONS += ("lock", "hook")
 # With no spare, a store that is deleted is gone, and nothing vouches for a path outside the project.
 _NEED_A_SPARE = ("wrap-remove", "wrap-shared", "rebuild")
 CASES = [
@@ -43,3 +44,8 @@ def test_a_real_death_leaves_the_disk_that_the_harness_takes_for_it(open_lab):
     trials = open_lab("linked").prepare("restore")
     for number, (step, image) in enumerate(trials.moments[:-1]):
         assert trials.really_killed(number).key() == image.key(), step
+
+
+def test_the_lock_is_among_what_its_scenario_writes(box):
+    SCENARIOS["lock"].prepare(box)
+    assert ".spk-snap.lock" in [each.path for each in SCENARIOS["lock"].act(box).report.changes]
