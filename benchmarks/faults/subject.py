@@ -64,7 +64,10 @@ def write_books(release, version):
     shipped = [*release.glob(".specify/templates/*"), *release.glob(".claude/skills/*/*")]
     files = {each.relative_to(release).as_posix(): sha256(each.read_bytes()).hexdigest() for each in shipped}
     write(release / ".specify/integration.json", json.dumps({"version": version, "integration": "claude"}))
-    write(release / ".specify/integrations/claude.manifest.json", json.dumps({"version": version, "files": files}))
+    write(
+        release / ".specify/integrations/claude.manifest.json",
+        json.dumps({"version": version, "files": files}),
+    )
 
 
 def copy_all(source, target):
@@ -116,7 +119,10 @@ class Subject:
         upgraded = api.run(install(2)).report
         api.delete("junk")
         write(root / "specs/002/spec.md", "In no snapshot yet.\n")
-        if ".spk-snap.lock" not in [each.path for each in upgraded.changes] or not api.fix(dry_run=True).changes:
+        if (
+            ".spk-snap.lock" not in [each.path for each in upgraded.changes]
+            or not api.fix(dry_run=True).changes
+        ):
             raise SystemExit("the project has no lock to write, or nothing for doctor to fix")
         self.earlier = {each.id for each in api.snapshots()}
         self.before = self.state()

@@ -1,5 +1,6 @@
-"""The targets that read a store. A target takes bytes, and raises only for a fault; `seeds` are well-formed inputs.
+"""The targets that read a store.
 
+A target takes bytes, and raises only for a fault. Its `seeds` are well-formed inputs.
 Each one puts right checksums around the bytes, or the fuzzer would never get past them.
 """
 

@@ -21,7 +21,8 @@ from spk_snap.worktree.names import LOCK_NAME
 _FORMATS = {
     "markdown": (
         ".specify/templates/plan.md",
-        "---\nname: plan\n---\n# Plan\n\n1. Read *it*.\n   - one\n2. Write.\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n"
+        "---\nname: plan\n---\n# Plan\n\n1. Read *it*.\n   - one\n2. Write.\n\n"
+        "| a | b |\n|---|---|\n| 1 | 2 |\n\n"
         "## Run\n\n```sh\nmake\n```\n<!-- SPECKIT START -->\nx\n<!-- SPECKIT END -->\n",
         ("2. Write.", "2. Test.\n3. Write well."),
         ("Write", "Draft"),
@@ -47,7 +48,7 @@ _FORMATS = {
     ),
     "powershell": (
         "a.ps1",
-        "<# c #>\nfunction F($a) {\n  if ($a) { \"$(1)`\"\" }\n}\n$t = @'\nx\n'@\n",
+        '<# c #>\nfunction F($a) {\n  if ($a) { "$(1)`"" }\n}\n$t = @\'\nx\n\'@\n',
         ("if ($a)", "if ($b)"),
         ("($a) { ", "($a -eq 1) { "),
     ),
@@ -176,7 +177,9 @@ class CommandLines:
                 given = (
                     [*each.names[:1], *["2"] * (each.type is not bool)] for each in declared(run).values()
                 )
-                found.append("\n".join([name, *word.split(), *(w for words in given for w in words)]).encode())
+                found.append(
+                    "\n".join([name, *word.split(), *(w for words in given for w in words)]).encode()
+                )
         return found
 
     def _by_typer(self, words):
@@ -199,7 +202,9 @@ class CommandLines:
         if quick:
             run, directory, values = quick
             lists = {key: list(slow[1][key] or ()) for key, each in declared(run).items() if each.many}
-            assert repr((directory, sorted(values.items()))) == repr((slow[0], sorted((slow[1] | lists).items())))
+            assert repr((directory, sorted(values.items()))) == repr(
+                (slow[0], sorted((slow[1] | lists).items()))
+            )
 
 
 TARGETS = {

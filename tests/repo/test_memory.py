@@ -102,10 +102,12 @@ def test_text_that_moved_is_no_loss_however_it_is_wrapped(box, turn, place):
     assert not lost(box) and not told(box)
 
 
-def test_text_that_turns_up_a_prompt_later_ends_the_warning(box, turn):
+@pytest.mark.parametrize("place", ["AGENTS.md", "docs/rules.md"])
+def test_text_that_turns_up_a_prompt_later_ends_the_warning(box, turn, place):
     turn(rules(200))
     turn("stub")
-    turn(rules(200), "AGENTS.md")
+    assert [each.code for each in box.api.doctor()] == ["lost-text"]
+    box.write(place, rules(200))
     assert not lost(box)
 
 

@@ -67,7 +67,9 @@ def confirm_restore(project: Project, ref: str, plan: Plan, as_json: bool) -> bo
 
 def review_changes(report: Report, diff: Diff) -> bool:
     show_diff(diff, to_person=True)
-    list_notes(err, report.notes, None)
+    list_notes(
+        err, report.notes, None, kit=report.kit, findings=report.findings, differences=report.differences
+    )
     list_changes(err, quiet_changes(report.changes, report.notes), _MOST_LISTED)
     if not report.changes:
         err("No protected file changed.")

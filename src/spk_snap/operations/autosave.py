@@ -75,5 +75,5 @@ def _tell_of_lost_text(repo: LockedRepo) -> None:
     for lost in untold[:_MOST_TOLD]:
         repo.reporter.notice(Alert("\n".join(in_words(lost))))
     if untold[_MOST_TOLD:]:
-        repo.reporter.notice(Alert("more files lost their text too. To see them all: spk-snap status"))
+        repo.reporter.notice(Alert("more files lost their text too. To see them: spk-snap status"))
     guard.save()

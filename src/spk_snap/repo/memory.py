@@ -6,6 +6,8 @@ read is noted among the store's caches. Without that note it reads the history a
 """
 
 import os
+import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -34,9 +36,10 @@ from spk_snap.worktree.coverage import Coverage, shown
 _SMALLEST = 200
 #: A text is wholly somewhere if at most this share of its phrases is missing.
 _SLACK = 0.1
+_PHRASES_KEPT = 20
 
 
-class Copy(Struct):
+class Copy(Struct, eq=False):
     """A version of a file from before it shrank."""
 
     path: str
@@ -46,8 +49,10 @@ class Copy(Struct):
     node: Node
     #: Whether the file has since been cut to under half, and nobody has looked for the text yet.
     due: bool = False
-    #: Once the text is lost, the phrases that were found nowhere.
+    #: Once the text is lost: a few of the phrases that were found nowhere, and when that was.
     missing: list[bytes] = []
+    looked_at: float = 0
+    lines: int = 0
     told: bool = False
 
 
@@ -125,54 +130,62 @@ class Guard:
     def _follow(self, cover: Coverage, steps: Iterable[Difference], holder: Record, state: str) -> None:
         """`holder` has the old side of the steps."""
         watched = {copy.path: copy for copy in self._copies if not (copy.due or copy.missing)}
+        regrown = set[Copy]()
         for step in steps:
             self._changed.append(step.path)
             old, size = step.old_file, step.new_file.size if step.new_file else 0
             if earlier := watched.get(step.path):
                 earlier.due = 2 * size < earlier.node.size
                 if size >= earlier.node.size:
-                    self._copies.remove(earlier)
+                    regrown.add(earlier)
             if old and size < old.size and _SMALLEST <= old.size <= phrases.MAX_TEXT:
                 is_cut = 2 * size < old.size
                 if (is_cut or not earlier) and _is_guarded(cover, step.path):
                     self._copies.append(Copy(step.path, holder.id, state, old, due=is_cut))
+        self._copies = [copy for copy in self._copies if copy not in regrown]
 
     def _look_for_text(self, cover: Coverage) -> None:
-        changed = [cover.place(path) for path in set(self._changed) if cover.covers(path)]
-        if missing := {phrase for copy in self._copies for phrase in copy.missing}:
-            back = missing - phrases.missing_from(changed, missing)
-            for copy in self._copies:
-                copy.due |= not back.isdisjoint(copy.missing)
-        due = [(copy, phrases.sample(self._text(copy))) for copy in self._copies if copy.due]
-        if not due:
+        if not any(copy.due or copy.missing for copy in self._copies):
             return
-        own = [cover.place(copy.path) for copy, _ in due if cover.covers(copy.path)]
-        places = chain(own, changed, phrases.prose_files(cover))
-        missing = phrases.missing_from(places, (phrase for _, sample in due for phrase in sample))
-        for copy, sample in due:
-            gone = [phrase for phrase in sample if phrase in missing]
-            copy.due, copy.missing = False, gone if 2 * len(gone) > len(sample) else []
-            if len(gone) <= _SLACK * len(sample):
-                self._copies.remove(copy)
-        for path in {copy.path for copy, _ in due}:
-            self._drop_needless([copy for copy in self._copies if copy.path == path])
+        changed = [cover.place(path) for path in set(self._changed) if cover.covers(path)]
+        if lost := [copy for copy in self._copies if copy.missing]:
+            newer = phrases.prose_files(cover, min(copy.looked_at for copy in lost))
+            wanted = (phrase for copy in lost for phrase in copy.missing)
+            missing = phrases.missing_from(map(phrases.read, chain(changed, newer)), wanted)
+            for copy in lost:
+                copy.due |= not missing.issuperset(copy.missing)
+        if due := [copy for copy in self._copies if copy.due]:
+            own = [cover.place(copy.path) for copy in due if cover.covers(copy.path)]
+            self._judge(due, chain(own, changed, phrases.prose_files(cover)))
 
-    def _drop_needless(self, copies: list[Copy]) -> None:
-        """Of two copies of one file that say nearly the same, the newer stays. Else the fuller one does."""
+    def _judge(self, due: list[Copy], places: Iterable[str]) -> None:
+        samples, now, by_path = {}, time.time(), defaultdict(list)
+        for copy in due:
+            samples[copy], copy.lines = phrases.sample(text := self._text(copy)), len(lines_of(text))
+        missing = phrases.missing_from(map(phrases.read, places), chain(*samples.values()))
+        for copy in self._copies:
+            if (sample := samples.get(copy)) is not None:
+                gone = [phrase for phrase in sample if phrase in missing]
+                if len(gone) <= _SLACK * len(sample):
+                    continue
+                copy.due, copy.looked_at = False, now
+                copy.missing = phrases.spread(gone, _PHRASES_KEPT) if 2 * len(gone) > len(sample) else []
+            by_path[copy.path].append(copy)
+        self._copies = [copy for copies in by_path.values() for copy in self._worth_keeping(copies)]
+
+    def _worth_keeping(self, copies: list[Copy]) -> list[Copy]:
+        """A lost copy goes if another holds nearly all of its text. Of two that are alike, the older goes."""
         lost = [copy for copy in copies if copy.missing]
-        needless = [copy for copy in copies if not copy.missing]
-        needless.sort(key=lambda copy: copy.node.size)
-        del needless[-1:]
         for copy in list(lost):
-            sample = phrases.sample(self._text(copy))
-            for other in (each for each in lost if each is not copy):
-                text = phrases.words(self._text(other))
-                if sum(phrase not in text for phrase in sample) <= _SLACK * len(sample):
-                    other.told |= copy.told
-                    lost.remove(copy)
-                    needless.append(copy)
-                    break
-        self._copies = [copy for copy in self._copies if copy not in needless]
+            if other := next((each for each in lost if each is not copy and self._holds(each, copy)), None):
+                other.told |= copy.told
+                lost.remove(copy)
+        watched = sorted((copy for copy in copies if not copy.missing), key=lambda copy: copy.node.size)
+        return lost + watched[-1:]
+
+    def _holds(self, copy: Copy, other: Copy) -> bool:
+        sample = phrases.sample(self._text(other))
+        return len(phrases.missing_from([self._text(copy)], sample)) <= _SLACK * len(sample)
 
     def _text(self, copy: Copy) -> bytes:
         try:
@@ -197,7 +210,7 @@ class Guard:
         path = shown(copy.path)
         now = phrases.read(os.path.join(self._repo.root, path))
         ref = short(copy.snapshot) + copy.state
-        return LostText(path, ref, len(lines_of(self._text(copy))), len(lines_of(now)))
+        return LostText(path, ref, copy.lines, len(lines_of(now)))
 
 
 def _kept_as_written(record: Record) -> bool:

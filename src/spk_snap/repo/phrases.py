@@ -9,7 +9,7 @@ from spk_snap.text.lines import decode
 from spk_snap.worktree.coverage import Coverage, is_left_out
 
 MAX_TEXT = 8 << 20
-_WORDS_IN_A_PHRASE = 5
+_WORDS_IN_A_PHRASE = 4
 _SAMPLE = 100
 _SIGNS_TO_SPACES = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 _PROSE = (".md", ".mdc", ".mdx", ".txt", ".rst", ".adoc")
@@ -17,19 +17,20 @@ _PROSE = (".md", ".mdc", ".mdx", ".txt", ".rst", ".adoc")
 _MOST_NAMES, _MOST_BYTES = 20_000, 16 << 20
 
 
-def words(data: bytes) -> bytes:
-    """The words, with one space around each. Binary data has none."""
-    plain = decode(data).encode(errors="replace").translate(_SIGNS_TO_SPACES)
-    return b" %s " % b" ".join(plain.split())
+def _every_phrase(data: bytes) -> Iterator[bytes]:
+    """One starts at each word. Binary data has none."""
+    words = decode(data).encode(errors="replace").translate(_SIGNS_TO_SPACES).split()
+    return map(b" ".join, zip(*(words[at:] for at in range(_WORDS_IN_A_PHRASE)), strict=False))
+
+
+def spread(phrases: list[bytes], most: int) -> list[bytes]:
+    size = min(len(phrases), most)
+    return [phrases[at * len(phrases) // size] for at in range(size)]
 
 
 def sample(data: bytes) -> list[bytes]:
     """Phrases from all over a text. One that it repeats counts once."""
-    every = words(data).split()
-    starts = range(0, len(every), _WORDS_IN_A_PHRASE)
-    found = list(dict.fromkeys(b" %s " % b" ".join(every[at : at + _WORDS_IN_A_PHRASE]) for at in starts))
-    size = min(len(found), _SAMPLE)
-    return [found[at * len(found) // size] for at in range(size)]
+    return spread(list(dict.fromkeys(_every_phrase(data))), _SAMPLE)
 
 
 def read(place: str) -> bytes:
@@ -39,18 +40,17 @@ def read(place: str) -> bytes:
         return b""
 
 
-def missing_from(places: Iterable[str], phrases: Iterable[bytes]) -> set[bytes]:
+def missing_from(texts: Iterable[bytes], phrases: Iterable[bytes]) -> set[bytes]:
     missing, budget = set(phrases), _MOST_BYTES
-    for place in places:
-        text = words(read(place))
-        missing = {phrase for phrase in missing if phrase not in text}
+    for text in texts:
+        missing.difference_update(_every_phrase(text))
         budget -= len(text)
         if not missing or budget < 0:
             break
     return missing
 
 
-def prose_files(cover: Coverage) -> Iterator[str]:
+def prose_files(cover: Coverage, changed_since: float = 0) -> Iterator[str]:
     """Those of the whole project, protected or not, with the most recently changed first."""
     found, folders, names = [], [cover.root], 0
     while folders and names < _MOST_NAMES:
@@ -62,7 +62,7 @@ def prose_files(cover: Coverage) -> Iterator[str]:
                     folders += [entry.path] * _is_part_of_project(cover, entry)
                 elif entry.name.lower().endswith(_PROSE):
                     found.append((entry.stat(follow_symlinks=False).st_mtime, entry.path))
-    yield from (place for _, place in sorted(found, reverse=True))
+    yield from (place for time, place in sorted(found, reverse=True) if time >= changed_since)
 
 
 def _is_part_of_project(cover: Coverage, folder: os.DirEntry[str]) -> bool:

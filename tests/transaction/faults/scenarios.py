@@ -133,7 +133,10 @@ def shared(box):
 
 def _release(box, number):
     """One that no fingerprints know, with Spec Kit's books."""
-    version, files = f"9.{number}.0", {T: _PLAN.format(number), ".claude/skills/speckit-plan/SKILL.md": "Plan.\n"}
+    version, files = (
+        f"9.{number}.0",
+        {T: _PLAN.format(number), ".claude/skills/speckit-plan/SKILL.md": "Plan.\n"},
+    )
     listed = {path: sha256(text.encode()).hexdigest() for path, text in files.items()}
     files[".specify/integration.json"] = json.dumps({"version": version, "integration": "claude"})
     files[".specify/integrations/claude.manifest.json"] = json.dumps({"version": version, "files": listed})

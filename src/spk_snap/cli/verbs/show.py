@@ -91,8 +91,17 @@ def _report_lines(report: Report, *, brief: bool = False) -> list[list[Part]]:
     for label, value in facts.items():
         if value:
             say((f"{label:<10}", "dim"), value)
-    if report.notes or (report.changes and not brief):
+    for step in () if brief else report.steps:
+        say((f"{'Ran':<10}", "dim"), command_line(step))
+    if report.notes or report.findings or report.differences or (report.changes and not brief):
         say("What it had done, before the rollback:" if report.reason else "What it did:")
-        list_notes(say, report.notes, None if report.reason else it.short_id)
+        list_notes(
+            say,
+            report.notes,
+            None if report.reason else it.short_id,
+            kit=report.kit,
+            findings=report.findings,
+            differences=report.differences,
+        )
         list_changes(say, [] if brief else quiet_changes(report.changes, report.notes))
     return lines

@@ -8,6 +8,8 @@ from spk_snap.repo.memory import in_words
 from spk_snap.reporter import command_line, count, human_size, some
 from spk_snap.results import LostText, Status
 
+_MOST_LOST = 10
+
 
 def run(context: Context, *, as_json: bool = JSON) -> int:
     """Say what is protected, what has changed since the last snapshot, and what needs attention."""
@@ -65,10 +67,17 @@ def _show_status(now: Status) -> None:
 
 
 def _show_lost_text(files: list[LostText]) -> None:
-    for lost in files:
+    for lost in files[:_MOST_LOST]:
         what, way_back = in_words(lost)
         out((what + ".", "red"))
         out("  ", way_back)
+    if files[_MOST_LOST:]:
+        out(
+            (
+                f"{len(files) - _MOST_LOST:,} more files lost their text. To see them all: spk-snap doctor",
+                "red",
+            )
+        )
     if files:
         snapshots = " ".join(dict.fromkeys(lost.ref.partition(":")[0] for lost in files))
         out(f"  The full text is kept for you. If nobody needs it: spk-snap delete {snapshots}")
