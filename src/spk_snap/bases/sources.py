@@ -64,10 +64,13 @@ def nearest_of_a_known_release(ask: Question) -> Found | None:
             preset=each.addon.key if each.addon.kind == "preset" else "",
             made_from=each.source,
         )
-        # A preset may not have reached this agent.
-        added, missing, size = compared(each.data, ask.data)
-        found += [made] if origin.addon or is_version_of(missing, size) or not added else []
-    counts = [compared(evidence.text(each.node), ask.data)[:2] for each in found]
+        found += [made] if origin.addon or _has_reached(each.data, ask.data) else []
+    counts = [
+        (0, 0)
+        if evidence.same_text(each.node, ask.node)
+        else compared(evidence.text(each.node), ask.data)[:2]
+        for each in found
+    ]
     is_known = origin.addon or not evidence.matcher.is_newer(origin)
     match = _nearest(ask) if is_known and (0, 0) not in counts else None
     if match and (not found or (match.cost, match.missing) <= min(counts)):
@@ -81,6 +84,12 @@ def nearest_of_a_known_release(ask: Question) -> Found | None:
         if found
         else None
     )
+
+
+def _has_reached(preset: bytes, data: bytes | None) -> bool:
+    """Spec Kit does not render a preset for every agent."""
+    added, missing, size = compared(preset, data)
+    return is_version_of(missing, size) or not added
 
 
 def _nearest(ask: Question) -> Match | None:

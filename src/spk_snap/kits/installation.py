@@ -154,19 +154,19 @@ class Installation:
         return []
 
 
-class Origin(Struct, frozen=True):
+class Origin(Struct, frozen=True, dict=True):
     """One path, with the kit that answers for it."""
 
     installation: Installation
     #: The path by which the kit knows it.
     name: ShownPath
 
-    @property
+    @cached_property
     def ships(self) -> bool:
         """Whether the path looks like one that the kit's installer writes."""
         return self.installation.ships(self.name)
 
-    @property
+    @cached_property
     def digest(self) -> str | None:
         if listed := self.installation.listed.get(self.name):
             return listed.digest
@@ -174,15 +174,15 @@ class Origin(Struct, frozen=True):
             next((each.digest for each in self.installation.addons if each.manifest == self.name), "") or None
         )
 
-    @property
+    @cached_property
     def release(self) -> str:
         return self.installation.release(self.name)
 
-    @property
+    @cached_property
     def addon(self) -> Addon | None:
         return self.installation.addon(self.name)
 
-    @property
+    @cached_property
     def version(self) -> str:
         """The version of whatever ships the path, as a recorded base names it. Empty when none is known."""
         addon = self.addon

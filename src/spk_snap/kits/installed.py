@@ -31,6 +31,7 @@ class Installed:
         ]
         self._listed = {name for each in (self.spec_kit, *self._others) for name in each.listed}
         self._listed_folders = set(map(posixpath.dirname, self._listed))
+        self._origins: dict[str, Origin] = {}
         self._links = self._links_on_the_way()
         self._targets = {target: link for link, target in self._links.items()}
 
@@ -51,6 +52,11 @@ class Installed:
         return next((each for each in self._others if each.kit is kit), None) or Installation(kit, self.files)
 
     def origin(self, path: str) -> Origin:
+        if path not in self._origins:
+            self._origins[path] = self._origin(path)
+        return self._origins[path]
+
+    def _origin(self, path: str) -> Origin:
         name = shown(path)
         if name not in self._listed and not layouts.owners(name):
             name = ShownPath(_translated(name, self._targets))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 import msgspec
@@ -12,6 +12,7 @@ from spk_snap.store.records import Scope
 from spk_snap.worktree.config import Config
 
 DATA = os.path.join(os.path.dirname(__file__), "data")
+_PATHS_REMEMBERED = 1 << 14
 _POLICIES: tuple[Policy, ...] = ("merge", "track", "keep", "upstream")
 _LAUNCHERS = ("npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx", "uvx", "uv", "pipx")
 
@@ -204,12 +205,27 @@ def scope_of(kits: list[Kit], config: Config) -> Scope:
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
+    # The cheap test first: compiling every pattern would cost more than the merge.
+    starts, ends = _fixed_parts(patterns := tuple(patterns))
+    if not (path.startswith(starts) and path.endswith(ends)):
+        return False
     from fnmatch import fnmatchcase
 
-    # The cheap test first: compiling every pattern would cost more than the merge.
-    return any(path.startswith(p.partition("*")[0]) and fnmatchcase(path, p) for p in patterns)
+    return any(
+        path.startswith(start) and fnmatchcase(path, each)
+        for start, each in zip(starts, patterns, strict=True)
+    )
 
 
+@cache
+def _fixed_parts(patterns: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """What each pattern has before its first `*`, and after its last."""
+    return tuple(each.partition("*")[0] for each in patterns), tuple(
+        each.rpartition("*")[2] for each in patterns
+    )
+
+
+@lru_cache(maxsize=_PATHS_REMEMBERED)
 def listed_kind(path: str) -> Literal["ignore", "settings", "instructions"] | None:
     name = path.rpartition("/")[2]
     if name.startswith(".") and name.endswith("ignore"):
@@ -219,5 +235,6 @@ def listed_kind(path: str) -> Literal["ignore", "settings", "instructions"] | No
     return "instructions" if any(matches(path, kit.instructions) for kit in all_kits()) else None
 
 
+@lru_cache(maxsize=_PATHS_REMEMBERED)
 def is_bookkeeping(path: str) -> bool:
     return any(matches(path, kit.bookkeeping) for kit in all_kits())

@@ -53,7 +53,13 @@ class Context:
 
     def next_base(self, path: str, base: Base | None, ours: Node, theirs: Node) -> Node | None:
         """None where the shipped file is known and `theirs` is not it: a `sed` or an editor wrote that."""
-        if theirs.is_file and not self.new.listed_form(path, theirs):
+        origin = self.new.installed.origin(path)
+        is_rendered = (
+            self.installer
+            and self.installer.has_shipped(origin, True)
+            and origin.installation.role(origin.name)
+        )
+        if theirs.is_file and not is_rendered and not self.new.listed_form(path, theirs):
             now = authorship(self.new, path, theirs, search=False)
             is_known = now.base and now.base.is_derived and now.base.confirmed
             if not now.is_unedited and (is_known or (base and base.confirmed and not self.installer)):

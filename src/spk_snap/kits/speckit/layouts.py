@@ -7,7 +7,7 @@ from functools import cache
 import msgspec
 
 from spk_snap.kits.kit import DATA, matches
-from spk_snap.kits.manifests import version_key
+from spk_snap.kits.manifests import top_folder, version_key
 
 _ENDING = r"(?:(?:\.agent)?/SKILL\.md|\.agent\.md|\.prompt\.md|\.mdc?|\.toml|\.yaml)"
 #: Those in `.specify` are sources, but for the ones to which `extension add --dev` links.
@@ -51,7 +51,17 @@ def owners(path: str) -> list[str]:
     """The agents that could have a command file at this path."""
     if "speckit" not in path:
         return []
-    return [key for key, each in agents().items() if matches(path, each.globs + each.legacy + each.optional)]
+    nearby = _by_top_folder().get(top_folder(path), {})
+    return [key for key, patterns in nearby.items() if matches(path, patterns)]
+
+
+@cache
+def _by_top_folder() -> dict[str, dict[str, list[str]]]:
+    found: dict[str, dict[str, list[str]]] = {}
+    for key, each in agents().items():
+        for pattern in each.globs + each.legacy + each.optional:
+            found.setdefault(top_folder(pattern), {}).setdefault(key, []).append(pattern)
+    return found
 
 
 @cache
@@ -63,6 +73,7 @@ def command_name(path: str) -> str | None:
     return found[1].replace(".", "-") if found else None
 
 
+@cache
 def pattern_of(path: str) -> str:
     """The layout of a command's file."""
     found = _PREFIXED.fullmatch(path) or _UNPREFIXED.fullmatch(path)
