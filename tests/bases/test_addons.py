@@ -145,8 +145,8 @@ def test_an_override_that_hides_a_change_is_named(project):
     box = project("0.9.4")
     box.write(".specify/templates/overrides/plan-template.md", box.read(T))
     box.write(".specify/templates/overrides/spec-template.md", "Ours.\n")
-    (hiding,) = [each for each in box.api.upgrade().warnings if "overrides" in each]
-    assert "overrides/plan-template.md" in hiding and "spec-template" not in hiding
+    behind = [each.path for each in box.api.upgrade().findings if each.code == "behind-upstream"]
+    assert behind == [".specify/templates/overrides/plan-template.md"]
 
 
 def hooks(*commands):

@@ -59,6 +59,21 @@ def test_one_that_the_users_own_command_calls_stays_with_what_it_needs(empty, up
     assert empty.read(CONTEXT) == OLD[CONTEXT] and empty.read(FORM) == OLD[FORM]
 
 
+@pytest.mark.parametrize(
+    ("path", "content", "stays"),
+    [
+        (".claude/settings.json", f'{{"hooks": {{"Stop": [{{"command": "{CONTEXT} claude"}}]}}}}', True),
+        ("Makefile", f"context:\n\t{CONTEXT}\n", True),
+        (".claude/settings.json", f'{{"permissions": {{"allow": ["Bash({CONTEXT}:*)"]}}}}', False),
+        ("README.md", f"We once had {CONTEXT}.\n", False),
+    ],
+)
+def test_one_stays_while_any_file_of_the_users_calls_it(empty, upgraded, path, content, stays):
+    empty.git("init")
+    upgraded(OLD | {path: content})
+    assert (empty / CONTEXT).exists() == stays
+
+
 def test_a_rewrite_that_calls_one_is_a_conflict(empty, upgraded):
     mine = f"All our own words.\nRun {CONTEXT}\n"
     assert upgraded(OLD | {COMMAND: mine}) == {SKILL: "calls-gone"}

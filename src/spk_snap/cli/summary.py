@@ -1,6 +1,7 @@
 """What a transaction did: first what needs the owner, then what is different, and the way back last."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from spk_snap.cli.context import Context
 from spk_snap.cli.terminal import Style, err
@@ -114,7 +115,7 @@ def list_notes(
 
 
 def _list(say: Say, items: list[Item], hint: str) -> None:
-    for item, following in zip(items, [*items[1:], None], strict=True):
+    for item, following in zip_longest(items, items[1:]):
         place = f"{item.path}:{item.line}" if item.line else item.path
         say("  ", _label(item.case), place, (f"   {item.text}" if item.text else "", "dim"))
         if item.case == "broken" and not (following and following.hint == item.hint):

@@ -26,6 +26,7 @@ def with_aftermath(
     if installer.kit is not new.installed.spec_kit.kit or account.is_idle:
         return replace(outcome, account=account)
     view = TreeView(old.objects, outcome.tree)
+    view = TreeView(old.objects, outcome.lock.into(view)) if outcome.lock else view
     merged = Evidence(repo, view, new.installed.files.cover, outcome.ledger)
     lock = merged.lock = outcome.lock or merged.lock
     remember_overrides(old, merged)

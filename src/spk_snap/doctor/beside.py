@@ -1,4 +1,4 @@
-"""The instructions that lie outside the protected paths, such as a subfolder's CLAUDE.md."""
+"""The instructions that lie outside the protected paths, such as a subfolder's CLAUDE.md or a guide."""
 
 import os
 import re
@@ -14,13 +14,15 @@ from spk_snap.worktree.coverage import Coverage
 _IN_THE_ROOT = re.compile(
     r"(README|CONTRIBUTING|CLAUDE|AGENTS?)\b.*\.md|\.\w+rules|Makefile|[Jj]ustfile|package\.json"
 )
-_ANYWHERE = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
 def files_beside(cover: Coverage, named: Sequence[str] = ()) -> list[str]:
     """With those at or below the `named` paths. A folder that is a project of its own is left to itself."""
     root = cover.root
-    found = {*filter(_IN_THE_ROOT.fullmatch, names_in(root)), *git.tracked_named(root, _ANYWHERE)}
+    found = {
+        *filter(_IN_THE_ROOT.fullmatch, names_in(root)),
+        *git.markdown_with(root, ["/speckit.", "/speckit-", ".specify/scripts/"]),
+    }
     for top in filter(None, named):
         inside = (
             os.path.join(folder, name)

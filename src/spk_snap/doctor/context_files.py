@@ -7,7 +7,10 @@ from spk_snap.doctor.subject import Subject
 from spk_snap.kits.speckit import agent_context
 from spk_snap.results import Finding
 
-_MARK = re.compile(r"<!-- SPECKIT START -->|^Auto-generated from all feature plans")
+#: A block that names no plan has nothing to go stale.
+_MARK = re.compile(
+    r"<!-- SPECKIT START -->(?=[^<]*specs/)|^Auto-generated from all feature plans", re.MULTILINE
+)
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -22,8 +25,8 @@ def check(subject: Subject) -> Iterator[Finding]:
             return
     real = {files.resolved(files.cover.behind_links(name)) for name in updated or ()}
     for name in dict.fromkeys(agent.layout.instructions for agent in agents):
-        lines = (subject.read(name) or "").split("\n")
-        number = next((at for at, line in enumerate(lines, 1) if _MARK.search(line)), None)
-        if number and files.resolved(files.cover.behind_links(name)) not in real:
+        mark = _MARK.search(text := subject.read(name) or "")
+        if mark and files.resolved(files.cover.behind_links(name)) not in real:
+            number = text.count("\n", 0, mark.start()) + 1
             message = "Spec Kit used to keep this part current, and nothing does now"
             yield Finding("context-not-updated", name, number, message, hint)

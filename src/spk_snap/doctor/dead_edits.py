@@ -12,6 +12,7 @@ from spk_snap.results import Finding
 
 _CALLED = re.compile(r"\.specify/(extensions/[\w-]+/)?(scripts/.*\.(sh|ps1|py)|templates/[\w-]+\.md)")
 _ANY_TEMPLATE = re.compile(r"\.specify/templates(?!/[\w-])")
+_INSTRUCTIONS = re.compile(r"(AGENTS|CLAUDE|GEMINI)\b|^[^.]*$|rules$|\.json$")
 _COMMENT = re.compile(r"(?m)^[ \t]*#.*|(?s:<#.*?#>)")
 _PERMISSION = re.compile(r"(?m)^\s*\"\w+\(.*\)\",?\s*$|^.*\": *true,?\s*$")
 
@@ -77,7 +78,8 @@ def _named(callers: list[Document], among: list[Document]) -> list[Document]:
 
 def _is_caller(subject: Subject, document: Document) -> bool:
     """Not what only describes the project, nor a command that its agent has moved on from."""
-    if document.is_source or "README" in document.name or document.name.startswith(".specify/memory/"):
+    is_guide = "README" in document.name or not (document.path or _INSTRUCTIONS.search(document.name))
+    if document.is_source or is_guide or document.name.startswith(".specify/memory/"):
         return document.name.endswith((*SCRIPTS, "extension.yml"))
     return document.origin.ships is False or not subject.spec_kit.is_left_over(document.origin.name)
 

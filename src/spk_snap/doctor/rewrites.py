@@ -23,9 +23,7 @@ class Behind(Struct, frozen=True):
     #: Upstream's file when the user's was last brought up to date, and now. Either may hold stand-ins.
     then: Entry
     now: bytes
-    #: The numbers of the lines that are new in `now`, and how many of the earlier ones are gone.
-    new_lines: list[int]
-    removed: int
+    changed_lines: int
 
     @property
     def is_override(self) -> bool:
@@ -43,7 +41,7 @@ def shipped_at(name: str) -> str:
 def check(subject: Subject) -> Iterator[Finding]:
     for each in all_behind(subject.evidence):
         since = f" since {each.then.label}" if each.then.label else ""
-        changed = count(len(each.new_lines) or each.removed, "line")
+        changed = count(each.changed_lines, "line")
         kind = "override" if each.is_override else "rewrite"
         message = f"your {kind} lacks upstream's changes{since} ({changed})"
         yield Finding(
@@ -65,16 +63,21 @@ def _behind(evidence: Evidence, name: str) -> Behind | None:
     recorded = evidence.lock.rewrite(name)
     if mine is None or now is None or not (then := recorded or _copied_from(evidence, name)):
         return None
-    # A change of formatting alone is nothing to catch up with.
-    old, new, has = (
+    added, removed = changes(then.text(), now)
+    has = {hashes_of(line).gist for line in lines_of(mine)}
+    is_lacking = not has.issuperset(added.values()) or (recorded and removed and not added)
+    return Behind(name, then, now, len(added) or removed) if is_lacking else None
+
+
+def changes(then: bytes, now: bytes) -> tuple[dict[int, bytes], int]:
+    """The gist of each new line by its number, and how many lines went. Formatting is no change."""
+    old, new = (
         [(at, gist) for at, line in enumerate(lines_of(data), 1) if (gist := hashes_of(line).gist) != NO_GIST]
-        for data in (then.text(), now, mine)
+        for data in (then, now)
     )
-    changes, taken = diff([gist for _, gist in old], [gist for _, gist in new]), {gist for _, gist in has}
-    added = [line for _, _, start, end in changes for line in new[start:end]]
-    removed = sum(end - start for start, end, _, _ in changes)
-    is_lacking = any(gist not in taken for _, gist in added) or (recorded and removed and not added)
-    return Behind(name, then, now, [at for at, _ in added], removed) if is_lacking else None
+    found = diff([gist for _, gist in old], [gist for _, gist in new])
+    added = dict(line for _, _, start, end in found for line in new[start:end])
+    return added, sum(end - start for start, end, _, _ in found)
 
 
 def _read(evidence: Evidence, name: str) -> bytes | None:

@@ -38,6 +38,7 @@ _SUFFIXES = (
 #: Folders that hold records of past work, which may well name what was there at the time.
 _RECORDS = re.compile(
     r"(?i)(^|/)[._]*(specs|plans|archived?|backups?|history|logs|sessions|old|(disabled|deprecated)[\w-]*)/"
+    r"|change-?log|release-?notes"
 )
 _ADDONS = re.compile(r"\.specify/(extensions|presets)/")
 _LARGEST = 1 << 20

@@ -42,6 +42,10 @@ def retire(context: Context, fates: Fates, names: list[str], kit: str) -> None:
             note = Note("kept", name, f"{kit} no longer has this file, and you had edited it", codes.RETIRED)
             fates[path] = Fate(notes=[note])
     fates.update(dict.fromkeys(going, Fate(retired=True, unedited=True)))
+    # A script whose edits followed it to a new name is also kept while it is called by the old one.
+    for path in context.moved_from.values():
+        is_script = path.endswith(_SCRIPTS) and fates.of(path).retired
+        going |= {path: node} if is_script and (node := context.old.view.file(path)) else {}
     while called := _still_called(context, fates, going):
         for path, caller in called.items():
             detail = f"{kit} no longer has this file, but {shown(caller)} uses it"

@@ -8,12 +8,11 @@ from spk_snap.bases.evidence import Evidence
 from spk_snap.bases.live import as_it_is
 from spk_snap.bases.lock import Entry
 from spk_snap.conflicts.open import OpenConflicts
-from spk_snap.doctor.rewrites import Behind, all_behind
+from spk_snap.doctor.rewrites import Behind, all_behind, changes
 from spk_snap.errors import NotFoundError, RefusedError
 from spk_snap.kits.launchers import is_offline
 from spk_snap.kits.manifests import version_key
 from spk_snap.kits.replay import Replayer
-from spk_snap.merge.authorship import authorship
 from spk_snap.platform import git
 from spk_snap.repo import diffs
 from spk_snap.repo.repo import Handle, Repo
@@ -47,7 +46,8 @@ def upstream(handle: Handle, paths: Sequence[PathArg]) -> list[UpstreamChange]:
 
 def _change(repo: Repo, evidence: Evidence, behind: Behind) -> UpstreamChange:
     new = _new_text(evidence, behind)
-    old, patch = behind.then.text(_texts(repo, evidence, behind, new)), None
+    old, patch = _old_text(repo, evidence, behind, new), None
+    added, removed = changes(old, new)
     if _is_whole(old):
         sides = (nodes.store_bytes(evidence.objects, data, 0o644) for data in (restyle(old, new), new))
         read = diffs.stored(evidence.objects)
@@ -57,8 +57,8 @@ def _change(repo: Repo, evidence: Evidence, behind: Behind) -> UpstreamChange:
         from_version=behind.then.label or None,
         to_version=evidence.installed.origin(behind.shipped_at).release or None,
         text=decode(new),
-        new_lines=behind.new_lines,
-        removed=behind.removed,
+        new_lines=list(added),
+        removed=removed,
         diff=patch,
     )
 
@@ -70,41 +70,53 @@ def _is_whole(data: bytes) -> bool:
 def _new_text(evidence: Evidence, behind: Behind) -> bytes:
     """In a fresh clone, a rewrite has taken the place of the only copy. The kit can make another."""
     path = evidence.installed.tree_path(behind.shipped_at)
-    origin, node = evidence.installed.origin(path), evidence.view.file(path)
-
-    def texts() -> Iterator[bytes | None]:
-        base = authorship(evidence, path, node, search=True).base if node else None
-        yield evidence.text(base.node) if base else None
-        yield from map(evidence.text, evidence.history.versions(path))
-        yield evidence.replays.find(origin)
-
-    new = (
-        behind.now
-        if _is_whole(behind.now)
-        else Entry.of("shipped", origin.name, "", behind.now).text(texts())
-    )
-    if not _is_whole(new):
+    origin = evidence.installed.origin(path)
+    if _is_whole(behind.now):
+        return behind.now
+    listed = (evidence.listed_form(path, node) for node in evidence.history.versions(path))
+    node = next(filter(None, listed), None)
+    if (new := evidence.text(node) if node else evidence.replays.find(origin)) is None:
         release = f"{origin.installation.kit.title} {origin.release}".strip()
         hint = f"Put {release} on the PATH, or install uv so that it can be fetched."
         raise RefusedError(f"this checkout has no copy of upstream's {origin.name}", hint)
     return new
 
 
-def _texts(repo: Repo, evidence: Evidence, behind: Behind, new: bytes) -> Iterator[bytes | None]:
+def _old_text(repo: Repo, evidence: Evidence, behind: Behind, new: bytes) -> bytes:
+    """A translation does not show for which kind of script its release was installed, so each is tried."""
+    matcher, name = evidence.matcher, evidence.installed.origin(behind.shipped_at).name
+    window = matcher.table.window(behind.then.label) or ()
+    kinds = [
+        Entry.of("rewrite", name, "", matcher.rebuilt(each, ()))
+        for each in matcher.table.of_path(name)
+        if any(at in each.releases for at in window) and len(each.lines) == behind.then.hashes.count(",")
+    ]
+    seen: list[bytes | None] = []
+    for texts in _texts(repo, evidence, behind, new):
+        seen += texts
+        if whole := next(filter(_is_whole, (entry.text(seen) for entry in (behind.then, *kinds))), None):
+            return whole
+    return behind.then.text(seen)
+
+
+def _texts(repo: Repo, evidence: Evidence, behind: Behind, new: bytes) -> Iterator[list[bytes | None]]:
     """Where the lines of upstream's earlier file may be, the cheapest first."""
     origin, release = evidence.installed.origin(behind.shipped_at), behind.then.label
-    yield new
-    for name in dict.fromkeys([behind.shipped_at, behind.name, *evidence.matcher.table.alike(origin.name)]):
-        yield from map(evidence.text, evidence.history.versions(evidence.installed.tree_path(name)))
-    for name in (behind.shipped_at, behind.name):
-        yield from git.versions(repo.root, name)
+    names = dict.fromkeys([behind.shipped_at, behind.name, *evidence.matcher.table.alike(origin.name)])
+    stored = (
+        node for name in names for node in evidence.history.versions(evidence.installed.tree_path(name))
+    )
+    yield [new, *map(evidence.text, stored)]
+    yield [
+        data for name in git.ever_tracked(repo.root, list(names)) for data in git.versions(repo.root, name)
+    ]
     kit = origin.installation.kit
     can_fetch = (
         kit.replay and not is_offline() and (not kit.fingerprints or version_key(release) >= _FIRST_TO_FETCH)
     )
     if can_fetch and ".dev" not in release and (recipe := origin.installation.recipe(release)):
         replay = Replayer(repo.reporter).get(kit, recipe)
-        yield from replay.files.values() if replay else ()
+        yield [data for name, data in replay.files.items() if name in names] if replay else []
 
 
 def catch_up(handle: Handle, path: PathArg, side: str | None, answer: bytes | None) -> Plan | None:

@@ -133,9 +133,10 @@ def tracked(root: str, paths: list[str]) -> list[str]:
     return _names(_git(root, "ls-files", "-z", "--", *paths))
 
 
-def tracked_named(root: str, names: Sequence[str]) -> list[str]:
-    """The tracked files that have one of these names, in any folder."""
-    return [path for path in tracked(root, ["."]) if path.rpartition("/")[2] in names]
+def markdown_with(root: str, texts: list[str]) -> list[str]:
+    """The tracked Markdown files that hold one of these."""
+    options = ("-lzIF", *(f"-e{text}" for text in texts))
+    return _names(_git(root, "--no-literal-pathspecs", "grep", *options, "--", "*.md"))
 
 
 def files_with(root: str, texts: list[str]) -> list[str]:
@@ -148,6 +149,13 @@ def deleted_along_with(root: str, path: str) -> list[str]:
     commit = (_git(root, "rev-list", "-1", "HEAD", "--", path) or b"").decode().strip()
     options = ("-r", "-z", "--name-only", "--relative", "--no-commit-id", "--diff-filter=D")
     return _names(_git(root, "diff-tree", *options, commit)) if commit else []
+
+
+def ever_tracked(root: str, paths: list[str]) -> list[str]:
+    output = _git(
+        root, "log", "--all", "-z", "--format=", "--name-only", "--relative", "--no-renames", "--", *paths
+    )
+    return sorted(set(_names(output)).intersection(paths))
 
 
 def submodules(root: str, paths: list[str]) -> list[str]:

@@ -51,11 +51,16 @@ def behind(matcher: Matcher, version: str) -> list[str]:
 
 
 def hidden_changes(old: Installation, new: Matcher) -> list[str]:
-    """Overrides and presets win over a template, so they never get its changes."""
+    """A preset wins over a template, so it never gets its changes. `doctor` tells of overrides."""
     before, after = old.files, new.installation.files
-    presets = [each for each in new.installation.addons if each.kind == "preset" and each.enabled]
+    bundled = {key for key, each in Bookkeeping(after).presets.items() if each.is_bundled}
+    presets = [
+        each
+        for each in new.installation.addons
+        if each.kind == "preset" and each.enabled and each.key not in bundled
+    ]
     found = []
-    for folder in (f"{_TEMPLATES}/overrides", *(f"{each.folder}/templates" for each in presets)):
+    for folder in (f"{each.folder}/templates" for each in presets):
         for name in after.names(folder):
             was, now = before.read(f"{_TEMPLATES}/{name}"), after.read(f"{_TEMPLATES}/{name}")
             if was is not None and now is not None and not same_text(was, now):

@@ -1,0 +1,282 @@
+"""After an upgrade the project works, git has it, and its owner has been told what is different."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+import yaml
+from support.sandbox import Sandbox, T, posix_only
+from support.speckit import init
+from support.standin import text
+from support.twelve import PLAN_SKILL
+
+from spk_snap import RefusedError
+
+RULE = "\nEvery plan names its rollback.\n"
+OLD_PLAN = ".claude/commands/speckit.plan.md"
+SCRIPTS = ".specify/scripts/bash"
+CREATE = f"{SCRIPTS}/create-new-feature.sh"
+OPTIONS = ".specify/init-options.json"
+
+
+def commit(box, *paths):
+    for step in (["init"], ["add", "-f", *(paths or ["."])], ["commit", "-m", "Start"]):
+        box.git(*step)
+
+
+def run_printed_commit(said, folder):
+    command = said.splitlines()[-1].removeprefix("Commit: ")
+    subprocess.run(command, shell=True, cwd=folder, check=True, capture_output=True)
+
+
+def set_options(box, **options):
+    box.write(OPTIONS, json.dumps(json.loads(box.read(OPTIONS)) | options))
+
+
+@posix_only
+def test_an_old_project_with_habits_of_its_own(old, speckits):
+    gemini = speckits.install(Sandbox.create(old.out, "other"), "0.9.4", "claude", "gemini")
+    shutil.copytree(gemini / ".gemini", old / ".gemini")
+    old.write(f"{SCRIPTS}/update-agent-context.sh", "#!/bin/sh\n")
+    old.append(OLD_PLAN, "\nAlso write SPECS_DIR/notes.md.\n")
+    old.append(".claude/commands/speckit.specify.md", "\nAsk the user before creating a branch.\n")
+    old.replace(CREATE, "set -e\n", "set -e\numask 027\n")
+    old.write("CLAUDE.md", "Start with /speckit.plan.\n")
+    old.write(".claude/settings.local.json", "{}")
+    old.write(".gitignore", ".claude/\n")
+    commit(old, ".claude/commands", ".gemini", ".gitignore", ".specify", "CLAUDE.md", "QWEN.md")
+
+    said = old.run("upgrade", "--yes", cwd=".specify").out
+
+    assert {(each.code, each.path) for each in old.api.doctor()} == {
+        ("dead-edit", CREATE),
+        ("missing-key", PLAN_SKILL),
+        ("contradiction", ".claude/skills/speckit-specify/SKILL.md"),
+        ("renamed-command", "CLAUDE.md"),
+        ("ignored-by-git", ".claude/skills"),
+    }
+    told = [
+        "no longer prints SPECS_DIR",
+        "doctor --fix",
+        "What is different now:",
+        "/speckit.plan is now /speckit-plan in claude",
+        "SPECIFY_FEATURE_DIRECTORY",
+        "makes a branch before each specify, unasked. To turn one off, set enabled: false",
+        "Git ignores",
+    ]
+    assert sorted(told, key=said.index) == told and "specify init" not in said
+    page = old.api.markdown()
+    headings = ["### Lines that no longer work", "### Lines with an old name", "### What is different now"]
+    assert sorted(headings, key=page.index) == headings and "`specify extension add git`" in page
+    config = yaml.safe_load(old.read(".specify/extensions/agent-context/agent-context-config.yml"))
+    assert config["context_files"] == ["CLAUDE.md", "GEMINI.md"]
+    run_printed_commit(said, old / ".specify")
+    assert old.git("status", "--porcelain") == "" and "settings.local" not in old.git("ls-files")
+    old.git("clone", ".", old.out / "clone")
+    assert "SPECS_DIR/notes.md" in Sandbox(old.out / "clone").read(PLAN_SKILL)
+
+
+def test_a_dead_edit_counts_for_strict(empty, kit):
+    plan = {PLAN_SKILL: f"Run {CREATE}\n", CREATE: text()}
+    kit.install("2.0.0", plan)
+    empty.write(CREATE, text(l5=": mine"))
+    kit.release("3.0.0", plan | {PLAN_SKILL: "Make the folder yourself.\n"})
+    for dry_run in (True, False):
+        result = empty.api.upgrade(strict=True, dry_run=dry_run)
+        assert (result.exit_code, result.reason) == (
+            3,
+            "there would be 1 edit without effect, and --strict is set",
+        )
+    assert f"These need you:\n  no effect {CREATE}" in empty.run("upgrade", "--yes").out
+
+
+@posix_only
+def test_the_printed_commands_run_after_minus_c_and_commit_the_lock(empty, kit):
+    kit.install("2.0.0", {T: text()})
+    empty.write(".gitignore", "*.lock\n")
+    commit(empty)
+    kit.release("3.0.0", {T: text(l5="new")})
+    said = empty.run("-C", empty.root, "upgrade", "--yes", cwd="../out").out
+    assert f"spk-snap -C {empty.root} undo" in said and "Git ignores .spk-snap.lock" in said
+    run_printed_commit(said, empty.out)
+    assert empty.git("status", "--porcelain") == "" and ".spk-snap.lock" in empty.git("ls-files")
+
+
+@posix_only
+def test_an_agents_folder_that_is_a_submodule(empty, kit):
+    kit.install("2.0.0", {T: text(), PLAN_SKILL: text()})
+    empty.write(PLAN_SKILL, text(l5="mine"))
+    commit(module := Sandbox(empty / ".claude"))
+    commit(empty)
+    kit.release("3.0.0", {T: text(), PLAN_SKILL: text(l50="new")})
+    empty.git("clone", ".", empty.out / "clone")
+    with pytest.raises(RefusedError, match="submodule that is not checked out") as refusal:
+        Sandbox(empty.out / "clone").api.upgrade()
+    assert "submodule update --init" in refusal.value.hint
+    result = empty.run("upgrade", "--yes")
+    assert ".claude is a git submodule" in result.err
+    run_printed_commit(result.out, empty.root)
+    assert empty.git("status", "--porcelain") == ""
+    assert module.git("show", "HEAD:skills/speckit-plan/SKILL.md") == text(l5="mine", l50="new")
+
+
+def test_an_agents_folder_outside_a_sparse_checkout(empty, kit):
+    kit.install("2.0.0", {T: text(), PLAN_SKILL: text()})
+    commit(empty)
+    empty.git("sparse-checkout", "set", "--cone", ".specify")
+    with pytest.raises(RefusedError, match=r"sparse checkout leaves out .* \.claude") as refusal:
+        empty.api.upgrade()
+    assert refusal.value.hint.endswith("sparse-checkout add .claude")
+
+
+def test_a_retired_agent_keeps_its_numbering_and_the_scripts_that_its_commands_call(empty, speckits, on_path):
+    speckits.install(empty, "0.9.4", "windsurf")
+    set_options(empty, speckit_version="0.11.10", script="ps", feature_numbering="timestamp")
+    empty.replace(".specify/integration.json", '"sh"', '"ps"')
+    on_path("1.2.3", uv=False)
+    result = empty.api.upgrade()
+    options = json.loads(empty.read(OPTIONS))
+    assert (options["script"], options["feature_numbering"]) == ("sh", "timestamp")
+    assert f"{SCRIPTS}/setup-plan.sh" in empty.read(".devin/skills/speckit-plan/SKILL.md")
+    assert result.notes == [] and not (empty / ".specify/scripts/powershell").exists()
+
+
+def test_the_scripts_follow_the_files_when_an_agent_is_upgraded_in_place(fresh):
+    set_options(fresh, script="ps")
+    fresh.write(".specify/integration.json", fresh.read(".specify/integration.json").replace('"sh"', '"ps"'))
+    assert [step[-2:] for step in fresh.api.upgrade(confirm=lambda _: False).steps] == [
+        ["--script", "sh"]
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("agent", "moved_to"),
+    [("gemini", ".gemini/commands/sdd/plan.toml"), ("claude", "ai/skills/make-plan/SKILL.md")],
+)
+def test_the_agent_of_commands_that_were_moved_is_suggested(fresh, agent, moved_to):
+    plan = fresh.read(PLAN_SKILL if agent == "claude" else ".gemini/commands/speckit.plan.toml")
+    for folder in (".claude", ".gemini", ".specify/integrations"):
+        shutil.rmtree(fresh / folder)
+    for path in (OPTIONS, ".specify/integration.json"):
+        (fresh / path).unlink()
+    fresh.write(moved_to, plan)
+    result = fresh.api.upgrade()
+    assert result.outcome == "no-agent" and result.warnings[0].endswith(f"--integration {agent}")
+
+
+@posix_only
+def test_options_that_are_a_link_get_a_next_step(fresh):
+    (fresh / OPTIONS).rename(fresh / ".specify/shared.json")
+    (fresh / OPTIONS).symlink_to("shared.json")
+    reason = fresh.api.upgrade().reason
+    assert "Put a copy of its target in its place" in reason and "FileHelper" not in reason
+
+
+def test_a_preset_stays_for_an_agent_that_is_no_longer_the_default(empty, speckits, on_path):
+    speckits.install(empty, "1.2.3", "claude", "gemini")
+    for step in (("preset", "add", "lean"), ("integration", "use", "gemini")):
+        speckits.specify("1.2.3", empty.root, *step)
+    lean = empty.read(PLAN_SKILL)
+    empty.append(PLAN_SKILL, RULE)
+    on_path("1.2.3", uv=False)
+    assert empty.api.upgrade().outcome == "committed" and empty.read(PLAN_SKILL) == lean + RULE
+    assert json.loads(empty.read(".specify/integration.json"))["default_integration"] == "gemini"
+
+
+def test_extensions_updates_all_that_spec_kit_brings_and_names_the_rest(empty, speckits, on_path, offline):
+    speckits.install(empty, "0.9.4")
+    notes = Sandbox.create(empty.out, "notes")
+    about = {"id": "notes", "name": "Notes", "version": "1.0.0", "description": "Notes"}
+    command = {"name": "speckit.notes.take", "file": "commands/take.md"}
+    manifest = {"schema_version": "1.0", "extension": about, "requires": {"speckit_version": ">=0.1"}}
+    notes.write("extension.yml", json.dumps(manifest | {"provides": {"commands": [command]}}))
+    notes.write("commands/take.md", "---\ndescription: Take notes\n---\n\nWrite them to `docs/notes/`.\n")
+    notes.write("docs/usage.md", "How to use it.\n")
+    for step in (
+        ("extension", "add", "--dev", notes.root),
+        ("extension", "disable", "git"),
+        ("preset", "add", "lean"),
+    ):
+        speckits.specify("0.9.4", empty.root, *step)
+    registry = json.loads(empty.read(path := ".specify/workflows/workflow-registry.json"))
+    registry["workflows"]["bugfix"] = {
+        "version": "0.1.0",
+        "source": "/x/core_pack/workflows/bugfix/workflow.yml",
+    }
+    empty.write(path, json.dumps(registry))
+    on_path("1.2.3", uv=False)
+
+    result = empty.api.upgrade(extensions=True)
+
+    assert (result.outcome, result.exit_code) == ("committed", 0)
+    assert [warning.partition(",")[0] for warning in result.warnings] == ["not updated: notes"]
+    assert {(each.code, each.path) for each in result.findings} == {
+        ("redirected-path", ".claude/skills/speckit-notes-take/SKILL.md"),
+        ("missing-command", ".specify/workflows/bugfix/workflow.yml"),  # It needs the bug extension.
+    }
+    assert "Guided Bug Fix" in empty.read(".specify/workflows/bugfix/workflow.yml")
+    assert (empty / ".specify/extensions/git/scripts/bash/create-new-feature-branch.sh").exists()
+    assert json.loads(empty.read(".specify/extensions/.registry"))["extensions"]["git"]["enabled"] is False
+    (packaged,) = speckits.bin("1.2.3").parent.glob("tools/**/core_pack/presets/lean")
+    for place in packaged.glob("commands/*"):
+        assert (empty / ".specify/presets/lean/commands" / place.name).read_bytes() == place.read_bytes()
+    assert not list(empty.root.rglob("__pycache__"))
+
+
+def test_generic_with_an_edited_command_of_an_extension_and_as_a_second_agent(empty, speckits, on_path):
+    generic = ("generic", "--force", "--integration-options=--commands-dir .ours")
+    speckits.install(empty, "1.2.3")
+    speckits.specify("1.2.3", empty.root, "integration", "install", *generic)
+    on_path("1.2.3", uv=False)
+    empty.api.init(agents=True)
+    hashes = json.loads(empty.read(".specify/extensions/.registry"))["extensions"]["snap"][
+        "generic_artifact_hashes"
+    ]
+    assert ".ours/speckit.snap.reconcile.md" in hashes
+    for step in (("integration", "use", "generic"), ("extension", "add", "bug")):
+        speckits.specify("1.2.3", empty.root, *step)
+    empty.append(".ours/speckit.bug.fix.md", RULE)
+    result = empty.api.upgrade(extensions=True)
+    assert result.outcome == "committed", result.reason
+    assert empty.read(".ours/speckit.bug.fix.md").endswith(RULE)
+
+
+def test_a_workflows_overlay_that_is_removed_stays_removed(empty, speckits, on_path):
+    speckits.install(empty, "1.2.3")
+    overlay = {"id": "ours", "extends": "speckit", "edits": [{"remove": "review-plan"}]}
+    empty.write(path := ".specify/workflows/overlays/speckit/ours.yml", json.dumps(overlay))
+    on_path("1.2.3")
+    assert empty.api.run(["specify", "workflow", "overlay", "remove", "speckit", "ours"]).committed
+    assert not (empty / path).exists()
+
+
+def test_a_function_that_moved_to_the_shared_script_is_not_missed(empty, kit):
+    common, helper = f"{SCRIPTS}/common.sh", "escape() {\n  :\n}\n"
+    kit.install("2.0.0", {common: ": old\n", CREATE: f"source common.sh\n{helper}escape x\n"})
+    kit.release("3.0.0", {common: helper, CREATE: "source common.sh\nescape x\n"})
+    assert empty.api.run(list(init())).warnings == []
+
+
+def test_a_dry_run_says_that_it_does_not_check(empty, kit):
+    kit.install("2.0.0", {T: text()})
+    kit.release("3.0.0", {T: text(l5="new")})
+    assert "--check was not run" in empty.run("upgrade", "--dry-run", "--check", "false").out
+
+
+def test_the_latest_release_is_asked_for_once_and_then_named(empty, kit):
+    kit.install("2.0.0", {T: text()})
+    kit.release("3.0.0", {T: text(l5="new")})
+    assert empty.api.upgrade("latest").to_version == "3.0.0" and empty.read(T) == text(l5="new")
+    kit.release("2.0.0", {T: text()})
+    with pytest.raises(RefusedError, match="older than this project's"):
+        empty.api.upgrade("latest")
+
+
+@posix_only
+def test_a_terminal_shows_the_step_that_is_running(empty, kit):
+    kit.install("2.0.0", {T: text()})
+    kit.release("3.0.0", {T: text(l5="new")})
+    with empty.terminal("upgrade", "--yes") as terminal:
+        terminal.expect("Step 1 of 1: specify ")
+        terminal.expect("Upgraded Spec Kit 2.0.0 to 3.0.0")
