@@ -33,3 +33,7 @@ SAME_HOOK_RATIO = 0.7
 
 #: A line or an element of a list is still the same one, edited, while it has this share of its words or keys.
 SAME_ITEM_SHARE = 0.5
+#: A line with this many letters is not added by both sides, or in a text twice, by chance.
+TELLING_LINE_LETTERS = 24
+#: A shorter line above a list is a label, which a word such as "not" turns around for the whole list.
+LABEL_CHARACTERS = 100

@@ -1,13 +1,13 @@
 """Showing a conflict, with each hunk as the two sides' changes to the base."""
 
+import sys
 from difflib import SequenceMatcher
-from itertools import groupby
 
-from spk_snap.cli.terminal import Style, out
+from spk_snap.cli.terminal import Style, out, render
 from spk_snap.codes import UNDECIDED
 from spk_snap.reporter import count, quote
 from spk_snap.results import Conflict, ConflictHunk, Plan
-from spk_snap.text.hashed import UNKNOWN_LINE
+from spk_snap.text.lines import split_lines
 
 _MOST_HUNKS = 5
 _MOST_LINES = 6
@@ -32,11 +32,36 @@ def show_conflict(conflict: Conflict, *, in_full: bool) -> None:
         out(
             (f"  hunk {hunk.number} at {place}", "cyan"), f"  decided: {hunk.decided}" if hunk.decided else ""
         )
+        out((f"    {hunk.why}", "dim"))
         _show_hunk(hunk, in_full=in_full)
     if most and len(conflict.hunks) > most:
         out(f"  and {len(conflict.hunks) - most} more: spk-snap conflicts {quote(conflict.path)}")
     if in_full and not conflict.hunks and not conflict.binary:
         _show_hunk(ConflictHunk(1, "", conflict.ours or "", conflict.theirs or ""), in_full=True)
+
+
+def show_brief(conflict: Conflict) -> None:
+    """Each line of a hunk follows a bar as it is, so that a reader can write the hunk's new text."""
+    out((conflict.path, "bold"), ": ", in_force(conflict))
+    if not conflict.hunks:
+        out(f"  {conflict.reason}. It has no hunks, so decide the whole file.")
+    for hunk in conflict.hunks:
+        place = f"line {hunk.line}" + (f", {hunk.key}" if hunk.key else "")
+        decided = f" (decided: {hunk.decided})" if hunk.decided else ""
+        out((f"hunk {hunk.number} of {len(conflict.hunks)}, at {place}", "cyan"), f": {hunk.why}{decided}")
+        parts: list[tuple[str, str, Style]] = [
+            ("above", hunk.before, "dim"),
+            ("base", hunk.base, "dim"),
+            ("ours", hunk.ours, "green"),
+            ("theirs", hunk.theirs, "yellow"),
+            ("below", hunk.after, "dim"),
+        ]
+        for label, text, style in parts:
+            if text or style != "dim":
+                out(f"{label}:" if text else f"{label}: (nothing)")
+            for line in split_lines(text):
+                print(render(sys.stdout, "|", (line.removesuffix("\n"), style), keep="\t"))
+        out()
 
 
 def show_resolved(plan: Plan) -> None:
@@ -71,12 +96,7 @@ def _show_hunk(hunk: ConflictHunk, *, in_full: bool) -> None:
 
 def _lines(text: str) -> list[str]:
     """Trailing blanks are named, since they may be all that a side changed."""
-    lines = []
-    for line, run in groupby(text.expandtabs(4).splitlines()):
-        same = list(run)
-        lines += (
-            [f"({len(same)} lines of the earlier release)"] if line == UNKNOWN_LINE and same[1:] else same
-        )
+    lines = text.expandtabs(4).splitlines()
     return [f"{line.rstrip()}  [trailing blanks]" if line.endswith(" ") else line for line in lines]
 
 

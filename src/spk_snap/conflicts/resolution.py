@@ -31,7 +31,7 @@ class Resolution:
         for side in ("ours", "theirs"):
             if all(choice == side for choice in choices):
                 return self._by_side(side)
-        result = self._files.merge(self._name, *self._versions, choices)
+        result = self._files.merge(self._name, *self._versions, choices, self._conflict.code)
         if result.code == codes.INVALID:
             hint = "Choose otherwise for a hunk, or one side for all, or merge it by hand: "
             hint += f"spk-snap resolve {quote(self._name)} --edit"
@@ -44,7 +44,7 @@ class Resolution:
             return with_mode(
                 conflict.ours if side == "ours" else conflict.theirs, merged_mode(*self._versions)
             )
-        result = self._files.merge(self._name, *self._versions, side)
+        result = self._files.merge(self._name, *self._versions, side, conflict.code)
         if result.conflict and result.code != codes.BOTH_CHANGED:
             whole = "your whole file" if side == "ours" else "the whole new version"
             self.remark = f"{whole} was taken: {result.conflict}"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from spk_snap.bases.evidence import MAX_TEXT
 from spk_snap.conflicts import decisions
 from spk_snap.conflicts.open import OpenConflicts
-from spk_snap.conflicts.view import describe
+from spk_snap.conflicts.view import describe, is_by_hunk
 from spk_snap.merge.formats import Choice, Replacement
 from spk_snap.platform.reading import read_file
 from spk_snap.repo.repo import Repo
@@ -18,6 +18,9 @@ from spk_snap.text.lines import same_text
 from spk_snap.worktree.apply import holds
 from spk_snap.worktree.coverage import shown
 
+#: Hunks are worked out anew, and the release that wrote the conflict may have merged less.
+_MERGES_NOW = "nothing in it clashes any more: --ours and --theirs both give the changes of both sides"
+
 
 def as_it_stands(repo: Repo, found: OpenConflicts, key: str) -> Conflict:
     conflict = found.open[key]
@@ -25,6 +28,7 @@ def as_it_stands(repo: Repo, found: OpenConflicts, key: str) -> Conflict:
     choices = decisions.load(repo, view)
     return replace(
         view,
+        reason=_MERGES_NOW if is_by_hunk(conflict) and not (view.binary or view.hunks) else view.reason,
         edited_since=not _still_holds(found.objects, os.path.join(repo.root, view.path), conflict.live),
         file=found.file_of(key),
         hunks=list(map(_with_choice, view.hunks, choices)),

@@ -12,7 +12,7 @@ from spk_snap.text.hashed import readable
 from spk_snap.text.lines import decode, is_binary, same_text
 from spk_snap.worktree.preview import Preview
 
-BY_HUNK = (codes.BOTH_CHANGED, codes.NO_BASE, codes.INVALID)
+BY_HUNK = (codes.BOTH_CHANGED, codes.NO_BASE, codes.INVALID, codes.UNVERIFIED)
 _MOST_REMEMBERED = 200
 _merged: dict[tuple[str, OpenConflict], list[Hunk]] = {}
 
@@ -32,9 +32,23 @@ def _hunks(files: FileMerger, name: str, conflict: OpenConflict) -> list[Hunk]:
         if len(_merged) >= _MOST_REMEMBERED:
             _merged.clear()
         hunks = _merged[name, conflict] = files.merge(
-            name, conflict.base, conflict.ours, conflict.theirs
+            name, conflict.base, conflict.ours, conflict.theirs, code=conflict.code
         ).hunks
     return hunks
+
+
+def _why(conflict: OpenConflict, hunk: Hunk) -> str:
+    if hunk.why:
+        return hunk.why
+    if conflict.base is None:
+        return "the sides differ, and there is no base to tell who changed this"
+    if hunk.base in (hunk.ours, hunk.theirs):
+        return f"only {'upstream' if hunk.base == hunk.ours else 'you'} changed this, but {conflict.reason}"
+    if not hunk.base:
+        return "both sides added text here"
+    if not hunk.ours:
+        return "you deleted this, and upstream changed it"
+    return "both sides changed this" if hunk.theirs else "you changed this, and upstream deleted it"
 
 
 def describe(objects: ObjectStore, name: str, conflict: OpenConflict) -> Conflict:
@@ -63,7 +77,9 @@ def describe(objects: ObjectStore, name: str, conflict: OpenConflict) -> Conflic
         ours=ours,
         theirs=theirs,
         hunks=[
-            ConflictHunk(hunk.line, readable(hunk.base), hunk.ours, hunk.theirs, hunk.key, number)
+            ConflictHunk(
+                hunk.line, hunk.base, hunk.ours, hunk.theirs, hunk.key, number, why=_why(conflict, hunk)
+            )
             for number, hunk in enumerate(hunks, 1)
         ],
     )

@@ -124,6 +124,8 @@ def merge(case: Case, theirs: Node) -> Fate:
     if result.conflict:
         conflict = OpenConflict(base, ours, theirs, live, result.conflict, context.transaction, result.code)
         return conflicted(context.files, name, conflict, live, new_base)
+    if result.remark:
+        return Fate(live=live, base=new_base, notes=[Note("replaced", name, result.remark)])
     if in_place and nodes.same(live, theirs):
         return Fate()
     return Fate(live=live, base=new_base, notes=[_note_on_merging(case, base, theirs, live)])

@@ -47,8 +47,9 @@ class FileMerger:
         return formats.syntax_error(path, self.kind(path, like), data)
 
     def merge(
-        self, path: str, base: Node | None, ours: Node, theirs: Node, prefer: Prefer = None
+        self, path: str, base: Node | None, ours: Node, theirs: Node, prefer: Prefer = None, code: str = ""
     ) -> Merged[Node]:
+        """`code` is that of the open conflict, if these are its versions."""
         mode = merged_mode(base, ours, theirs)
         if any(node and node.size > MAX_TEXT for node in (base, ours, theirs)):
             if theirs.ref in (ours.ref, base and base.ref):
@@ -60,10 +61,9 @@ class FileMerger:
                 codes.NOT_TEXT,
             )
         kind, mine, new = self.kind(path, theirs), self.read(ours), self.read(theirs)
-        merged = formats.merge(path, kind, self.read(base) if base else None, mine, new, prefer)
-        return Merged(
-            nodes.store_bytes(self.objects, merged.data, mode), merged.conflict, merged.hunks, merged.code
-        )
+        merged = formats.merge(path, kind, self.read(base) if base else None, mine, new, prefer, code)
+        node = nodes.store_bytes(self.objects, merged.data, mode)
+        return Merged(node, merged.conflict, merged.hunks, merged.code, merged.remark)
 
     def holds_edits(self, path: str, base: Node | None, ours: Node, theirs: Node) -> bool:
         """Whether the command's output was made from the user's file, rather than shipped."""

@@ -12,7 +12,7 @@ from spk_snap.conflicts import decisions
 from spk_snap.conflicts.open import OpenConflicts, StateConflicts
 from spk_snap.conflicts.resolution import Resolution
 from spk_snap.conflicts.view import describe
-from spk_snap.errors import RefusedError, UsageError
+from spk_snap.errors import NotFoundError, RefusedError, UsageError
 from spk_snap.merge import formats
 from spk_snap.merge.callers import broken_calls
 from spk_snap.merge.formats import Side
@@ -38,11 +38,27 @@ def resolve(handle: Handle, path: PathArg, side: str | None, answer: bytes | Non
         raise UsageError(
             "resolve needs one choice", 'Give the side, "ours" or "theirs", or the merged content.'
         )
-    return _resolve(handle, [path], _side(side), answer, side or how)
+    return _resolve_or_catch_up(handle, [path], side, answer, side or how)
 
 
 def resolve_all(handle: Handle, side: str | None, paths: Sequence[PathArg]) -> Plan:
-    return _resolve(handle, paths, _side(side), None, side)
+    return _resolve_or_catch_up(handle, paths, side, None, side)
+
+
+def _resolve_or_catch_up(
+    handle: Handle, paths: Sequence[PathArg], side: str | None, answer: bytes | None, how: str | None
+) -> Plan:
+    """A path that has no conflict may be a rewrite that lacks upstream's changes."""
+    try:
+        return _resolve(handle, paths, _side(side), answer, how)
+    except NotFoundError as error:
+        from spk_snap.operations.upstream import catch_up  # Slow to load.
+
+        if len(paths) > 1:
+            error.hint += "\nTo bring a rewrite up to date, name one PATH at a time."
+        elif how and paths and (plan := catch_up(handle, paths[0], side, answer)):
+            return plan
+        raise
 
 
 def _side(side: str | None) -> Side | None:
@@ -141,7 +157,8 @@ def resolve_in_editor(handle: Handle, path: PathArg, edit: Callable[[str], None]
         if not os.path.isfile(copy) or os.path.islink(copy):
             base = files.read(conflict.base) if conflict.base else None
             ours, theirs = files.read(conflict.ours), files.read(conflict.theirs)
-            fs.write_file(copy, formats.marked(name, files.kind(name, conflict.theirs), base, ours, theirs))
+            kind = files.kind(name, conflict.theirs)
+            fs.write_file(copy, formats.marked(name, kind, base, ours, theirs, conflict.code))
     edit(copy)
     try:
         plan = resolve(handle, path, None, read_file(copy, MAX_TEXT), "edit")

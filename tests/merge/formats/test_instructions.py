@@ -23,8 +23,8 @@ OPENSPEC = "OPENSPEC:START", "OPENSPEC:END"
     [
         ("a\r\nb\r\n", "a\nnew\nb\n", "a\r\nnew\r\nb\r\n"),
         ("mine\n", block("new"), "mine\n\n" + block("new")),
-        (f"a\n{block('## old')}b\n", block("new"), f"a\n{block('new')}b\n"),
-        (block("old", *OPENSPEC) + "b\n", block("new", *OPENSPEC), block("new", *OPENSPEC) + "b\n"),
+        (f"a\n{block('at specs/1/plan.md')}b\n", block("new"), f"a\n{block('new')}b\n"),
+        (block("at specs/1/plan.md\n## Mine"), block("new"), block("new\n## Mine")),
         ("# Me\nmine\n", "# Kit\nnew\n", "# Me\nmine\n\n# Kit\nnew\n"),
         ("## A\n### Me\n## C\n", "## A\n## B\n## C\n", "## A\n### Me\n\n## B\n\n## C\n"),
         ("## A\na\n\n## Me\n", "## A\na\nb\n", "## A\na\nb\n\n## Me\n"),
@@ -53,6 +53,19 @@ def test_what_only_looks_like_a_tools_block_is_kept(ours):
     assert b"new\n" in live
 
 
+def test_a_block_whose_lines_may_be_the_users_is_replaced_with_a_remark():
+    result = merged(None, block("old", *OPENSPEC) + "b\n", block("new", *OPENSPEC))
+    assert (result.data.decode(), result.conflict) == (block("new", *OPENSPEC) + "b\n", None)
+    assert "OPENSPEC" in result.remark
+
+
+def test_with_a_base_the_users_rule_in_a_block_stays_and_the_plan_is_the_kits():
+    read = "shell commands, and other important information, read the current plan"
+    ours = block(f"{read}\nat specs/1/plan.md\n\nNever push.")
+    result = merged(block(read), ours, block(f"{read}\nat specs/2/plan.md"))
+    assert result == Merged(ours.replace("/1/", "/2/").encode(), None, [])
+
+
 def test_a_section_that_differs_is_the_users():
     ours, theirs = "# T\n## A\nmine\n", "## A\nnew\n## B\n"
     hunks = [Hunk(2, "", "## A\nmine\n", "## A\nnew\n", "A")]
@@ -65,7 +78,7 @@ def test_a_section_that_differs_is_the_users():
 def test_an_edit_follows_a_section_that_upstream_moved():
     a, b = "## A\n1\n2\n3\n\n", "## B\n4\n5\n6\n7\n8\n\n"
     result = merged(a + b, a.replace("1", "mine") + b, b + a.replace("3", "new"))
-    assert result == Merged(("## A\nmine\n2\nnew\n\n" + b).encode(), None, [])
+    assert result == Merged((b + "## A\nmine\n2\nnew\n\n").encode(), None, [])
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=400)

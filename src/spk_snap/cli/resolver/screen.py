@@ -10,7 +10,6 @@ from spk_snap.cli.resolver.panes import BRACKETS, THEIRS, YOURS, Panes, Row, cli
 from spk_snap.conflicts.view import BY_HUNK
 from spk_snap.reporter import count
 from spk_snap.results import Conflict, ConflictHunk
-from spk_snap.text.hashed import UNKNOWN_LINE
 
 _CONTEXT = 2
 _CHOICES = {"ours": "yours", "theirs": "theirs", "both": "both", "edited": "edited", None: "undecided"}
@@ -129,7 +128,7 @@ class Screen:
             gone = [("the other took out".join(BRACKETS["gone"]), None)]
         if conflict.base is None:
             return self._flow([[(f"The marked words differ; {conflict.reason}.", "dim")]])
-        if UNKNOWN_LINE in hunk.base:
+        if "of the earlier release" in hunk.base:
             return self._flow([[("The marked words differ.", "dim")], [("o", "bold"), (" original", "dim")]])
         return self._flow([new, gone, [("o", "bold"), (" original", "dim")]])
 

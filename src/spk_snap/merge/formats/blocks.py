@@ -33,6 +33,27 @@ class _Piece(NamedTuple):
         has_one_end = bool(mine[0]) != bool(mine[-1])
         return isinstance(self.merged, Clash) and (has_one_end or not is_level)
 
+    def within_its_block(self) -> Clash | None:
+        """The clash without a block's end that one side moved down, if it then splits no block."""
+        clash, (mine, new) = self.sides, self.depths
+        for kept, other in ((0, 1), (1, 0)):
+            sides, depths = [clash.ours, clash.theirs], [mine, new]
+            depth, ends = depths[kept][0], 0
+            while ends < len(sides[kept]) and depths[kept][-2 - ends] < depth:
+                ends += 1
+            end = sides[kept][len(sides[kept]) - ends :]
+            if (
+                not end
+                or clash.base[-ends:] != end
+                or not all(_INSIDE_A_BLOCK.fullmatch(x.strip()) for x in end)
+            ):
+                continue
+            inner = [*depths[kept][: -1 - ends], *depths[other]]
+            if min(inner) == depth == depths[other][0] == depths[other][-1]:
+                sides[kept] = sides[kept][:-ends]
+                return clash._replace(base=clash.base[:-ends], ours=sides[0], theirs=sides[1])
+        return None
+
 
 def widened(
     merged: list[Region], differences: list[Region], ours: list[str], theirs: list[str]
@@ -47,8 +68,9 @@ def widened(
 
 
 def _as_regions(block: list[_Piece]) -> list[Region]:
-    if not any(piece.splits_a_block for piece in block):
-        return [piece.merged for piece in block]
+    smallest = [piece.within_its_block() if piece.splits_a_block else piece.merged for piece in block]
+    if None not in smallest:
+        return [region for region in smallest if region is not None]
     whole = Clash(block[0].sides.at, [], [], [])
     for piece in block:
         whole.base.extend(piece.sides.base)

@@ -3,9 +3,9 @@
 from spk_snap.text.diff import is_subsequence
 from spk_snap.text.lines import bare_lines
 
-from .lines import Clash, Region, clashes, placed, settle
-from .markdown.document import merge_in_order
-from .markdown.sections import BlockKey, Section, SectionKey, blocks, sections
+from .lines import Clash, Region, placed, settle
+from .markdown.document import merge_markdown
+from .markdown.sections import BlockKey, Section, SectionKey, blocks, kits_lines, sections
 
 # Stands in for each line of a tool's block while sections merge. No text file holds a NUL.
 _HIDDEN = "\0"
@@ -13,30 +13,43 @@ _HIDDEN = "\0"
 
 def merge_instructions(
     base: list[str] | None, ours: list[str], theirs: list[str], newline: str
-) -> list[Region]:
+) -> tuple[list[Region], str]:
+    """The merge, and a remark if lines that may have been the user's were replaced."""
+    new, old = _blocks_in(theirs), _blocks_in(base or [])
+    updated, remark = {}, ""
+    for key, own in _blocks_in(ours).items():
+        is_kits = kits_lines(key)
+        if key not in new or key in old:
+            updated[key] = own
+            continue
+        others = [line for line in own[1:-1] if line.strip() and line not in new[key]]
+        if is_kits is None and others:
+            remark = f"the block marked {key[0]} is the new one; your old one is in the snapshot"
+        updated[key] = [
+            *new[key][:-1],
+            *(line for line in others if is_kits and not is_kits(line)),
+            new[key][-1],
+        ]
+    current = settle(_reveal([_hide(ours)], updated, newline))
     if base is not None:
-        regions = merge_in_order(base, ours, theirs)
-        if not clashes(regions):
-            return regions
+        return merge_markdown(_with_kits_lines(base, ours, theirs), current, theirs), remark
+    if is_subsequence(bare_lines(current), bare_lines(theirs)):
+        return [_fill_in(current, theirs, blanks_count=True)], remark
+    merged = _by_heading(sections(_hide(ours)), sections(_visible(_hide(theirs))), newline)
+    return _reveal(merged, new | updated, newline), remark
 
-    our_blocks = {key: ours[span] for key, span in blocks(ours).items()}
-    their_blocks = {key: theirs[span] for key, span in blocks(theirs).items()}
-    base_blocks = {key: base[span] for key, span in blocks(base).items()} if base else {}
-    # A block that upstream left as it was stays as the user has it, or stays deleted.
-    shipped = {
-        key: block
-        for key, block in their_blocks.items()
-        if bare_lines(block) != bare_lines(base_blocks.get(key, []))
-    }
-    if base is None:
-        updated = {key: shipped.get(key, own) for key, own in our_blocks.items()}
-        current = settle(_reveal([_hide(ours)], updated, newline))
-        if is_subsequence(bare_lines(current), bare_lines(theirs)):
-            return [_fill_in(current, theirs, blanks_count=True)]
 
-    old = None if base is None else sections(_without_blocks(base))
-    merged = _by_heading(old, sections(_hide(ours)), sections(_without_blocks(theirs)), newline)
-    return _reveal(merged, our_blocks | shipped, newline)
+def _blocks_in(lines: list[str]) -> dict[BlockKey, list[str]]:
+    return {key: lines[span] for key, span in blocks(lines).items()}
+
+
+def _with_kits_lines(base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
+    """What the kit has written in its block since, such as the path of the plan, is no edit."""
+    base, mine, new = list(base), _blocks_in(ours), _blocks_in(theirs)
+    for key, span in reversed(blocks(base).items()):
+        if (is_kits := kits_lines(key)) and key in mine and new.get(key) != base[span]:
+            base[span] = [line for line in mine[key] if is_kits(line) or line in base[span]]
+    return base
 
 
 def _hide(lines: list[str]) -> list[str]:
@@ -65,10 +78,6 @@ def _reveal(regions: list[Region], contents: dict[BlockKey, list[str]], newline:
     for block in waiting.values():
         _add_passage(revealed, [block], newline)
     return revealed
-
-
-def _without_blocks(lines: list[str]) -> list[str]:
-    return _visible(_hide(lines))
 
 
 def _visible(lines: list[str]) -> list[str]:
@@ -113,15 +122,11 @@ def _fill_in(ours: list[str], theirs: list[str], blanks_count: bool = False) -> 
 
 
 def _by_heading(
-    base: dict[SectionKey, Section] | None,
-    ours: dict[SectionKey, Section],
-    theirs: dict[SectionKey, Section],
-    newline: str,
+    ours: dict[SectionKey, Section], theirs: dict[SectionKey, Section], newline: str
 ) -> list[Region]:
-    old = base or {}
+    """For want of a base, a section that only one side has stays."""
     order = list(ours.values())
     place = {key: index for index, key in enumerate(ours)}
-    end = order[-1].at + len(order[-1].lines)
 
     # A new section follows the one that it follows upstream, below the user's subsections of that one.
     arrivals: dict[int, list[Region]] = {}
@@ -132,22 +137,12 @@ def _by_heading(
             continue
         while slot < len(order) and order[slot].level > section.level:
             slot += 1
-        if key not in old:
-            arrivals.setdefault(slot, []).append(section.lines)
-        elif _content(section.lines) != _content(old[key].lines):
-            at = order[slot].at if slot < len(order) else end
-            arrivals.setdefault(slot, []).append(
-                Clash(at, old[key].lines, [], section.lines, section.heading)
-            )
+        arrivals.setdefault(slot, []).append(section.lines)
 
     merged: list[Region] = []
     for index, (key, section) in enumerate(ours.items()):
-        regions: list[Region] = [section.lines]
-        if key in theirs:
-            regions = _section(old[key].lines if key in old else None, section.lines, theirs[key].lines)
-            regions = placed(regions, section.at, section.heading)
-        elif key in old and _content(section.lines) == _content(old[key].lines):
-            regions = [[line for line in section.lines if line.startswith(_HIDDEN)]]
+        region = _section(section.lines, theirs[key].lines) if key in theirs else section.lines
+        regions = placed([region], section.at, section.heading)
         # Keep the blank line before a heading, whatever now stands above it.
         if index in arrivals or (merged and not "".join(order[index - 1].lines[-1:]).strip()):
             _add_passage(merged, regions, newline)
@@ -158,10 +153,8 @@ def _by_heading(
     return merged
 
 
-def _section(base: list[str] | None, ours: list[str], theirs: list[str]) -> list[Region]:
+def _section(ours: list[str], theirs: list[str]) -> Region:
     mine, new = _content(ours), _content(theirs)
-    if base is not None:
-        return [ours] if new in (mine, _content(base)) else merge_in_order(base, ours, theirs)
     if is_subsequence(new, mine):
-        return [ours]
-    return [_fill_in(ours, theirs) if is_subsequence(mine, new) else Clash(0, [], ours, theirs)]
+        return ours
+    return _fill_in(ours, theirs) if is_subsequence(mine, new) else Clash(0, [], ours, theirs)

@@ -5,8 +5,8 @@ from itertools import repeat
 from typing import Literal, NamedTuple
 
 from spk_snap.text.diff import Change, diff, is_subsequence
-from spk_snap.text.hashed import readable
-from spk_snap.text.lines import bare_lines, displayed, with_endings
+from spk_snap.text.hashed import is_stand_in, readable
+from spk_snap.text.lines import bare, bare_lines, displayed, with_endings
 
 from .model import Hunk, Pick, Replacement
 
@@ -32,9 +32,21 @@ class Clash(NamedTuple):
             return self.ours + self.theirs
         return self.theirs if pick == "theirs" else self.base if pick == "base" else self.ours
 
+    def shown_base(self) -> list[str]:
+        """Its known lines. The first of the others says how many there are."""
+        unknown = [at for at, line in enumerate(self.base) if is_stand_in(line.lstrip())]
+        if len(unknown) < 2:
+            return list(map(readable, self.base))
+        first = self.base[unknown[0]]
+        said = f"({len(unknown)} lines of the earlier release are not known){first[len(bare(first)) :]}"
+        rest = [readable(line) for line in self.base[unknown[0] :] if not is_stand_in(line.lstrip())]
+        return [*self.base[: unknown[0]], said, *(rest if "".join(rest).strip() else [])]
+
     def hunk(self) -> Hunk:
-        base, ours, theirs = (displayed("".join(side)) for side in (self.base, self.ours, self.theirs))
-        return Hunk(self.at + 1, readable(base), ours, theirs, self.key and displayed(self.key), self.why)
+        base, ours, theirs = (
+            displayed("".join(side)) for side in (self.shown_base(), self.ours, self.theirs)
+        )
+        return Hunk(self.at + 1, base, ours, theirs, self.key and displayed(self.key), self.why)
 
 
 Region = list[str] | Clash

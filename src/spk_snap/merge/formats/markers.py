@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from spk_snap.text.hashed import readable
 from spk_snap.text.lines import read
 
 from .lines import Clash, Region
@@ -21,7 +20,7 @@ def with_markers(regions: Sequence[Region], newline: str) -> list[str]:
                 f"<<<<<<< yours{newline}",
                 *region.ours,
                 f"||||||| base{newline}",
-                *map(readable, region.base),
+                *region.shown_base(),
             ]
             lines += [f"======={newline}", *region.theirs, f">>>>>>> new{newline}"]
         else:

@@ -1,5 +1,6 @@
 """Picks the merge for a kind of file, and decides what goes live when it conflicts."""
 
+from collections.abc import Iterator
 from itertools import repeat
 
 from spk_snap import codes
@@ -7,103 +8,127 @@ from spk_snap.text.hashed import with_known_text
 from spk_snap.text.lines import Text, bare_lines, read, restyle, same_text, with_endings
 
 from .formatting import without_formatting
+from .lines import clashes, three_way
 from .markers import with_markers
-from .model import Kind, Merged, Pick, Prefer
+from .model import ONLY_COMMENTS, Kind, Merged, Pick, Prefer
 from .plan import Plan, Sides, at_fault
 from .table import BASH, JSON, JSONC, Format, format_of
+from .upstream_formatting import without_upstream_formatting
 
 _CLASHING: dict[Kind, str] = {"settings": "setting", "instructions": "section"}
 
 
 def merge(
-    path: str, kind: Kind, base: bytes | None, ours: bytes, theirs: bytes, prefer: Prefer = None
+    path: str,
+    kind: Kind,
+    base: bytes | None,
+    ours: bytes,
+    theirs: bytes,
+    prefer: Prefer = None,
+    code: str = "",
 ) -> Merged[bytes]:
     """Carry the user's edits (`base` to `ours`) onto `theirs`. The result never holds conflict markers.
 
-    With no `prefer`, the user's text wins a conflict, except in a script, where the whole of `theirs`
+    With no `prefer`, the user's text wins a conflict, except in a script's code, where the whole of `theirs`
     does. With a side, that side wins the conflicting hunks and the clean ones still merge. With a choice
     for each hunk, only those left undecided are hunks of the result.
+
+    `code` is that of an open conflict between these versions. If the audit opened it, no merge is trusted.
     """
-    return _merge(path, kind, base, ours, theirs, prefer)[0]
-
-
-def marked(path: str, kind: Kind, base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
-    """The merge with markers around each conflict, for an editor. A binary file gives `ours`."""
-    outcome, plan = _merge(path, kind, base, ours, theirs, None)
-    if outcome.conflict is None or plan is None:
-        return outcome.data
-    regions = plan.regions
-    if plan.finished:
-        # Settled each way, the results differ just at the conflicts.
-        picks: tuple[Pick, ...] = ("base", "ours", "theirs")
-        old, mine, new = (plan.fill(repeat(pick))[0] for pick in picks)
-        regions = (_read(old, mine, new) or plan.sides).differences()
-    return plan.sides.ours.rewrite(with_markers(regions, plan.sides.ours.newline), final=True)
-
-
-def _merge(
-    path: str, kind: Kind, base: bytes | None, ours: bytes, theirs: bytes, prefer: Prefer
-) -> tuple[Merged[bytes], Plan | None]:
     form = format_of(path, kind, theirs)
     if form is BASH and b"\0" not in ours:
         ours = ours.replace(b"\r\n", b"\n")  # A shell script does not run with CRLF.
     if same_text(ours, theirs) or (base is not None and same_text(base, theirs)):
-        return Merged(ours, None, []), None
-    sides = _read(base, ours, theirs)
-    if sides is None:
+        return Merged(ours, None, [])
+    if (sides := _read(base, ours, theirs)) is None:
         if base is not None and same_text(base, ours):
-            return Merged(theirs, None, []), None
-        return Merged(theirs if prefer == "theirs" else ours, "binary file", [], codes.NOT_TEXT), None
-
-    is_unedited = sides.base is not None and bare_lines(sides.base.lines) == bare_lines(sides.ours.lines)
-    plan = Plan(sides, [sides.theirs.lines]) if is_unedited else _best_plan(form, kind, sides)
-    data, hunks = plan.fill(repeat(None))
-    is_judged = is_unedited or (plan.fault and plan.fault[0] == codes.INVALID)
-    if not is_judged and (reason := _fault(form, kind, bool(hunks), data, ours, theirs)):
-        plan = at_fault(sides, codes.INVALID, reason)
-        data, hunks = plan.fill(repeat(None))
-    if not hunks and not plan.fault:
-        return Merged(data, None, []), plan
-
+            return Merged(theirs, None, [])
+        return Merged(theirs if prefer == "theirs" else ours, "binary file", [], codes.NOT_TEXT)
+    plan = _plan(form, kind, sides, code)
+    if not plan.hunks and not plan.fault:
+        return Merged(plan.fill(repeat(None)), None, [], remark=plan.remark)
     # An old script beside new ones breaks the project, and so may half of one.
-    whole = restyle(theirs, ours) if prefer == "theirs" or (kind == "script" and prefer != "ours") else ours
-    code, reason = plan.fault or (codes.BOTH_CHANGED, f"both changed the same {_CLASHING.get(kind, 'lines')}")
+    takes_new = prefer == "theirs" or (kind == "script" and prefer != "ours")
+    outcome = _decided(path, kind, plan, prefer)
+    if outcome and (name := _broken_by_merge(form, outcome.data, ours, theirs)):
+        plan, outcome = plan._replace(fault=_invalid(name)), None
+    code, reason = _cause(kind, plan)
+    return outcome or Merged(restyle(theirs, ours) if takes_new else ours, reason, plan.hunks, code)
+
+
+def _decided(path: str, kind: Kind, plan: Plan, prefer: Prefer) -> Merged[bytes] | None:
+    """The file with its hunks filled. None if only a whole version will do."""
+    hunks, (code, reason) = plan.hunks, _cause(kind, plan)
     if prefer is None or isinstance(prefer, str):
-        if plan.fault or (kind == "script" and prefer is None):
-            return Merged(whole, reason, hunks, code), plan
-        picks: list[Pick] = [prefer] * len(hunks)
-        waiting = hunks
-    else:
-        picks = list(prefer)
-        if len(picks) != len(hunks):
-            raise ValueError(f"{path} has {len(hunks)} hunks, and {len(picks)} were decided")
-        waiting = [hunk for hunk, pick in zip(hunks, picks, strict=True) if pick is None]
-    data = plan.fill(picks)[0]
-    if name := _broken_by_merge(form, data, ours, theirs):
-        code, reason = _invalid(name)
-        return Merged(whole, reason, hunks, code), plan
-    return Merged(data, reason, waiting, code) if waiting else Merged(data, None, []), plan
+        breaks_code = kind == "script" and prefer is None and any(each.why != ONLY_COMMENTS for each in hunks)
+        return None if plan.fault or breaks_code else Merged(plan.fill(repeat(prefer)), reason, hunks, code)
+    if len(prefer) != len(hunks):
+        raise ValueError(f"{path} has {len(hunks)} hunks, and {len(prefer)} were decided")
+    waiting = [hunk for hunk, pick in zip(hunks, prefer, strict=True) if pick is None]
+    return (
+        Merged(plan.fill(prefer), reason, waiting, code) if waiting else Merged(plan.fill(prefer), None, [])
+    )
 
 
-def _fault(form: Format, kind: Kind, clashes: bool, merged: bytes, ours: bytes, theirs: bytes) -> str | None:
-    """Why the file conflicts as a whole, if it does. The sides are parsed only if `merged` is not valid."""
-    if (clashes and kind != "settings") or not form.problem(merged, unique_keys=True):
+def marked(path: str, kind: Kind, base: bytes | None, ours: bytes, theirs: bytes, code: str = "") -> bytes:
+    """The merge with markers around each conflict, for an editor. A binary file gives `ours`."""
+    outcome = merge(path, kind, base, ours, theirs, None, code)
+    form = format_of(path, kind, theirs)
+    sides = _read(base, ours.replace(b"\r\n", b"\n") if form is BASH else ours, theirs)
+    if outcome.conflict is None or sides is None:
+        return outcome.data
+    plan = _plan(form, kind, sides, code)
+    regions = plan.regions
+    if plan.finished:
+        # Settled each way, the results differ just at the conflicts.
+        picks: tuple[Pick, ...] = ("base", "ours", "theirs")
+        old, mine, new = (plan.fill(repeat(pick)) for pick in picks)
+        regions = (_read(old, mine, new) or sides).differences()
+    return sides.ours.rewrite(with_markers(regions, sides.ours.newline), final=True)
+
+
+def _plan(form: Format, kind: Kind, sides: Sides, code: str) -> Plan:
+    if code == codes.UNVERIFIED:
+        return at_fault(sides, code, "the merge did not pass the audit")
+    if sides.base and bare_lines(sides.base.lines) == bare_lines(sides.ours.lines):
+        return Plan(sides, [sides.theirs.lines])
+    tried = []
+    for each in _versions(sides, form):
+        tried.append(form.plan(each, kind))
+        if not tried[-1].hunks:
+            break
+    plan = min(tried, key=lambda each: len(each.hunks))
+    is_invalid = plan.fault and plan.fault[0] == codes.INVALID
+    reason = None if is_invalid else _fault(form, kind, plan)
+    return at_fault(sides, codes.INVALID, reason) if reason else plan
+
+
+def _versions(sides: Sides, form: Format) -> Iterator[Sides]:
+    """What to try: the files as they are, and then without a formatter's work."""
+    base, ours, theirs = sides
+    if is_clean := base and not clashes(three_way(base.lines, ours.lines, theirs.lines, "strict")):
+        yield sides
+    forgiving = list(without_formatting(sides, form.normal))
+    yield from (each for each in forgiving if each != sides or not is_clean)
+    if last := without_upstream_formatting(forgiving[0], form.normal):
+        yield last
+
+
+def _fault(form: Format, kind: Kind, plan: Plan) -> str | None:
+    """Why the file conflicts as a whole, if it does. The sides are parsed only if the result is not valid."""
+    if (plan.hunks and kind != "settings") or not form.problem(
+        merged := plan.fill(repeat(None)), unique_keys=True
+    ):
         return None
+    ours, theirs = (side.rewrite(side.lines, side.final) for side in (plan.sides.ours, plan.sides.theirs))
     if kind == "settings" and (problem := form.problem(ours, unique_keys=False)):
         return f"your file is not valid {form.name}: {problem}"
-    name = None if clashes else _broken_by_merge(form, merged, ours, theirs)
+    name = None if plan.hunks else _broken_by_merge(form, merged, ours, theirs)
     return name and _invalid(name)[1]
 
 
-def _best_plan(form: Format, kind: Kind, sides: Sides) -> Plan:
-    """The one with the fewest hunks, of those with and without the user's formatting."""
-    tried = []
-    for each in without_formatting(sides, form.normal):
-        plan = form.plan(each, kind)
-        tried.append((len(plan.fill(repeat(None))[1]), plan))
-        if not tried[-1][0]:
-            break
-    return min(tried, key=lambda each: each[0])[1]
+def _cause(kind: Kind, plan: Plan) -> tuple[str, str]:
+    return plan.fault or (codes.BOTH_CHANGED, f"both changed the same {_CLASHING.get(kind, 'lines')}")
 
 
 def _invalid(name: str) -> tuple[str, str]:

@@ -38,6 +38,7 @@ class Hunk(msgspec.Struct, frozen=True):
     why: str = ""  # unless it is simply that both sides changed the text
 
 
+ONLY_COMMENTS = "both sides changed a comment here, and the code is the same"
 REORDERED = "both sides changed the order of this list, each in its own way"
 
 
@@ -51,3 +52,5 @@ class Merged(msgspec.Struct, Generic[Data], frozen=True):
     conflict: str | None
     hunks: list[Hunk]
     code: str = ""
+    #: What the user must be told about a clean merge.
+    remark: str = ""

@@ -31,8 +31,13 @@ class Plan(NamedTuple):
     fault: tuple[str, str] | None = None
     #: For JSON, whose regions are not lines: what makes the file of them.
     finished: Callable[[str], str] | None = None
+    remark: str = ""
 
-    def fill(self, picks: Iterable[Pick]) -> tuple[bytes, list[Hunk]]:
+    @property
+    def hunks(self) -> list[Hunk]:
+        return [clash.hunk() for clash in clashes(self.regions)]
+
+    def fill(self, picks: Iterable[Pick]) -> bytes:
         base, ours, theirs = self.sides
         lines = settle(self.regions, picks, ours.newline)
         if self.finished:
@@ -40,7 +45,7 @@ class Plan(NamedTuple):
         # The final newline follows upstream only where the user left it, and the last line, as they were.
         follows = base is not None and base.final == ours.final and lines[-1:] == theirs.lines[-1:]
         final = theirs.final if follows else ours.final
-        return ours.rewrite(lines, final), [clash.hunk() for clash in clashes(self.regions)]
+        return ours.rewrite(lines, final)
 
 
 def at_fault(sides: Sides, code: str, reason: str) -> Plan:

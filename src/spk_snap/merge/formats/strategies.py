@@ -42,9 +42,8 @@ def as_instructions(sides: Sides, _: Kind) -> Plan:
     from .instructions import merge_instructions
 
     base, ours, theirs = sides
-    return Plan(
-        sides, merge_instructions(base.lines if base else None, ours.lines, theirs.lines, ours.newline)
-    )
+    regions, remark = merge_instructions(base.lines if base else None, ours.lines, theirs.lines, ours.newline)
+    return Plan(sides, regions, remark=remark)
 
 
 def as_ignore_file(sides: Sides, _: Kind) -> Plan:
@@ -123,4 +122,4 @@ def add_to_settings(current: bytes | None, addition: bytes) -> bytes:
         line = ours.source.count("\n", 0, root.start) + 1
         raise ValueError(f"line {line}: expected an object")
     theirs = Text(with_endings(theirs.lines, ours.newline), ours.bom, ours.newline, theirs.final)
-    return as_json(Sides(None, ours, theirs), "settings").fill(repeat("ours"))[0]
+    return as_json(Sides(None, ours, theirs), "settings").fill(repeat("ours"))

@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from spk_snap.platform.programs import shell_error
@@ -21,6 +22,13 @@ Check = Callable[[str, bool], None]
 
 
 def problem(check: Check, data: bytes, unique_keys: bool) -> str | None:
+    # The stricter answer comes first, so that the merge and the audit parse a sound result only once.
+    found = _problem(check, data, True)
+    return found if unique_keys or not found else _problem(check, data, False)
+
+
+@lru_cache(maxsize=4)
+def _problem(check: Check, data: bytes, unique_keys: bool) -> str | None:
     text = read(data)
     if text is None:
         return "binary data"

@@ -285,7 +285,7 @@ def test_a_stand_in_is_shown_in_words():
         "# Two\n```zsh\nx\n```\n",
         "# Six\n```fish\nx\n```\n",
     )
-    assert merged("a.md", *sides).hunks[0].base.startswith("(a line of the earlier release)\n")
-    assert b"|| base\n(a line of the earlier release)\n" in marked(
+    assert merged("a.md", *sides).hunks[0].base.startswith("(2 lines of the earlier release are not known)\n")
+    assert b"|| base\n(2 lines of the earlier release are not known)\n" in marked(
         "a.md", "prose", *(s.encode() for s in sides)
     )

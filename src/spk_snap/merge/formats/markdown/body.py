@@ -1,5 +1,7 @@
 """Merges the text below the front matter, and lays out the result."""
 
+from collections.abc import Container
+
 from ..lines import Clash, Region
 from .numbering import renumber
 from .outline import Line, heading_of
@@ -7,11 +9,13 @@ from .passages import Passage, Piece, Versions
 from .review import review
 
 
-def merge_body(base: list[Line], ours: list[Line], theirs: list[Line]) -> list[Region]:
+def merge_body(
+    base: list[Line], ours: list[Line], theirs: list[Line], hidden: Container[str]
+) -> list[Region]:
     """Blank lines take no part in the comparison, so they neither clash nor pass for common text."""
     versions = Versions(base, ours, theirs)
     passages = list(versions.passages())
-    review(versions, passages)
+    review(versions, passages, hidden)
     renumber(versions, passages)
     regions: list[Region] = []
     previous = Piece("", -1, -1, -1)
@@ -36,6 +40,7 @@ def _joined(passages: list[Passage]) -> list[Passage]:
             last.base = range(last.base.start, passage.base.stop)
             last.ours = range(last.ours.start, passage.ours.stop)
             last.theirs = range(last.theirs.start, passage.theirs.stop)
+            last.why = last.why or passage.why
         else:
             joined.append(passage)
     return joined
@@ -87,7 +92,7 @@ def _clash(versions: Versions, passage: Passage) -> list[Region]:
     row = first.at if shared else first.at - len(first.gap)
     return [
         first.gap if shared else [],
-        Clash(row, base, ours, theirs, lines[heading].title if heading >= 0 else None),
+        Clash(row, base, ours, theirs, lines[heading].title if heading >= 0 else None, passage.why),
     ]
 
 

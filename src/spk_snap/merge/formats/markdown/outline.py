@@ -1,5 +1,6 @@
 """What each line of a Markdown text is, and which line it belongs to."""
 
+import re
 from functools import cache
 
 import msgspec
@@ -13,6 +14,8 @@ TEXT = 10
 _COMMENT = 10_000
 _CODE = 100_000
 
+#: Prompts put fences and lists right below tags such as <step>, where CommonMark would see only HTML.
+_TAG = re.compile(r"^([ \t]*)<(?!!--)", re.MULTILINE)
 _WRAPPED = 60  # a shorter line was not broken for its length
 
 
@@ -60,6 +63,7 @@ def outline(lines: list[str]) -> list[Line]:
         line.depth = TEXT + 2 * _indent(line.text)
     front = front_matter.length(lines)
     source = "\n" * front + "".join(bare(line).replace("\r", " ") + "\n" for line in lines[front:])
+    source = _TAG.sub(r"\1(", source)
     for token in _parser().parse(source):
         if not token.map or not (first := by_row.get(token.map[0])):
             continue

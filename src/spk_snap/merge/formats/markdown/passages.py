@@ -28,7 +28,9 @@ class Passage(msgspec.Struct):
     ours: range
     theirs: range
     pieces: list[Piece] | None  # None for a clash
-    changed: bool = True
+    #: Whether ours, and whether theirs, differs from the base.
+    changed: tuple[bool, bool] = (False, False)
+    why: str = ""  # for a clash, unless it is simply that both sides changed the lines
 
 
 class Versions:
@@ -53,9 +55,7 @@ class Versions:
             start = min((edit.start for edit in mine + new), default=len(self.base))
             for at in range(done, start):
                 piece = Piece(self.ours[ours].raw, at, ours, theirs)
-                yield Passage(
-                    range(at, at + 1), range(ours, ours + 1), range(theirs, theirs + 1), [piece], False
-                )
+                yield Passage(range(at, at + 1), range(ours, ours + 1), range(theirs, theirs + 1), [piece])
                 ours, theirs = ours + 1, theirs + 1
             if mine or new:
                 done = max(edit.end for edit in mine + new)
@@ -64,6 +64,7 @@ class Versions:
                     for at, edits in ((ours, mine), (theirs, new))
                 )
                 passage = Passage(range(start, done), range(ours, our_end), range(theirs, their_end), None)
+                passage.changed = bool(mine), bool(new)
                 passage.pieces = self._merged(passage, mine, new)
                 yield passage
                 ours, theirs = our_end, their_end

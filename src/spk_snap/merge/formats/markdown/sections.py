@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 from spk_snap.kits.kit import all_kits
 
 from .outline import outline
+from .plain import places
 
 _EDGES = {"START": True, "BEGIN": True, "END": False}
 
@@ -26,14 +28,20 @@ def blocks(lines: list[str]) -> dict[BlockKey, slice]:
     found: dict[BlockKey, slice] = {}
     seen: Counter[str] = Counter()
     opened: tuple[str, int] | None = None
-    for line in outline(lines):
-        if not line.code and (marker := _marker(line.text)):
+    for at, place in enumerate(places(lines)):
+        if not place.fence and (marker := _marker(lines[at])):
             kit, opens = marker
             if not opens and opened and opened[0] == kit:
-                found[kit, seen[kit]] = slice(opened[1], line.at + 1)
+                found[kit, seen[kit]] = slice(opened[1], at + 1)
                 seen[kit] += 1
-            opened = (kit, line.at) if opens else None
+            opened = (kit, at) if opens else None
     return found
+
+
+def kits_lines(block: BlockKey) -> Callable[[str], object] | None:
+    """The test for a line that the kit writes in this block. None if its data has no patterns."""
+    patterns = [pattern for kit in all_kits() for pattern in kit.block_lines.get(block[0], ())]
+    return re.compile("|".join(patterns)).search if patterns else None
 
 
 def sections(lines: list[str]) -> dict[SectionKey, Section]:

@@ -1,12 +1,21 @@
 """`conflicts`."""
 
+from collections.abc import Sequence
+
 from spk_snap.cli.context import Context, emit_json
+from spk_snap.cli.parameters import JSON, argument
 from spk_snap.cli.terminal import out
 from spk_snap.codes import NO_BASE
 from spk_snap.reporter import quote
 
 
-def run(context: Context, paths: list[str] | None = None, *, as_json: bool = False) -> int:
+def run(
+    context: Context,
+    *,
+    paths: Sequence[str] = argument("PATH", "Only these, with nothing cut short.", many=True),
+    as_json: bool = JSON,
+) -> int:
+    """List what waits for a decision. Exit 3 if anything does."""
     found = context.project.conflicts(context.paths(paths))
     if as_json:
         emit_json({"conflicts": found})
