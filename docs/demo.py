@@ -62,8 +62,9 @@ def main(scratch):
         if text not in (project / path).read_text(encoding="utf-8"):
             sys.exit(f"{path} lacks: {text}")
         print(f"{path} has: {text}")
+    show("spk-snap doctor")
     show("spk-snap list")
-    show("spk-snap rollback")
+    show("spk-snap undo")
     if files() != before:
         sys.exit("The files differ from the start.")
     print("\nChecked: every file is back, byte for byte.")

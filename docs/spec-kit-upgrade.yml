@@ -1,5 +1,5 @@
 # Copy this to .github/workflows/. It opens a pull request for each new release of Spec Kit, and fails on any
-# pull request in which a conflict is open. In the repository's settings, under Actions:
+# pull request in which a conflict is open, or doctor finds something. In the repository's settings, under Actions:
 # - set the variable SPK_SNAP to the place that you install spk-snap from, such as git+URL@TAG;
 # - allow GitHub Actions to create pull requests.
 name: Spec Kit
@@ -62,8 +62,8 @@ jobs:
           # A branch that is there already may hold someone's decisions, so it is never overwritten.
           git ls-remote --exit-code --heads origin "$branch" || git push origin "$branch"
           gh pr create --head "$branch" --title "Upgrade Spec Kit to $version" --body-file "$RUNNER_TEMP/body.md"
-      - name: No conflict is open
-        run: spk-snap conflicts
+      - name: No conflict is open, and the project works
+        run: spk-snap conflicts && spk-snap doctor
 
   conflicts:
     if: github.event_name == 'pull_request'
@@ -71,6 +71,14 @@ jobs:
     steps:
       - uses: actions/checkout@v6
       - name: Install
-        run: pipx install "${SPK_SNAP:?Set this variable in the settings}"
-      - name: No conflict is open
-        run: spk-snap conflicts
+        run: if [ -n "$SPK_SNAP" ]; then pipx install "$SPK_SNAP"; fi # A fork's pull request gets no variables.
+      - name: No conflict is open, and the project works
+        run: |
+          if command -v spk-snap > /dev/null; then
+            spk-snap conflicts && spk-snap doctor
+          elif ls .specify/conflicts/*.conflict 2> /dev/null; then
+            echo "These conflicts are open. To decide them: spk-snap resolve"
+            exit 3
+          else
+            echo "No conflict is open. The variable SPK_SNAP is not set here, so doctor was not run."
+          fi

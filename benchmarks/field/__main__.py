@@ -38,6 +38,7 @@ def main() -> None:
     )
     parser.add_argument("--only", default="", metavar="NAME", help="only the projects whose name holds NAME")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="projects at a time")
+    parser.add_argument("--extensions", action="store_true", help="also update the extensions")
     parser.add_argument("--bare", action="store_true", help="run Spec Kit's own forced upgrade instead")
     parser.add_argument(
         "-v", action="count", default=0, help="a row per project; twice, also a line per fault"

@@ -49,7 +49,7 @@ STATES = {"unedited": "untouched leftover", "format": "untouched leftover edited
 
 
 FOLDERS = {"copilot": ".github", "cursor-agent": ".cursor", "codex": ".codex .agents",
-           "agy": ".agent .agents", "kimi": ".kimi .kimi-code"}  # fmt: skip
+           "agy": ".agent .agents", "kimi": ".kimi .kimi-code", "windsurf": ".windsurf .devin"}  # fmt: skip
 
 
 COMMAND = re.compile(
@@ -135,7 +135,9 @@ def score(project: Json, layouts: Layouts, before: Files, after: Files, said: Js
             if conflict:
                 counts += ["conflict"] + ["conflict_edit_live"] * there
             elif there and stocks:
-                behind = "kept" if kind == "rewritten" else "stale"
+                behind = (
+                    "kept" if kind == "rewritten" else "bundled_stale" if BUNDLED.search(path) else "stale"
+                )
                 counts += ["in_force", "merged" if is_current(old, live, stock, label["deleted"]) else behind]
             else:
                 counts.append("retired" if there else "lost")

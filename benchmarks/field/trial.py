@@ -14,6 +14,7 @@ from typing import Any
 
 from score import FAULTS, Counts, Files, Json, score
 
+SUCCESSORS = {"windsurf": "devin"}
 INIT = ["specify", "init", "--here", "--force", "--ignore-agent-tools"]
 
 
@@ -82,9 +83,10 @@ class Trial:
     def _stock(self, agent: str, script: str) -> list[Files]:
         """What a fresh project gets, in each layout that Spec Kit has for the agent."""
         found, bundled = [], ["--extension", "git", "--extension", "agent-context"]
+        key = SUCCESSORS.get(agent, agent)
         for extra in [[], ["--integration-options=--commands"]] if agent == "copilot" else [[]]:
             root, env = self.room(tempfile.mkdtemp(dir=self.scratch))
-            if run(root, env, *INIT, *bundled, "--integration", agent, "--script", script, *extra)[0] == 0:
+            if run(root, env, *INIT, *bundled, "--integration", key, "--script", script, *extra)[0] == 0:
                 found.append(texts(root))
             elif agent == "none":
                 raise SystemExit(f"field-trial: `specify init` from {self.options.specify} failed")
@@ -102,9 +104,8 @@ class Trial:
                 for a in project["agents"] or ["none"]
             ]
             return 0 in [run(root, env, *step)[0] for step in steps or fresh], {}
-        commands = [
-            [self.options.snap, *step.split(), "--json"] for step in ("edits", "upgrade --yes", "conflicts")
-        ]
+        steps = ("edits", "upgrade --yes" + " --extensions" * self.options.extensions, "conflicts")
+        commands = [[self.options.snap, *step.split(), "--json"] for step in steps]
         edits, upgrade, conflicts = (
             json.loads(run(root, env, *command)[1].strip() or "{}") for command in commands
         )
