@@ -79,6 +79,7 @@ def isolated(tmp_path_factory, shared_folder, monkeypatch):
     for kind in ("", "INTEGRATION_", "PRESET_", "WORKFLOW_", "STEP_"):  # Spec Kit must not look online.
         monkeypatch.setenv(f"SPECKIT_{kind}CATALOG_URL", "http://127.0.0.1:9/catalog.json")
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("SPK_SNAP_STRICT_AUDIT", "1")  # A merge that the audit refuses fails the test.
     monkeypatch.setattr("tempfile.tempdir", None)
     return base
 

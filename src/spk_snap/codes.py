@@ -10,6 +10,7 @@ OLD_LAYOUT = "old-layout"
 UNCONFIRMED = "unconfirmed"
 MOVED = "moved"
 REWRITTEN = "rewritten"
+DECIDED = "decided"
 RETIRED = "retired"
 STILL_CALLED = "still-called"
 
@@ -19,6 +20,7 @@ NO_BASE = "no-base"
 NOT_TEXT = "not-text"
 INVALID = "invalid"
 CALLS_GONE = "calls-gone"
+DAMAGED = "damaged"
 UNVERIFIED = "unverified"
 
 # Why `resolve` skipped a file.

@@ -317,7 +317,13 @@ class Project:
         return edits(self._handle, patch=patch, paths=_several(paths))
 
     def carry(
-        self, source: str, paths: Paths = (), *, dry_run: bool = False, expect: Plan | None = None
+        self,
+        source: str,
+        paths: Paths = (),
+        *,
+        dry_run: bool = False,
+        expect: Plan | None = None,
+        metadata: Mapping[str, str] | None = None,
     ) -> Plan:
         """Merge the user's edits in `source` onto the same roles here.
 
@@ -325,7 +331,7 @@ class Project:
         """
         from spk_snap.operations.carry import carry
 
-        return carry(self._handle, source, _several(paths), dry_run=dry_run, expect=expect)
+        return carry(self._handle, source, _several(paths), dry_run=dry_run, expect=expect, metadata=metadata)
 
     def upstream(self, paths: Paths = ()) -> list[UpstreamChange]:
         """What upstream has changed in the rewrites, translations and overrides, which are kept whole."""
@@ -345,10 +351,11 @@ class Project:
 
         return fix(self._handle, _several(paths), dry_run=dry_run, expect=expect)
 
-    def conflicts(self, paths: Sequence[PathArg] = ()) -> list[Conflict]:
+    def conflicts(self, paths: Sequence[PathArg] = (), *, brief: bool = False) -> list[Conflict]:
+        """The open conflicts. With `brief`, only the hunks: the three whole versions are None."""
         from spk_snap.operations.conflicts import conflicts
 
-        return conflicts(self._handle, paths)
+        return conflicts(self._handle, paths, brief)
 
     def resolve(
         self,
@@ -357,14 +364,18 @@ class Project:
         *,
         content: bytes | None = None,
         hunks: Sequence[int] = (),
+        strict: bool = False,
     ) -> Plan:
-        """End a conflict by a side or by `content`. With `hunks`, `decide` those; the last ends it."""
+        """End a conflict by a side or by `content`. With `hunks`, `decide` those; the last ends it.
+
+        A `content` that undoes a change which did not clash is named, or with `strict` refused.
+        """
         from spk_snap.operations.decide import resolve_hunks
         from spk_snap.operations.resolve import resolve
 
         if hunks:
-            return resolve_hunks(self._handle, path, side, content, hunks)
-        return resolve(self._handle, path, side, content)
+            return resolve_hunks(self._handle, path, side, content, hunks, strict)
+        return resolve(self._handle, path, side, content, strict=strict)
 
     def resolve_all(
         self, side: Literal["ours", "theirs"] | None = None, *, paths: Sequence[PathArg] = ()

@@ -152,6 +152,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     notes: list[Note] = []
     #: The paths whose conflicts it ended.
     resolved: list[str] = []
+    #: For a carry: those of the `skipped` paths that wait for a conflict here to be decided.
+    waiting: list[str] = []
     #: For a fix: the findings that it mends.
     findings: list[Finding] = []
 
@@ -376,6 +378,8 @@ class Conflict(Struct, frozen=True, kw_only=True):
     in_force: str = ""
     #: Its conflict file. None for one that is only in this checkout's store.
     file: str | None = None
+    #: For a conflict from `carry`: where `theirs` came from. Empty where that is an installer.
+    source: str = ""
     #: The side that was decided on, for one that has no hunks.
     decided: Literal["ours", "theirs"] | None = None
 

@@ -87,7 +87,9 @@ def test_a_removed_preset_is_gone(project):
     box = project("1.2.3")
     core = box.read(PLAN_SKILL)
     box.specify(*preset(box, "command", "speckit.plan", HOUSE_PLAN))
-    assert wrapped(box, "preset", "remove", "house") == {}
+    assert wrapped(box, "preset", "remove", "house") == {
+        ".specify/presets/house": "removed"
+    }  # It has no base.
     assert not (box / ".specify/presets/house").exists()
     assert "in one page" not in box.read(PLAN_SKILL) and core.splitlines()[-1] in box.read(PLAN_SKILL)
 
@@ -105,7 +107,7 @@ def test_a_removed_bundle_is_gone(project):
     )
     box.specify("bundle", "install", str(box.out / "bundle"), "--offline")
     assert "team" in box.read(".specify/bundle-records.json")
-    assert wrapped(box, "bundle", "remove", "team") == {}
+    assert wrapped(box, "bundle", "remove", "team") == {".specify/presets/lean": "removed"}
     assert "team" not in box.specify("bundle", "list") and not (box / ".specify/presets/lean").exists()
 
 

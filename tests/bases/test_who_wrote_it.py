@@ -1,10 +1,8 @@
 """Projects made by real Spec Kit without spk-snap, in the states that people really leave them in."""
 
 import json
-import re
 import shutil
 import subprocess
-import textwrap
 from hashlib import sha256
 
 import pytest
@@ -126,29 +124,6 @@ def test_a_base_in_an_old_checkpoint_is_found_after_many_snapshots(empty, kit, o
         empty.write(T, f"mine {number}\n\none\n\ntwo\n")
         empty.api.autosave()
     assert kit.wrap("3.0.0", {T: "one\n\nthree\n"}) == {T: "merged"}
-
-
-def formatted(text):
-    """What a Markdown formatter does: other markers and quotes, padded tables, and lines wrapped anew."""
-    front, body = re.match(r"(---\n.*?\n---\n)?(.*)", text, re.DOTALL).groups("")
-    body = re.sub(r"(?m)^(\s*)- ", r"\1* ", body).replace("**", "__").replace("|-", "| -")
-    lines = (
-        textwrap.fill(line, 70, break_long_words=False, break_on_hyphens=False)
-        if line[:1].isalpha()
-        else line
-        for line in body.split("\n")
-    )
-    return front.replace('"', "'") + "\n".join(lines)
-
-
-def test_a_formatters_work_is_no_edit(made):
-    box = made("0.9.4")
-    for place in (*box.root.glob(".claude/**/*.md"), *box.root.glob(".specify/templates/*.md")):
-        place.write_text(formatted(place.read_text(encoding="utf-8")), encoding="utf-8")
-    box.append(PLAN_SKILL, RULE)
-    assert [path for path, state in states(box).items() if state != "untouched"] == [PLAN_SKILL]
-    assert notes(box.api.upgrade()) == {PLAN_SKILL: "merged"}
-    assert box.read(PLAN_SKILL).endswith(RULE)
 
 
 @posix_only

@@ -102,12 +102,21 @@ def test_what_cannot_be_merged_is_a_conflict_or_is_named(empty, speckits):
     box.replace(PLAN_SKILL, "user-invocable: true", "user-invocable: true\nmodel: opus")
     box.replace(copilot, "## Key rules", "## House rules")
     plan = box.json("carry", "--from", "agent:claude", "--yes", code=3)
-    assert [(note["path"], note["action"]) for note in plan["notes"]] == [(copilot, "conflict")]
-    assert "no place for model" in plan["skipped"][PLAN_SKILL]
+    recipe = ".goose/recipes/speckit.plan.yaml"
+    actions = {note["path"]: note["action"] for note in plan["notes"]}
+    assert actions == {copilot: "conflict", GEMINI_PLAN: "merged", recipe: "merged"}
+    assert "no place for model" in plan["skipped"][PLAN_SKILL] and "Our rules" in box.read(GEMINI_PLAN)
     (conflict,) = box.api.conflicts()
-    assert "House rules" in conflict.theirs and "Our rules" in conflict.ours
-    again = box.run("carry", "--from", "agent:claude", "--yes").out
-    assert "these edits cannot go here" in again and "lacking" not in again
+    assert (
+        "House rules" in conflict.ours
+        and "Our rules" in conflict.theirs
+        and conflict.source == "agent:claude"
+    )
+    assert "House rules" in box.read(copilot)
+    box.api.resolve(copilot, "ours")
+    decided = box.picture()
+    assert "Nothing to carry" in box.run("carry", "--from", "agent:claude", "--yes").out
+    assert box.picture() == decided and "House rules" in box.read(copilot)
 
 
 @pytest.mark.parametrize(

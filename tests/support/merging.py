@@ -1,5 +1,7 @@
 """Merging texts, with a base that is whole and with one rebuilt from hashes."""
 
+from spk_snap.audit.sequences import Due
+from spk_snap.audit.texts import fault_in
 from spk_snap.merge.formats import format_of, merge
 from spk_snap.text.hashed import stand_in
 
@@ -16,6 +18,9 @@ def merged(path, base, ours, theirs, prefer=None, kind="prose"):
         path, kind, None if base is None else base.encode(), ours.encode(), theirs.encode(), prefer
     )
     assert "\ue000" not in result.data.decode() + "".join(hunk.base for hunk in result.hunks)
+    if result.conflict is None and prefer is None:
+        old, due = None if base is None else base.encode(), Due(theirs=base is not None)
+        assert fault_in(format_of(path, kind), old, ours.encode(), theirs.encode(), result.data, due) is None
     return result
 
 

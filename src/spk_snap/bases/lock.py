@@ -24,8 +24,8 @@ from spk_snap.text.lines import decode, joined, lines_of
 from spk_snap.text.normal.form import NormalForm
 from spk_snap.worktree.names import LOCK_NAME
 
-Kind = Literal["shipped", "rewrite", "carried", "declined"]
-_KINDS = ("shipped", "rewrite", "carried", "declined")
+Kind = Literal["shipped", "rewrite", "carried", "carried-base"]
+_KINDS = ("shipped", "rewrite", "carried", "carried-base")
 _VERSION = 1
 _HEADER = f"""\
 # Written by spk-snap: hashes by which any clone can tell your edits from a kit's text. Commit this file.
@@ -44,7 +44,7 @@ class Entry(Struct, frozen=True, order=True):
 
     path: str
     kind: str
-    #: A version for "shipped", a release for "rewrite", and the source for "carried" and "declined".
+    #: A version for "shipped", a release for "rewrite", and the source for "carried" and "carried-base".
     label: str
     #: The SHA-256 of the bytes. Empty if some of their lines were themselves known only by hashes.
     digest: str
@@ -120,14 +120,14 @@ class Lock:
         return min(self.find("rewrite", path), key=lambda entry: version_key(entry.label), default=None)
 
     def from_source(self, kind: Kind, path: str, source: str) -> Entry | None:
-        """What `carry` last took from this source, or what was declined. Two that disagree are as none."""
+        """What `carry` last took from this source, or that text's base. Two that disagree are as none."""
         found = [entry for entry in self.find(kind, path) if entry.label == source]
         return found[0] if len(found) == 1 else None
 
     def put(self, entry: Entry) -> None:
         """It replaces those of its kind and path; for `carry`, only those of its source."""
         entries = self._entries[entry.kind, entry.path]
-        has_sources = entry.kind in ("carried", "declined")
+        has_sources = entry.kind in ("carried", "carried-base")
         self._set(entry, {each for each in entries if has_sources and each.label != entry.label} | {entry})
 
     def drop(self, *entries: Entry) -> None:

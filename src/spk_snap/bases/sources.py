@@ -1,6 +1,6 @@
 """Where a base can come from. `SOURCES` has the proofs, cheapest first, and then the guesses, best first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from spk_snap.bases.question import Found, Question
 from spk_snap.kits.kit import listed_kind
 from spk_snap.kits.matching import Match
 from spk_snap.platform import git
+from spk_snap.text.hashed import short_hash
 from spk_snap.text.likeness import compared, is_version_of
 from spk_snap.text.lines import lines_of
 
@@ -52,19 +53,13 @@ def nearest_of_a_known_release(ask: Question) -> Found | None:
     """Whichever explains the most lines: the recorded base, an add-on's rendering, or a fingerprint."""
     if not _has_fingerprints(ask):
         return None
-    evidence, origin, lines = ask.evidence, ask.origin, lines_of(ask.data)
+    evidence, origin = ask.evidence, ask.origin
     found: list[Found] = []
     if (base := ask.recorded) and base.source == "installer" and base.version == origin.version:
         found.append(Found.of(base))
     if origin.addon and ask.locked:  # A later release of an add-on may keep its version.
         found.append(ask.locked)
-    for each in origin.installation.renderings(origin.name, ask.data or b"", ask.sources):
-        made = replace(
-            ask.derived(each.data, sure=None not in ask.sources.values()),
-            preset=each.addon.key if each.addon.kind == "preset" else "",
-            made_from=each.source,
-        )
-        found += [made] if origin.addon or _has_reached(each.data, ask.data) else []
+    found += _renderings(ask, has_other=bool(found))
     counts = [
         (0, 0)
         if evidence.same_text(each.node, ask.node)
@@ -76,14 +71,35 @@ def nearest_of_a_known_release(ask: Question) -> Found | None:
     if match and (not found or (match.cost, match.missing) <= min(counts)):
         is_between = origin.release not in evidence.matcher.table.releases
         # A build between two releases has lines of both.
-        if is_between and ask.is_as_listed and all(map(evidence.matcher.table.has_line, lines)):
+        if is_between and ask.is_as_listed and all(map(evidence.matcher.table.has_line, lines_of(ask.data))):
             return None
         return _rebuilt(ask, match, sure=True)
-    return (
-        min(zip(counts, found, strict=True), key=lambda each: (each[0], not each[1].preset))[1]
-        if found
-        else None
-    )
+    ranked = sorted(zip(counts, found, strict=True), key=lambda each: (each[0], not each[1].preset))
+    return ranked[0][1] if ranked else None
+
+
+def _renderings(ask: Question, *, has_other: bool) -> Iterator[Found]:
+    """A rendering is worked out from the user's file, and can miss an edit. So it is the last resort."""
+    origin, matcher = ask.origin, ask.evidence.matcher
+    for each in origin.installation.renderings(origin.name, ask.data or b"", ask.sources):
+        source = ask.sources.get(each.source) or origin.installation.files.read(each.source)
+        is_stock = bool(matcher.exact(each.source, source))
+        is_extension = each.addon.kind == "extension"
+        if is_extension and is_stock and (has_other or _is_fingerprinted(ask, each.data)):
+            continue
+        if origin.addon or _has_reached(each.data, ask.data):
+            made = ask.derived(each.data, sure=None not in ask.sources.values())
+            yield replace(made, preset="" if is_extension else each.addon.key, made_from=each.source)
+
+
+def _is_fingerprinted(ask: Question, rendering: bytes) -> bool:
+    """Whether a fingerprint does better. None has an old extension's text in a later release's frame."""
+    lines, matcher = lines_of(rendering), ask.evidence.matcher
+    if not (match := matcher.nearest(ask.origin, ask.data)):
+        return False
+    shipped = {each.line for each in match.shipped.lines}
+    others = [line for line in lines if short_hash(line) not in shipped]
+    return not others or not all(map(matcher.table.has_line, others))
 
 
 def _has_reached(preset: bytes, data: bytes | None) -> bool:

@@ -11,6 +11,7 @@ from spk_snap.errors import NotFoundError, UsageError
 from spk_snap.kits.kit import active_kits, is_bookkeeping, scope_of
 from spk_snap.kits.speckit import generic
 from spk_snap.platform import git
+from spk_snap.platform.git_names import project_name
 from spk_snap.repo import refs
 from spk_snap.repo.repo import Repo
 from spk_snap.store import ledger, nodes, trees
@@ -31,6 +32,13 @@ class Source(Struct, frozen=True):
     agent: str = ""
     #: Whether it is another project, whose git and whose records of releases we must not run.
     is_foreign: bool = False
+    #: What people and the lock call it. It holds no path of this machine.
+    name: str = ""
+
+    @property
+    def label(self) -> str:
+        """Empty for a snapshot or a commit: those are this project's past, which no carry follows."""
+        return self.name if self.agent or self.is_foreign else ""
 
 
 def open_source(repo: Repo, name: str, here: Evidence) -> Source:
@@ -41,12 +49,13 @@ def open_source(repo: Repo, name: str, here: Evidence) -> Source:
     objects.keep_data = True
     cover = here.installed.files.cover
     if kind == "agent" and rest:
-        return Source(here, agent=rest)
+        return Source(here, agent=rest, name=name)
     if kind == "git" and rest:
         tree = _committed(repo, objects, cover, rest)
-        return Source(Evidence(repo, TreeView(objects, tree), cover, Ledger()))
+        return Source(Evidence(repo, TreeView(objects, tree), cover, Ledger()), name=name)
     if kind == "dir" and rest:
-        return Source(_in_folder(repo, rest), is_foreign=True)
+        root = os.path.realpath(os.path.join(repo.root, os.path.expanduser(rest)))
+        return Source(_in_folder(repo, root), is_foreign=True, name=f"dir:{project_name(root)}")
     try:
         record = refs.trusted(repo, objects, refs.find(repo, name))
     except NotFoundError as error:
@@ -54,7 +63,7 @@ def open_source(repo: Repo, name: str, here: Evidence) -> Source:
         raise
     state = refs.state_of(record, name)
     known = ledger.load(objects, state.ledger)
-    return Source(Evidence(repo, TreeView(objects, state.tree), repo.cover(record.scope), known))
+    return Source(Evidence(repo, TreeView(objects, state.tree), repo.cover(record.scope), known), name=name)
 
 
 def _is_read(path: str, policy: str) -> bool:
@@ -74,8 +83,7 @@ def _committed(repo: Repo, objects: Preview, cover: Coverage, revision: str) -> 
     return trees.edit(objects, trees.EMPTY, found, trees.EMPTY)
 
 
-def _in_folder(repo: Repo, folder: str) -> Evidence:
-    root = os.path.realpath(os.path.join(repo.root, os.path.expanduser(folder)))
+def _in_folder(repo: Repo, root: str) -> Evidence:
     kits = active_kits(root)
     if not any(os.path.isdir(os.path.join(root, marker)) for kit in kits for marker in kit.present):
         raise NotFoundError(f"{root} is not a project", "Name the folder that holds its .specify.")

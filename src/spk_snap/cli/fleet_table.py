@@ -12,7 +12,7 @@ from spk_snap.results import Change, Note
 
 _AUDIT = ["PROJECT", "SPEC KIT", "AGENTS", "OTHER KITS", "EDITS", "CONFLICTS", "STORE", "NOTE"]
 _CHANGE = ["PROJECT", "RESULT", "DETAIL"]
-_DONE = ("upgraded", "rolled-back")
+_DONE = ("upgraded", "carried", "rolled-back")
 
 
 def show_fleet(result: FleetResult, say: Say, *, every_path: bool = False) -> None:
@@ -26,7 +26,7 @@ def show_fleet(result: FleetResult, say: Say, *, every_path: bool = False) -> No
     _details(entries, say, every_path)
     totals = Counter(entry.outcome.replace("-", " ") for entry in entries)
     say((", ".join(f"{number:,} {outcome}" for outcome, number in totals.most_common()), "bold"))
-    if any(entry.outcome == "upgraded" for entry in entries):
+    if any(entry.outcome in ("upgraded", "carried") for entry in entries):
         say("To undo this run: spk-snap fleet rollback, with the same folders")
 
 
@@ -62,7 +62,7 @@ def _audited(entry: FleetEntry) -> list[str]:
 
 
 def _changes(entry: FleetEntry) -> list[Change]:
-    work = entry.upgrade or entry.rollback
+    work = entry.upgrade or entry.carry or entry.rollback
     return work.changes if work else []
 
 
@@ -73,7 +73,7 @@ def _changed(entry: FleetEntry) -> list[str]:
             versions = f"{upgrade.from_version or '(unknown)'} to {upgrade.to_version}"
             parts.append(f"{versions} for {', '.join(upgrade.agents)}")
         elif entry.rollback and (target := entry.rollback.target):
-            parts.append(f"{target.short_id}, {target.message}")
+            parts.append(f"{target.short_id}, {target.message or 'a carry'}")
         if changes := _changes(entry):
             parts.append(count(len(changes), "path"))
     parts.append(entry.reason.partition("\n")[0])
@@ -85,7 +85,7 @@ def _details(entries: list[FleetEntry], say: Say, every_path: bool) -> None:
     stories: dict[tuple[tuple[Note, ...], tuple[Change, ...], tuple[str, ...]], list[str]] = {}
     for entry in entries:
         works = entry.outcome in ("planned", *_DONE)
-        notes = tuple(entry.upgrade.notes if entry.upgrade and works else ())
+        notes = tuple(work.notes if works and (work := entry.upgrade or entry.carry) else ())
         changes = tuple(_changes(entry) if every_path and works else ())
         stories.setdefault((notes, changes, _remarks(entry)), []).append(_name(entry.root))
     for (notes, changes, remarks), names in stories.items():
@@ -101,5 +101,8 @@ def _remarks(entry: FleetEntry) -> tuple[str, ...]:
     # That a replay was needed is no news once it is over.
     notices = [notice for notice in entry.notices if not notice.startswith("replaying ")]
     warnings = [f"Warning: {warning}" for warning in entry.upgrade.warnings] if entry.upgrade else []
+    warnings += (
+        [f"Left out: {path}: {why}" for path, why in entry.carry.skipped.items()] if entry.carry else []
+    )
     texts = [entry.reason.partition("\n")[2], *notices, *warnings, entry.hint]
     return tuple(line.strip() for text in texts for line in text.splitlines())

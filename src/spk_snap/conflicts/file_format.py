@@ -42,7 +42,7 @@ class _Version(msgspec.Struct, frozen=True):
     lines: list[str | int]
 
 
-class _Data(msgspec.Struct, frozen=True):
+class _Data(msgspec.Struct, frozen=True, omit_defaults=True):
     path: str
     reason: str
     code: str
@@ -51,6 +51,7 @@ class _Data(msgspec.Struct, frozen=True):
     theirs: _Version
     base: _Version | None
     live: _Version
+    source: str = ""
 
 
 def render(objects: ObjectStore, conflict: OpenConflict, view: Conflict) -> bytes:
@@ -70,6 +71,7 @@ def render(objects: ObjectStore, conflict: OpenConflict, view: Conflict) -> byte
         theirs=version(conflict.theirs),
         base=version(conflict.base) if conflict.base else None,
         live=version(conflict.live),
+        source=conflict.source,
     )
     body = json.dumps(msgspec.to_builtins(data), indent=1, ensure_ascii=False).split("\n")
     return "".join(_visible(line).rstrip(" ") + "\n" for line in (*_for_people(view), *body)).encode()
@@ -165,6 +167,7 @@ def parse(objects: ObjectStore, content: bytes) -> tuple[str, OpenConflict]:
         reason=data.reason,
         transaction=data.transaction,
         code=data.code,
+        source=data.source,
     )
 
 

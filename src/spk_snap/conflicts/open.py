@@ -179,14 +179,18 @@ class StateConflicts(OpenConflicts):
         return all(node is None or node.is_folder for node in way)
 
     def _private(self, paths: list[str]) -> set[str]:
-        """Those whose text may hold a token, and so must not be copied to a file that gets committed."""
+        """Those that git ignores or encrypts. Their text must not be copied to a file that is committed."""
         from spk_snap.platform import git_ignore
 
         inside = [path for path in paths if not path.startswith(OUTSIDE)]
         ignored = git_ignore.ignored(self._root, inside) if inside else set()
         if ignored is None:  # There may be a repository tomorrow.
             ignored = {path for path in inside if listed_kind(path) == "settings"}
-        return set(paths).difference(inside) | ignored
+        return (
+            set(paths).difference(inside)
+            | ignored
+            | (git_ignore.filtered(self._root, inside) if inside else set())
+        )
 
     def _as_file(self, path: str, conflict: OpenConflict) -> Node | None:
         from spk_snap.conflicts.file_format import render

@@ -1,23 +1,43 @@
 """From a decision about a conflict to the file that ends it."""
 
+import re
 from collections.abc import Sequence
 
 from spk_snap import codes
+from spk_snap.audit.decisions import undone
+from spk_snap.audit.sequences import Due
 from spk_snap.bases.evidence import MAX_TEXT
+from spk_snap.conflicts.since import origin_of
 from spk_snap.conflicts.view import is_by_hunk
 from spk_snap.errors import RefusedError
 from spk_snap.merge import formats
-from spk_snap.merge.formats import Choice, Side
+from spk_snap.merge.checked import fault_of, unverified
+from spk_snap.merge.formats import Choice, Side, format_of
 from spk_snap.merge.stored import FileMerger, merged_mode, with_mode
-from spk_snap.reporter import quote
+from spk_snap.reporter import count, quote, some
 from spk_snap.store import nodes
 from spk_snap.store.ledger import OpenConflict
 from spk_snap.store.nodes import Node, ObjectStore
 from spk_snap.text.lines import restyle
 
+_PLACEHOLDER = re.compile(rb"\((a line|\d+ lines) of the earlier release")
+
+
+def check_no_placeholder(name: str, text: bytes, *originals: bytes) -> None:
+    """Where a base's text is not known, a conflict shows a few words in its place."""
+    if _PLACEHOLDER.search(text) and not any(map(_PLACEHOLDER.search, originals)):
+        hint = (
+            "Take that line out: it only stands for old text that neither side has. The project is unchanged."
+        )
+        raise RefusedError(f"the text for {name} has the placeholder for lines of the earlier release", hint)
+
 
 class Resolution:
-    def __init__(self, objects: ObjectStore, name: str, conflict: OpenConflict) -> None:
+    def __init__(
+        self, objects: ObjectStore, name: str, conflict: OpenConflict, *, strict: bool = False
+    ) -> None:
+        """A text that drops a change which did not clash is named, or with `strict` refused."""
+        self._strict = strict
         self._files = FileMerger(objects)
         self._name = name
         self._conflict = conflict
@@ -36,7 +56,9 @@ class Resolution:
             hint = "Choose otherwise for a hunk, or one side for all, or merge it by hand: "
             hint += f"spk-snap resolve {quote(self._name)} --edit"
             raise RefusedError(f"with that choice {self._name} would not parse", hint)
-        return result.data
+        self._check_clean_changes(result.data)
+        is_by_sides = all(choice in ("ours", "theirs") for choice in choices)
+        return self._audited(result.data, Due(False, False)) if is_by_sides else result.data
 
     def _by_side(self, side: Side) -> Node:
         conflict = self._conflict
@@ -48,7 +70,33 @@ class Resolution:
         if result.conflict and result.code != codes.BOTH_CHANGED:
             whole = "your whole file" if side == "ours" else "the whole new version"
             self.remark = f"{whole} was taken: {result.conflict}"
-        return result.data
+            return result.data
+        return self._audited(result.data, Due(side == "ours", side == "theirs"))
+
+    def _audited(self, result: Node, due: Due) -> Node:
+        if fault := fault_of(self._files, self._name, *self._versions, result, due):
+            hint = f"Merge it by hand: spk-snap resolve {quote(self._name)} --edit"
+            raise RefusedError(f"{self._name} is unchanged: {unverified(self._name, fault)}", hint)
+        return result
+
+    def _check_clean_changes(self, answer: Node) -> None:
+        """All that the merge has whichever side is chosen must be in `answer` too."""
+        files, name, code = self._files, self._name, self._conflict.code
+        if not is_by_hunk(self._conflict):
+            return
+        ours, theirs = (
+            files.read(files.merge(name, *self._versions, side, code).data) for side in ("ours", "theirs")
+        )
+        base = files.read(self._conflict.base) if self._conflict.base else b""
+        if not (found := undone(format_of(name, start=theirs), base, ours, theirs, files.read(answer))):
+            return
+        said = f"{count(len(found), 'line')} that did not clash: {some(found, 3)}"
+        if self._strict:
+            raise RefusedError(
+                f"the text for {name} changes {said}",
+                "Mend it, or leave out --strict. The project is unchanged.",
+            )
+        self.remark = f"your text changes {said}"
 
     def by_text(self, answer: bytes) -> Node:
         """The whole file, as someone merged it."""
@@ -66,16 +114,25 @@ class Resolution:
         error = files.syntax_error(name, conflict.theirs, answer)
         if error and not all(files.syntax_error(name, conflict.theirs, each) for each in originals):
             raise RefusedError(f"the merged text for {name} does not parse: {error}", again)
-        return nodes.store_bytes(files.objects, restyle(answer, originals[0]), mode)
+        check_no_placeholder(name, answer, *originals)
+        node = nodes.store_bytes(files.objects, restyle(answer, originals[0]), mode)
+        self._check_clean_changes(node)
+        return node
 
     def onto(self, live: Node | None, chosen: Node) -> Node:
         """Carry the decision onto the file as it is now."""
         if live is None or nodes.same(live, self._conflict.live):
             return chosen
+        files, name, origin = self._files, self._name, self._conflict.live
         if live.is_file:
-            carried = self._files.merge(self._name, self._conflict.live, live, chosen)
-            if carried.conflict is None:
-                return carried.data
+            origin = (
+                origin_of(files.objects, self._conflict, files.read(live))
+                if live.size <= MAX_TEXT
+                else origin
+            )
+            merged = files.merge(name, origin, live, chosen)
+            if not (merged.conflict or fault_of(files, name, origin, live, chosen, merged.data, Due())):
+                return merged.data
         word = quote(self._name)
         raise RefusedError(
             f"{self._name} has been edited since the conflict, and those edits are in the way",

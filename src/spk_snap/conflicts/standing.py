@@ -7,13 +7,16 @@ from msgspec.structs import replace
 from spk_snap.bases.evidence import MAX_TEXT
 from spk_snap.conflicts import decisions
 from spk_snap.conflicts.open import OpenConflicts
+from spk_snap.conflicts.since import origin_of
 from spk_snap.conflicts.view import describe, is_by_hunk
 from spk_snap.merge.formats import Choice, Replacement
+from spk_snap.merge.outcome import IN_FORCE, Live
 from spk_snap.platform.reading import read_file
 from spk_snap.repo.repo import Repo
 from spk_snap.results import Conflict, ConflictHunk
 from spk_snap.store import nodes
-from spk_snap.store.nodes import Node, ObjectStore
+from spk_snap.store.ledger import OpenConflict
+from spk_snap.store.nodes import ObjectStore
 from spk_snap.text.lines import same_text
 from spk_snap.worktree.apply import holds
 from spk_snap.worktree.coverage import shown
@@ -27,9 +30,8 @@ def as_it_stands(repo: Repo, found: OpenConflicts, key: str) -> Conflict:
     view = describe(found.objects, shown(key), conflict)
     choices = decisions.load(repo, view)
     return replace(
-        view,
+        _in_force_now(found.objects, os.path.join(repo.root, view.path), conflict, view),
         reason=_MERGES_NOW if is_by_hunk(conflict) and not (view.binary or view.hunks) else view.reason,
-        edited_since=not _still_holds(found.objects, os.path.join(repo.root, view.path), conflict.live),
         file=found.file_of(key),
         hunks=list(map(_with_choice, view.hunks, choices)),
         decided=None if view.hunks or not choices[0] else "ours" if choices[0] == "ours" else "theirs",
@@ -42,12 +44,17 @@ def _with_choice(hunk: ConflictHunk, choice: Choice) -> ConflictHunk:
     return replace(hunk, decided=choice)
 
 
-def _still_holds(objects: ObjectStore, place: str, live: Node) -> bool:
-    """Another checkout may have other line endings."""
-    place = os.path.realpath(place)
+def _in_force_now(objects: ObjectStore, place: str, conflict: OpenConflict, view: Conflict) -> Conflict:
+    """One whole side may have been written over the file. Other line endings are no edit."""
+    place, live = os.path.realpath(place), conflict.live
     try:
-        return holds(place, live) or (
-            live.size <= MAX_TEXT and same_text(read_file(place, MAX_TEXT), nodes.read(objects, live))
-        )
+        if holds(place, live):
+            return view
+        current = read_file(place, MAX_TEXT)
     except OSError:
-        return False
+        return replace(view, edited_since=True, in_force="the file is gone, or cannot be read")
+    if live.size <= MAX_TEXT and same_text(current, nodes.read(objects, live)):
+        return view
+    origin = origin_of(objects, conflict, current)
+    side: Live = view.live if origin == live else "theirs" if origin == conflict.theirs else "ours"
+    return replace(view, edited_since=True, live=side, in_force=IN_FORCE[side])

@@ -72,6 +72,7 @@ def describe(objects: ObjectStore, name: str, conflict: OpenConflict) -> Conflic
         live=live,
         in_force=IN_FORCE[live],
         edited_since=False,
+        source=conflict.source,
         binary=binary,
         base=base and readable(base),
         ours=ours,

@@ -9,6 +9,7 @@ from spk_snap.doctor import (
     context_files,
     dead_edits,
     ignored,
+    out_of_step,
     rewrites,
     safety_net,
     script_calls,
@@ -31,6 +32,7 @@ CHECKS: list[Callable[[Subject], Iterable[Finding | Mend]]] = [
     safety_net.check_hooks,
     context_files.check,
     rewrites.check,
+    out_of_step.check,
 ]
 
 

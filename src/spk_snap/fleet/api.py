@@ -86,7 +86,7 @@ class Fleet:
         confirm: Confirm | None = None,
     ) -> FleetResult:
         """`Project.upgrade` in each project. If `confirm` declines the plan, return it."""
-        if to is not None and not is_plain_version(to.removeprefix("v")):
+        if to not in (None, "latest") and not is_plain_version(str(to).removeprefix("v")):
             raise UsageError(f'"{to}" is not a version', "Give a plain version number, such as: --to 1.2.3")
         task = Task(
             action="upgrade", to=to, extensions=extensions, require_clean=require_clean, strict=strict
@@ -94,8 +94,21 @@ class Fleet:
         if dry_run:
             return self._survey("upgrade", "Rehearsing", replace(task, action="rehearse"))
         plan = self._survey("upgrade", "Planning", replace(task, action="plan-upgrade"))
-        if not _is_agreed(plan, confirm):
-            return plan
+        return self._run(plan, task, "Upgrading") if _is_agreed(plan, confirm) else plan
+
+    def carry(self, source: str, *, dry_run: bool = False, confirm: Confirm | None = None) -> FleetResult:
+        """`Project.carry` in each project but the source. If `confirm` declines the plan, return it.
+
+        The path of a "dir:" source starts at the current folder.
+        """
+        if source.startswith("dir:") and source != "dir:":
+            source = "dir:" + os.path.realpath(os.path.expanduser(source.removeprefix("dir:")))
+        task = Task(action="carry", source=source)
+        plan = self._survey("carry", "Planning", replace(task, action="plan-carry"))
+        return self._run(plan, task, "Carrying") if not dry_run and _is_agreed(plan, confirm) else plan
+
+    def _run(self, plan: FleetResult, task: Task, label: str) -> FleetResult:
+        """Carry out a plan as one run, which a rollback can find."""
         run = new_id(runs.last_noted(self._roots))
         try:
             runs.note(run, self._roots, {each.root for each in _planned(plan)})
@@ -104,11 +117,14 @@ class Fleet:
                 f"this run cannot be noted in the state folder ({explain(error).message}), "
                 "so check the plan of a fleet rollback with care"
             )
-        tasks = [replace(task, root=each.root, run=run, upgrade=each.upgrade) for each in _planned(plan)]
-        return self._carry_out(replace(plan, run=run), "Upgrading", tasks)
+        tasks = [
+            replace(task, root=each.root, run=run, upgrade=each.upgrade, carry=each.carry)
+            for each in _planned(plan)
+        ]
+        return self._carry_out(replace(plan, run=run), label, tasks)
 
     def rollback(self, *, dry_run: bool = False, confirm: Confirm | None = None) -> FleetResult:
-        """Reverse what the last fleet upgrade of these projects did, and never an earlier one.
+        """Reverse what the last fleet upgrade or carry of these projects did, and never an earlier one.
 
         A project in which that would overwrite a later change is skipped.
         """
@@ -174,5 +190,5 @@ def _limited_to(run: str, entry: FleetEntry) -> FleetEntry:
     if entry.rollback and entry.rollback.target and entry.rollback.changes:
         command = command_in(entry.root, f"rollback {entry.rollback.target.short_id}")
         hint = f"To reverse an earlier one: {command}"
-    reason = "it holds nothing of the last fleet upgrade" if run else "no fleet upgrade has run here"
+    reason = "it holds nothing of the last fleet run" if run else "no fleet upgrade has run here"
     return FleetEntry(root=entry.root, outcome="unchanged", reason=reason, hint=hint, notices=entry.notices)

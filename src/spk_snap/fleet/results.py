@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from spk_snap.results import Plan, Upgrade
 
-Action = Literal["audit", "upgrade", "rollback"]
+Action = Literal["audit", "upgrade", "carry", "rollback"]
 
 
 class FleetAudit(Struct, frozen=True, kw_only=True):
@@ -30,7 +30,9 @@ class FleetEntry(Struct, frozen=True, kw_only=True):
     """What happened in one folder."""
 
     root: str
-    outcome: Literal["audited", "planned", "upgraded", "rolled-back", "unchanged", "skipped", "failed"]
+    outcome: Literal[
+        "audited", "planned", "upgraded", "carried", "rolled-back", "unchanged", "skipped", "failed"
+    ]
     #: Why it was left as it is, or what needs attention; and the next step.
     reason: str = ""
     hint: str = ""
@@ -40,12 +42,13 @@ class FleetEntry(Struct, frozen=True, kw_only=True):
     audit: FleetAudit | None = None
     upgrade: Upgrade | None = None
     rollback: Plan | None = None
+    carry: Plan | None = None
 
 
 class FleetResult(Struct, frozen=True, kw_only=True):
     action: Action
     entries: list[FleetEntry]
-    #: The id of the fleet upgrade that was made, or is rolled back.
+    #: The id of the fleet upgrade or carry that was made, or is rolled back.
     run: str | None = None
     #: False for an audit, a dry run, a declined plan, and when there was nothing to do.
     applied: bool = False

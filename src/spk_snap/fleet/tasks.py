@@ -25,15 +25,19 @@ from spk_snap.worktree.config_file import load_config
 
 
 class Task(Struct, frozen=True, kw_only=True):
-    action: Literal["audit", "plan-upgrade", "rehearse", "upgrade", "plan-rollback", "rollback"]
+    action: Literal[
+        "audit", "plan-upgrade", "rehearse", "upgrade", "plan-carry", "carry", "plan-rollback", "rollback"
+    ]
     root: str = ""
     to: str | None = None
     extensions: bool = False
     require_clean: bool = False
     strict: bool = False
+    source: str = ""
     run: str = ""
     #: What was agreed to. If the project now needs something else, nothing is done.
     upgrade: Upgrade | None = None
+    carry: Plan | None = None
     rollback: Plan | None = None
 
 
@@ -67,6 +71,8 @@ def perform(task: Task, stopping: Callable[[], bool]) -> FleetEntry:
             entry = FleetEntry(root=task.root, outcome="skipped", reason=barrier)
         elif task.action == "rollback":
             entry = _rollback(project, task)
+        elif task.action in ("plan-carry", "carry"):
+            entry = interrupted(task.root) if stopping() else _carry(project, task)
         else:
             entry = _upgrade(project, task, stopping)
     except (OSError, SpkSnapError) as cause:
@@ -159,12 +165,28 @@ def _upgrade(project: Project, task: Task, stopping: Callable[[], bool]) -> Flee
     return entry
 
 
+def _carry(project: Project, task: Task) -> FleetEntry:
+    if task.source == f"dir:{task.root}":
+        return FleetEntry(root=task.root, outcome="skipped", reason="it is the source")
+    plan = project.carry(
+        task.source, dry_run=task.carry is None, expect=task.carry, metadata={METADATA_KEY: task.run}
+    )
+    entry = FleetEntry(root=task.root, outcome="carried" if plan.applied else "planned", carry=plan)
+    if not (plan.notes or plan.changes):
+        entry = replace(entry, outcome="unchanged", reason=plan.message or "nothing to carry")
+    if clashes := sum(note.action == "conflict" for note in plan.notes) + len(plan.waiting):
+        if entry.outcome == "planned":
+            return replace(entry, reason=count(clashes, "conflict"), exit_code=NEEDS_ATTENTION)
+        return _needing_attention(entry, count(clashes, "conflict"), "To decide", "conflicts")
+    return entry
+
+
 def _plan_rollback(project: Project, root: str) -> FleetEntry:
     """For the project's newest fleet transaction. Whether that is of the last run is the caller's to say."""
     newest = next((each for each in project.snapshots() if _is_fleets(each.kind, each.metadata)), None)
     if newest is None:
         if not project.verify().ok:
-            raise DamagedError("the store is damaged, so what the last fleet upgrade did here is unknown")
+            raise DamagedError("the store is damaged, so what the last fleet run did here is unknown")
         return FleetEntry(root=root, outcome="unchanged")
     plan = project.rollback(newest.id, dry_run=True)
     entry = FleetEntry(root=root, outcome="planned", rollback=plan)

@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from spk_snap.kits.launch import launch_of
 from spk_snap.results import Policy
 from spk_snap.store.records import Scope
 from spk_snap.worktree.config import Config
@@ -14,7 +15,6 @@ from spk_snap.worktree.config import Config
 DATA = os.path.join(os.path.dirname(__file__), "data")
 _PATHS_REMEMBERED = 1 << 14
 _POLICIES: tuple[Policy, ...] = ("merge", "track", "keep", "upstream")
-_LAUNCHERS = ("npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx", "uvx", "uv", "pipx")
 
 
 class LockMarker(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -147,19 +147,7 @@ class Kit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     set_lists: list[tuple[str, ...]] = []
 
     def is_run_by(self, command: Sequence[str]) -> bool:
-        return any(
-            word == name or word.startswith((name + "@", name + "=="))
-            for word in _programs(command)
-            for name in self.programs
-        )
-
-
-def _programs(command: Sequence[str]) -> list[str]:
-    """The program, and what a launcher such as npx is asked to run."""
-    if not command:
-        return []
-    program = os.path.splitext(os.path.basename(command[0]))[0]
-    return [program, *command[1:]] if program in _LAUNCHERS else [program]
+        return bool(command) and not set(self.programs).isdisjoint(launch_of(command).names)
 
 
 @cache

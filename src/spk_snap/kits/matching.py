@@ -11,7 +11,7 @@ from spk_snap import thresholds
 from spk_snap.kits.fingerprints import Fingerprints, Shipped
 from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.manifests import top_folder
-from spk_snap.text.hashed import NO_GIST, short_hash, stand_in
+from spk_snap.text.hashed import NO_GIST, hashes_of, is_stand_in, short_hash, stand_in
 from spk_snap.text.likeness import gists_in, is_version_of
 from spk_snap.text.lines import joined, lines_of
 from spk_snap.worktree.coverage import ShownPath
@@ -55,7 +55,11 @@ class Matcher:
     def exact(self, name: str, data: bytes | None) -> list[Shipped]:
         lines = lines_of(data)
         alike = [each for each in self.candidates(name) if len(each.lines) == len(lines)]
-        hashes = [self._hash(line) for line in lines] if alike else []
+        hashes = (
+            [hashes_of(line).line if is_stand_in(line) else self._hash(line) for line in lines]
+            if alike
+            else []
+        )
         return [each for each in alike if [line.line for line in each.lines] == hashes]
 
     def _matches(self, candidates: list[Shipped], data: bytes | None, window: range | None) -> list[Match]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from spk_snap.kits.kit import HomeFolder, Kit, Target, all_kits, spec_kit
+from spk_snap.kits.launch import launch_of, program_name
 from spk_snap.kits.speckit.command import recognise
 
 #: The options by which a launcher changes folder before it runs a program.
@@ -41,7 +42,7 @@ def reach_of(command: Sequence[str], start: str) -> Reach:
     kit = spec_kit() if specify else next((each for each in all_kits() if each.is_run_by(words)), None)
     own: list[str] = []
     if kit:
-        own = specify.arguments if specify else words[_program_at(kit, words) + 1 :]
+        own = specify.arguments if specify else words[launch_of(words).at + 1 :]
         cwd = _after_launcher(words[: len(words) - len(own)], variables, cwd)
     target = (kit or spec_kit()).target
     named = specify.init_target() if specify else _named_in(own, target) if kit else None
@@ -56,7 +57,7 @@ def reach_of(command: Sequence[str], start: str) -> Reach:
 def _without_env(words: list[str], cwd: str) -> tuple[list[str], dict[str, str], str]:
     """What `env` will run, with which variables, and where."""
     variables = dict(os.environ)
-    if _name(words[0]) != "env":
+    if program_name(words[0]) != "env":
         return words, variables, cwd
     rest = words[1:]
     while rest and (rest[0].startswith("-") or "=" in rest[0]):
@@ -74,19 +75,8 @@ def _without_env(words: list[str], cwd: str) -> tuple[list[str], dict[str, str],
     return rest or words, variables, cwd
 
 
-def _name(program: str) -> str:
-    return os.path.splitext(os.path.basename(program))[0]
-
-
-def _program_at(kit: Kit, words: list[str]) -> int:
-    """The last word that names the program: one before it may name its package."""
-    found = [at for at, word in enumerate(words) if kit.is_run_by([words[0], word] if at else [word])]
-    verb = next((at for at, word in enumerate(words) if word in kit.target.verbs), len(words))
-    return 0 if 0 in found else max([at for at in found if at < verb] or found)
-
-
 def _after_launcher(words: list[str], variables: Mapping[str, str], cwd: str) -> str:
-    launcher = _name(words[0])
+    launcher = program_name(words[0])
     preset = variables.get("UV_WORKING_DIR") if launcher in ("uv", "uvx") else None
     return os.path.join(cwd, _value(words, _CHANGE_FOLDER.get(launcher, ())) or preset or "")
 
@@ -111,7 +101,7 @@ def _named_in(arguments: list[str], target: Target) -> str | None:
 
 def arguments_for_a_copy(kit: Kit, command: Sequence[str]) -> tuple[str, ...]:
     """The program's own arguments, aimed at the current folder. Empty if any could lead elsewhere."""
-    own = list(command[_program_at(kit, list(command)) + 1 :])
+    own = list(command[launch_of(command).at + 1 :])
     named, option = _named_in(own, kit.target), kit.target.option
     here = {named: ".", f"{option}={named}": f"{option}=."}
     own = [here.get(word, word) for word in own]

@@ -17,6 +17,8 @@ class Account(Struct, frozen=True, kw_only=True):
     is_idle: bool = False
     #: The edited files that a carry leaves out, each with the reason.
     skipped: dict[str, str] = {}
+    #: Those of them that wait for a conflict here to be decided.
+    waiting: list[str] = []
     #: For a carry: the releases of the source and of this project.
     releases: tuple[str, str] = ("", "")
     #: The title of the kit whose installer ran, what `doctor` newly finds, and what is different now.

@@ -11,8 +11,9 @@ from spk_snap.bases.sources import find_base, is_own
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.merge.formats import format_of
 from spk_snap.store.nodes import Node
+from spk_snap.text.hashed import is_stand_in
 from spk_snap.text.likeness import compared
-from spk_snap.text.lines import lines_of, same_text
+from spk_snap.text.lines import is_binary, lines_of, same_text
 from spk_snap.text.normal.proof import is_reformatted
 
 
@@ -52,12 +53,30 @@ def _is_formatted(path: str, base: bytes | None, mine: bytes | None) -> bool:
 
 
 def is_rewrite(path: str, base: bytes | None, mine: bytes | None) -> bool:
-    """Whether most of a shipped template's or command's lines are gone, as in a translation."""
+    """Whether most of a shipped template's or command's lines gave way to others, as in a translation."""
     if mine is None or not format_of(path).holds_prose:
         return False
-    _, gone, shipped = compared(base, mine)
+    added, gone, shipped = compared(base, mine)
     is_other = shipped > thresholds.SHORT_FILE_LINES and gone > shipped * thresholds.REWRITE_SHARE
-    return is_other and not _is_formatted(path, base, mine)
+    return is_other and added > 0 and not _is_formatted(path, base, mine)
+
+
+def damage_in(base: bytes | None, mine: bytes | None) -> str | None:
+    """How a shipped text was harmed, where no editor leaves a file so, but a sync tool or a full disk may."""
+    old, new = lines_of(base), lines_of(mine)
+    if mine is None or len(old) <= thresholds.SHORT_FILE_LINES:
+        return None
+    if is_binary(mine):
+        return "is no longer text"
+    if not "".join(new).strip():
+        return "is empty"
+    is_start = new[:-1] == old[: len(new) - 1] and len(new) < len(old) and new[-1] != old[len(new) - 1]
+    is_cut = (
+        is_start
+        and not mine.endswith(b"\n")
+        and (is_stand_in(old[len(new) - 1]) or old[len(new) - 1].startswith(new[-1]))
+    )
+    return "ends in the middle of a line" if is_cut else None
 
 
 def _replaced_sources(

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from spk_snap.audit.states import Move
 from spk_snap.bases.evidence import Evidence, without_mode
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
@@ -28,8 +29,18 @@ class Context:
         self.found: dict[str, Base | None] = {}
         #: The paths whose bases are only guesses.
         self.guessed: set[str] = set()
-        #: For each file that has the edits of one that moved, the path of that one.
-        self.moved_from: dict[str, str] = {}
+        #: For the audit: the base that each fate was decided by, and the edits that went to another file.
+        self.bases: dict[str, Node] = {}
+        self.moves: list[Move] = []
+
+    @property
+    def moved_from(self) -> dict[str, str]:
+        return {move.target: move.source for move in self.moves if move.target != move.source}
+
+    def role_of(self, path: str) -> str:
+        """What a file is for, whatever the agent and the layout."""
+        origin = self.old.installed.origin(path)
+        return origin.installation.role(origin.name) or "/".join(origin.name.split("/")[-2:])
 
     def is_merged(self, path: str) -> bool:
         return self.new.installed.files.cover.policy(path) == "merge" and not is_bookkeeping(shown(path))
@@ -46,6 +57,8 @@ class Context:
         )
         if not (author.base and author.base.is_derived):
             self.found[path] = author.base.for_ledger() if author.base else None
+        if author.base:
+            self.bases[path] = author.base.node
         if author.base and not author.base.confirmed:
             self.guessed.add(path)
         # Any other command was run in order to change the user's files.

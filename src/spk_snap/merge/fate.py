@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from spk_snap.audit.states import Move
 from spk_snap.bases.evidence import without_mode
 from spk_snap.kits.kit import listed_kind
-from spk_snap.merge import removed, replaced, settings_owner
-from spk_snap.merge.authorship import Authorship, is_rewrite
+from spk_snap.merge import garbled, removed, replaced, settings_owner
+from spk_snap.merge.authorship import Authorship, damage_in, is_rewrite
 from spk_snap.merge.context import Case, Context
 from spk_snap.merge.formats.table import BASH, format_of
 from spk_snap.merge.outcome import Fate
@@ -34,6 +35,7 @@ FATES = {
     "formatted":  Row(replaced.take_formatted,  replaced.take_link, removed.remove),
     "edited":     Row(replaced.merge,           replaced.put_back,  removed.keep_edited),
     "rewritten":  Row(replaced.keep_whole,      replaced.put_back,  removed.keep_edited),
+    "damaged":    Row(replaced.ask,             replaced.put_back,  removed.keep_edited),
     "own":        Row(replaced.merge,           replaced.put_back,  removed.keep_own),
     "unknown":    Row(replaced.take_or_ask,     replaced.take_new,  removed.remove_if_shipped),
     "conflicted": Row(replaced.merge_again,     replaced.put_back,  removed.keep_conflicted),
@@ -51,6 +53,7 @@ def of_added(context: Context, path: str, theirs: Node) -> Fate:
 def of_removed(context: Context, path: str, ours: Node, deed: str) -> Fate:
     case = Case(context, path, ours, _author(context, path, ours, None), deed)
     if not case.conflict and settings_owner.is_all_installers(case.name, context.old.text(ours)):
+        context.bases[path] = ours
         return Fate(retired=True)
     return FATES[_row(case)].if_removed(case)
 
@@ -65,6 +68,10 @@ def of_changed(context: Context, path: str, ours: Node, theirs: Node) -> Fate:
     case = Case(context, path, ours, _author(context, path, ours, theirs), deed)
     if not are_files:
         return FATES[_row(case)].if_relinked(case, theirs)
+    if context.installer and (mended := _ungarbled(case, theirs)):
+        fate = of_changed(context, path, ours, mended)
+        note = Note("kept", case.name, f"your text outside ASCII, which {context.actor} wrote back garbled")
+        return replace(fate, live=fate.live or mended, notes=fate.notes if fate.conflict else [note])
     if (
         not conflict
         and listed_kind(case.name) == "settings"
@@ -88,8 +95,14 @@ def _row(case: Case) -> str:
     if state == "unknown" and context.files.is_baseless(case.name):
         return "own"
     if state == "edited" and case.base and case.base.is_file and context.installer:
-        texts = map(context.old.text, (case.base, case.ours))
-        return "rewritten" if is_rewrite(case.name, *texts) else state
+        base, mine = map(context.old.text, (case.base, case.ours))
+        return (
+            "damaged"
+            if damage_in(base, mine)
+            else "rewritten"
+            if is_rewrite(case.name, base, mine)
+            else state
+        )
     return state
 
 
@@ -104,9 +117,22 @@ def _through_link(context: Context, path: str, theirs: Node) -> Fate | None:
     if not (context.installer and context.installer.replaces_links and ours):
         return None
     fate = of_changed(context, path, with_mode(ours, theirs.permissions), theirs)
+    context.moves.append(Move(path, path, context.bases.get(path, ours), ours))
     if fate.notes or context.old.installed.origin(target).addon:
         return fate
     return replace(fate, notes=[Note("reset", shown(path), f"it was a link to {shown(target)}")])
+
+
+def _ungarbled(case: Case, theirs: Node) -> Node | None:
+    """For the files that an installer reads and writes back. None if it did them no harm."""
+    old, kind = case.context.old, listed_kind(case.name)
+    mine, new = (old.text(node) if kind else None for node in (case.ours, theirs))
+    if not mine or not new or mine.isascii():
+        return None
+    data = garbled.restored(
+        (old.text(case.base) if case.base else None) or b"", mine, new, by_strings=kind == "settings"
+    )
+    return None if data == new else nodes.store_bytes(old.objects, data, theirs.permissions)
 
 
 def _with_shell_endings(case: Case, theirs: Node) -> Node:

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from spk_snap import codes, thresholds
+from spk_snap.audit.states import Move
 from spk_snap.merge.context import Context
 from spk_snap.merge.outcome import Fate, Fates, kept
 from spk_snap.merge.stored import with_mode
@@ -47,6 +48,9 @@ def follow_layouts(context: Context, fates: Fates, successors: dict[str, list[st
 def follow_renames(context: Context, fates: Fates, steps: list[Difference]) -> None:
     """Take each edited file that is no longer in use to the new file that is most like its base."""
     added = {step.path: step.new for step in steps if step.new and not step.old and step.path in fates}
+    # A new file whose role was there before has only moved. It is no other file under a new name.
+    files = trees.walk(context.old.objects, context.old.view.root) if added else ()
+    taken = {context.role_of(path) for path, node in files if node.is_file}
     for path in [*_put_back(fates, steps), *(_left_behind(context, fates, steps) if added else ())]:
         ours, new = context.old.view.file(path), context.new.view.get(path)
         if not (ours and ours.is_file and (base := context.authorship(path, ours).base)):
@@ -54,7 +58,12 @@ def follow_renames(context: Context, fates: Fates, steps: list[Difference]) -> N
         if link := new if new and new.is_link else None:
             targets = [context.new.installed.files.resolved(path)]
         else:
-            free = {each: node for each, node in added.items() if not fates.of(each).notes}
+            free = {
+                each: node
+                for each, node in added.items()
+                if not fates.of(each).notes
+                and (context.role_of(each) == context.role_of(path) or context.role_of(each) not in taken)
+            }
             targets = _most_alike(context, base.node, free, path)
         left = [_hand_over(context, fates, path, ours, each) for each in targets if context.is_merged(each)]
         if left and all(each and each.retired for each in left):
@@ -151,6 +160,7 @@ def _hand_over(context: Context, fates: Fates, path: str, ours: Node, target: st
         return stays(str(error))
     # An installer that only moved the user's file has shipped nothing new.
     base = None if theirs.ref == ours.ref else fate.base
-    context.moved_from[target] = path
+    assert result.edits
+    context.moves.append(Move(path, target, *result.edits))
     fates[target] = replace(result, base=base, rewrite_of=result.rewrite_of or fate.rewrite_of)
     return Fate(retired=True)

@@ -49,9 +49,9 @@ def _put_shipped(new: Evidence, path: str, base: Base) -> None:
 
 def _follow_rewrites(context: Context, ledger: Ledger, fates: Fates) -> None:
     """A rewrite keeps its oldest base, wherever it moves, until it is reviewed or is a rewrite no more."""
-    old, lock = context.old, context.new.lock
+    old, lock, moved_from = context.old, context.new.lock, context.moved_from
     for path, fate in fates.items():
-        source = context.moved_from.get(path, path)
+        source = moved_from.get(path, path)
         entry, ours = lock.rewrite(shown(source)), old.view.file(source)
         if entry and (fate.rewrite_of or path in ledger.conflicts):
             lock.put(replace(entry, path=shown(path)))

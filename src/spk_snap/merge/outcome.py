@@ -37,6 +37,8 @@ class Fate(Struct, frozen=True, kw_only=True):
     notes: list[Note] = []
     #: Whether the file that it replaces was a confirmed base, which holds nothing of the user's.
     unedited: bool = False
+    #: For a file that got the edits of another: that one's base and text, in this file's format.
+    edits: tuple[Node, Node] | None = None
     #: For a rewrite that stays whole: its base and the new version.
     rewrite_of: tuple[Node, Node] | None = None
 

@@ -5,6 +5,8 @@ from spk_snap.merge.authorship import has_own_mode
 from spk_snap.merge.context import Case, Context
 from spk_snap.merge.outcome import MAYBE_EDITED, Fate, kept
 from spk_snap.results import Note
+from spk_snap.store.trees import below
+from spk_snap.worktree.coverage import shown
 
 
 def remove(case: Case) -> Fate:
@@ -16,8 +18,8 @@ def remove(case: Case) -> Fate:
 
 
 def remove_if_shipped(case: Case) -> Fate:
-    if is_uninstalled(case.context, case.path):
-        return Fate(retired=True)
+    if folder := uninstalled_folder(case.context, case.path):
+        return Fate(retired=True, notes=[Note("removed", folder, MAYBE_EDITED)])
     if case.context.installer and case.context.old.installed.origin(case.path).ships:
         return Fate(retired=True, notes=[Note("removed", case.name, MAYBE_EDITED)])
     return kept(case.name, case.ours, f"{case.deed}, but it may be your own")
@@ -38,8 +40,10 @@ def keep_conflicted(case: Case) -> Fate:
     return kept(case.name, case.ours, f"{case.deed}, but it has an open conflict", case.conflict)
 
 
-def is_uninstalled(context: Context, path: str) -> bool:
-    """Whether it came with an add-on that the command took out."""
+def uninstalled_folder(context: Context, path: str) -> str | None:
+    """For a file of an add-on that the command took out: the add-on's folder, if the file is in it."""
     addon, left = context.old.installed.origin(path).addon, context.new.installed.origin(path)
     folders = [each.folder for each in left.installation.addons]
-    return bool(context.installer and addon and addon.folder not in folders)
+    if not (context.installer and addon and addon.folder not in folders):
+        return None
+    return addon.folder if below(shown(path), addon.folder) else shown(path)

@@ -102,12 +102,24 @@ def take_formatted(case: Case, theirs: Node) -> Fate:
 
 
 def keep_whole(case: Case, theirs: Node) -> Fate:
-    context, base, ours = case.context, case.base, case.ours
-    assert base
-    if context.old.same_text(ours, theirs) or context.holds_edits(case.path, base, ours, theirs):
+    context, ours = case.context, case.ours
+    if context.old.same_text(ours, theirs) or context.holds_edits(case.path, case.base, ours, theirs):
         return merge(case, theirs)
-    fate = carried(context.files, Edited(case.name, base, ours), case.name, theirs, context.transaction)
-    return replace(fate, base=context.next_base(case.path, case.author.base, ours, theirs))
+    return _carried(case, theirs)
+
+
+def ask(case: Case, theirs: Node) -> Fate:
+    """The new version goes live, and a conflict says why the user's looks damaged."""
+    return merge(case, theirs) if case.context.old.same_text(case.ours, theirs) else _carried(case, theirs)
+
+
+def _carried(case: Case, theirs: Node) -> Fate:
+    context, base = case.context, case.author.base
+    assert base
+    fate = carried(
+        context.files, Edited(case.name, base.node, case.ours), case.name, theirs, context.transaction
+    )
+    return replace(fate, base=context.next_base(case.path, base, case.ours, theirs))
 
 
 def merge(case: Case, theirs: Node) -> Fate:
@@ -161,7 +173,8 @@ def merge_entries(case: Case, theirs: Node) -> Fate | None:
     owned = settings_owner.ownership(case.name, *texts, in_place=in_place, is_partial=is_partial)
     if owned is None:
         return None
-    fate = merge(replace(case, author=Authorship("edited", Found(old.stored(owned.base), True))), theirs)
+    base = case.context.bases[case.path] = old.stored(owned.base)
+    fate = merge(replace(case, author=Authorship("edited", Found(base, True))), theirs)
     if owned.is_guess:
         note = Note(
             "replaced", case.name, f"{case.context.actor} put a new hook entry in the place of one like it"

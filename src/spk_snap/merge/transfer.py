@@ -1,20 +1,22 @@
-"""Carrying the user's edits onto another version of the same role, of any release, layout or agent."""
+"""Taking the user's edits onto another version of the same role, of any release, layout or agent."""
+
+from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from spk_snap import codes
 from spk_snap.bases.evidence import MAX_TEXT
-from spk_snap.merge.authorship import is_rewrite
+from spk_snap.merge.authorship import damage_in, is_rewrite
 from spk_snap.merge.formats import commands
 from spk_snap.merge.outcome import IN_FORCE, Fate
-from spk_snap.merge.stored import FileMerger, with_mode
+from spk_snap.merge.stored import FileMerger
 from spk_snap.reporter import some
 from spk_snap.results import Note
 from spk_snap.store import nodes
 from spk_snap.store.ledger import OpenConflict
 from spk_snap.store.nodes import Node
-from spk_snap.text.hashed import is_stand_in
-from spk_snap.text.lines import joined, lines_of, restyle, same_text
+from spk_snap.text.lines import same_text
 
 
 class Edited(Struct, frozen=True):
@@ -25,8 +27,18 @@ class Edited(Struct, frozen=True):
     ours: Node
 
 
+class Versions(NamedTuple):
+    """A base, its edited version and the file that is to get those edits, all in that file's format."""
+
+    base: Node
+    edited: Node
+    onto: Node
+    #: The edited keys that the format has no place for.
+    left_out: list[str]
+
+
 class CannotCarry(Exception):
-    """The message says what the other format has no place for."""
+    """The message says why."""
 
 
 def conflicted(files: FileMerger, name: str, conflict: OpenConflict, live: Node, base: Node | None) -> Fate:
@@ -42,102 +54,63 @@ def conflicted(files: FileMerger, name: str, conflict: OpenConflict, live: Node,
     )
 
 
-def _is_rewritten(files: FileMerger, edited: Edited) -> bool:
+def damage_of(files: FileMerger, edited: Edited) -> str | None:
+    is_text = max(edited.base.size, edited.ours.size) <= MAX_TEXT
+    return damage_in(files.read(edited.base), files.read(edited.ours)) if is_text else None
+
+
+def is_rewritten(files: FileMerger, edited: Edited) -> bool:
     is_text = max(edited.base.size, edited.ours.size) <= MAX_TEXT
     return is_text and is_rewrite(edited.name, files.read(edited.base), files.read(edited.ours))
 
 
 def carried(
-    files: FileMerger,
-    edited: Edited,
-    name: str,
-    theirs: Node,
-    transaction: str,
-    *,
-    may_replace: bool = True,
-    keep_style: bool = False,
+    files: FileMerger, edited: Edited, name: str, theirs: Node, transaction: str, *, may_replace: bool = True
 ) -> Fate:
     """The fate of `name`, which holds `theirs`, once it has the edits. Raises CannotCarry.
 
     Without `may_replace`, `theirs` has edits too, so a rewrite cannot simply take its place.
-    With `keep_style`, the line endings are those of `theirs`.
     """
-    base, ours = _in_form_of(files, edited, name, theirs)
-    if commands.form_of(edited.name) != commands.form_of(name):
-        # Spec Kit closes a prompt on its last line of text, where nothing could be added. So `theirs` is
-        # rewritten in the same way as the other two.
-        like = files.read(theirs)
-        theirs = nodes.store_bytes(
-            files.objects,
-            commands.in_form(name, like, commands.as_markdown(name, like))[0],
-            theirs.permissions,
-        )
-    if keep_style and max(ours.size, theirs.size) <= MAX_TEXT:
-        ours = nodes.store_bytes(
-            files.objects, restyle(files.read(ours), files.read(theirs)), ours.permissions
-        )
+    if damage := damage_of(files, edited):
+        reason = f"your file {damage}, as after a sync or a write that failed"
+        conflict = OpenConflict(edited.base, edited.ours, theirs, theirs, reason, transaction, codes.DAMAGED)
+        return replace(conflicted(files, name, conflict, theirs, None), edits=(edited.base, edited.ours))
+    base, ours, theirs, left_out = versions = in_form_of(files, edited, name, theirs)
+    if left_out:
+        raise CannotCarry(f"{name} has no place for {some(left_out)}")
     source = f" from {edited.name}" if edited.name != name else ""
-    if may_replace and _is_rewritten(files, edited):
-        whole = _with_front_matter(files, name, base, ours, theirs) if source else ours
+    if may_replace and is_rewritten(files, edited):
         note = Note("kept", name, f"you rewrote it, so your text{source} stays whole", codes.REWRITTEN)
-        return Fate(live=whole, notes=[note], rewrite_of=(base, theirs))
-    result = files.merge(name, base, ours, theirs)
-    if result.conflict:
-        conflict = OpenConflict(base, ours, theirs, result.data, result.conflict, transaction, result.code)
-        return conflicted(files, name, conflict, result.data, None)
-    return Fate(
-        live=result.data,
-        notes=[Note("merged", name, source and f"with your edits{source}", source and codes.MOVED)],
-    )
-
-
-def _in_form_of(files: FileMerger, edited: Edited, name: str, theirs: Node) -> tuple[Node, Node]:
-    """The base and the user's version, as they would be in the format of `name`."""
-    if commands.form_of(edited.name) == commands.form_of(name):
-        if edited.name == name or max(edited.base.size, edited.ours.size, theirs.size) > MAX_TEXT:
-            return edited.base, edited.ours
-        old_node, our_node = (
-            nodes.store_bytes(
-                files.objects,
-                commands.with_arguments_of(files.read(theirs), files.read(side)),
-                side.permissions,
-            )
-            for side in (edited.base, edited.ours)
+        fate = Fate(
+            live=whole(files, name, versions) if source else ours, notes=[note], rewrite_of=(base, theirs)
         )
-        return old_node, our_node
-    sides, like = (files.read(edited.base), files.read(edited.ours)), files.read(theirs)
+    elif (result := files.merge(name, base, ours, theirs)).conflict:
+        conflict = OpenConflict(base, ours, theirs, result.data, result.conflict, transaction, result.code)
+        fate = conflicted(files, name, conflict, result.data, None)
+    else:
+        note = Note("merged", name, source and f"with your edits{source}", source and codes.MOVED)
+        fate = Fate(live=result.data, notes=[note])
+    return replace(fate, edits=(base, ours))
+
+
+def in_form_of(files: FileMerger, edited: Edited, name: str, onto: Node) -> Versions:
+    """Raises CannotCarry for a command whose prompt cannot be found."""
+    sides = edited.base, edited.ours, onto
+    if edited.name == name or max(node.size for node in sides) > MAX_TEXT:
+        return Versions(*sides, [])
     try:
-        old, mine = (commands.settings_of(edited.name, side) for side in sides)
-        if added := [line for line in mine if line not in old]:
-            raise CannotCarry(f"{name} has no place for {some(added, 1)}")
-        base, ours = (commands.as_markdown(edited.name, side) for side in sides)
-        if commands.form_of(name) != ".md":
-            # Its front matter first, since most keys have no place in the other format and need none.
-            front = commands.split(commands.as_markdown(name, like))[0]
-            merged = _front_matter(base, ours, joined(front))
-            base = commands.in_form(name, like, joined(front + commands.split(base)[1]))[0]
-            ours, left_out = commands.in_form(name, like, joined(merged + commands.split(ours)[1]))
-            if left_out:
-                raise CannotCarry(f"{name} has no place for {some(left_out)}")
-            base = joined([line.strip() if is_stand_in(line.strip()) else line for line in lines_of(base)])
+        texts, left_out = commands.converted(edited.name, name, *map(files.read, sides))
     except ValueError as error:
         raise CannotCarry(str(error)) from error
-    return nodes.store_bytes(files.objects, base, 0), nodes.store_bytes(
-        files.objects, restyle(ours, like), theirs.permissions
-    )
+    is_same_form = commands.form_of(edited.name) == commands.form_of(name)
+    modes = [node.permissions for node in sides] if is_same_form else [0, onto.permissions, onto.permissions]
+    base, ours, theirs = (nodes.store_bytes(files.objects, *each) for each in zip(texts, modes, strict=True))
+    return Versions(base, ours, theirs, left_out)
 
 
-def _front_matter(base: bytes, ours: bytes, theirs: bytes) -> list[str]:
-    """The front matter of `theirs`, with the keys that the user added or changed."""
-    old, mine, new = (commands.entries(side) for side in (base, ours, theirs))
-    merged = new | {key: lines for key, lines in mine.items() if lines != old.get(key)}
-    return ["---", *(line for lines in merged.values() for line in lines), "---"] if merged else []
-
-
-def _with_front_matter(files: FileMerger, name: str, base: Node, ours: Node, theirs: Node) -> Node:
-    """A skill is loaded only if it has a name, which a command of an earlier layout lacks."""
+def whole(files: FileMerger, name: str, versions: Versions) -> Node:
+    """A rewrite, as the file `name`."""
     if commands.form_of(name) != ".md":
-        return ours
-    old, mine, new = map(files.read, (base, ours, theirs))
-    data = restyle(joined(_front_matter(old, mine, new) + commands.split(mine)[1]), mine)
-    return with_mode(nodes.store_bytes(files.objects, data, 0), ours.permissions)
+        return versions.edited
+    data = commands.with_front_matter(*map(files.read, versions[:3]))
+    return nodes.store_bytes(files.objects, data, versions.edited.permissions)

@@ -8,7 +8,7 @@ from spk_snap import codes
 from spk_snap.bases.ledgers import shipped_paths
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
-from spk_snap.merge import fate, follow, removed, retire
+from spk_snap.merge import checked, fate, follow, removed, retire
 from spk_snap.merge.account import Account
 from spk_snap.merge.authorship import authorship, is_blank
 from spk_snap.merge.callers import broken_calls
@@ -31,14 +31,20 @@ def merge_tree(
     """`steps` are the command's changes, and `written` all the paths that it wrote."""
     before, installer = context.old.view, context.installer
     fates = _decide(context, steps, omit)
+    more = _displaced(context, steps, fates, fates.applied(before.root))
+
+    def is_audited(path: str) -> bool:
+        is_left_out = is_omitted(shown(path), omit) and not before.get(path)
+        return (context.is_merged(path) or _is_kept(context, path)) and not is_left_out
+
+    replaces_edits = checked.check(context, fates, more, is_audited)
     after = fates.applied(before.root)
     warnings = _warnings(context, installer, steps, after) if installer else []
     earlier = earlier_bases(context)
     ledger = next_ledger(context, earlier, fates, set(written) - {step.path for step in steps})
     lock = next_lock(context, ledger, fates) if installer else None
-    more = _displaced(context, steps, fates, after)
     more += _returned(context, steps, fates, shipped_paths(context.old, earlier))
-    notes = [note for each in fates.values() for note in each.notes] + more
+    notes = list(dict.fromkeys(note for each in fates.values() for note in each.notes)) + more
     notes += installer.losses() if installer else []
     unedited = {path for path, each in fates.items() if each.unedited}
     replaced = [step.path for step in steps if step.old_file and step.path not in unedited]
@@ -46,7 +52,7 @@ def merge_tree(
         notes=notes,
         warnings=warnings,
         unedited=sum(bool(new := after.get(path)) and not same(new, before.get(path)) for path in unedited),
-        expendable=not notes and all(is_bookkeeping(shown(path)) for path in replaced),
+        expendable=not (notes or replaces_edits) and all(is_bookkeeping(shown(path)) for path in replaced),
         is_idle=bool(installer and installer.is_repeat() and lock and not lock.has_changed)
         and not _has_news(context, after, notes),
     )
@@ -84,10 +90,11 @@ def _name_guesses(context: Context, fates: Fates) -> None:
             continue
         if live and not fate.live and not fate.base:
             continue  # The command edited the user's file in place.
-        if live or not removed.is_uninstalled(context, path):
-            detail = f"{UNCONFIRMED}, so {MAYBE_EDITED}"
-            note = Note("replaced" if live else "removed", shown(path), detail, codes.UNCONFIRMED)
-            fates[path] = replace(fate, notes=[note], unedited=False)
+        name = shown(path) if live else removed.uninstalled_folder(context, path) or shown(path)
+        note = Note(
+            "replaced" if live else "removed", name, f"{UNCONFIRMED}, so {MAYBE_EDITED}", codes.UNCONFIRMED
+        )
+        fates[path] = replace(fate, notes=[note], unedited=False)
 
 
 def _by_policy(context: Context, step: Difference, omit: list[str]) -> Fate | None:
@@ -96,8 +103,8 @@ def _by_policy(context: Context, step: Difference, omit: list[str]) -> Fate | No
         return _keep(context, step)
     if not context.is_merged(path):
         return None
-    if not step.old and theirs and is_omitted(shown(path), omit):
-        return Fate(retired=True)
+    if not step.old and theirs and is_omitted(shown(path), omit) and _is_shipped(context, path):
+        return Fate(retired=True, base=context.next_base(path, None, theirs, theirs))
     if ours and theirs:
         return fate.of_changed(context, path, ours, theirs)
     if ours:
@@ -106,13 +113,21 @@ def _by_policy(context: Context, step: Difference, omit: list[str]) -> Fate | No
     return fate.of_added(context, path, theirs) if theirs else None
 
 
+def _is_shipped(context: Context, path: str) -> bool:
+    origin = context.new.installed.origin(path)
+    return origin.ships or origin.addon is not None or path in context.old.ledger.bases
+
+
 def _is_kept(context: Context, path: str) -> bool:
     return context.new.installed.files.cover.policy(path) == "keep"
 
 
 def _keep(context: Context, step: Difference) -> Fate | None:
     path, old = step.path, step.old
-    if old is None or (step.new_file and old.is_file and is_blank(context.old, path, old)):
+    if old is None:
+        return None
+    if step.new_file and old.is_file and is_blank(context.old, path, old):
+        context.bases[path] = old
         return None
     if old.is_folder and not step.new and old.files + old.folders:
         return Fate(live=old, conflict=context.conflicts.get(path))  # Each entry has its own note.

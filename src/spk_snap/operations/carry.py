@@ -1,6 +1,6 @@
 """`carry`: merging the user's edits in a snapshot, a commit, an agent or another project onto this one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -22,7 +22,13 @@ from spk_snap.worktree.preview import Preview
 
 
 def carry(
-    handle: Handle, source: str, paths: Sequence[PathArg], *, dry_run: bool, expect: Plan | None
+    handle: Handle,
+    source: str,
+    paths: Sequence[PathArg],
+    *,
+    dry_run: bool,
+    expect: Plan | None,
+    metadata: Mapping[str, str] | None,
 ) -> Plan:
     names = [relative(handle.root, path) for path in paths]
     with reading(handle) as repo:
@@ -34,13 +40,19 @@ def carry(
         objects, now = LiveObjects(preview, scan), State(scan.tree, repo.store.current_ledger())
         seen = after_carry(repo, objects, scan.cover, now, source, names, new_id())
         changes = describe.changes(trees.compare(objects, scan.tree, seen.after.tree))
-    plan = Plan(action="carry", changes=changes, skipped=seen.account.skipped, notes=seen.account.notes)
-    if dry_run or not plan.notes:
+    plan = Plan(
+        action="carry",
+        changes=changes,
+        skipped=seen.account.skipped,
+        waiting=seen.account.waiting,
+        notes=seen.account.notes,
+    )
+    if dry_run or not (plan.notes or plan.changes):
         return plan
     check_expected(plan, expect)
     command = ["spk-snap", "carry", "--from", source, *names]
     with writing(handle, "spk-snap carry", "install") as repo:
-        record = save_before(repo, command)
+        record = save_before(repo, command, metadata=metadata)
         if record.before.tree != scan.tree:
             raise RefusedError(
                 "the project changed after the plan was made, so nothing was done", "Try again."
@@ -62,4 +74,4 @@ def carry(
                 runner.transaction.propose(result)
     if runner.failure:
         raise RefusedError(f"nothing was carried: {runner.failure.reason}", "Try again.")
-    return replace(plan, applied=bool(plan.notes), snapshot=runner.report.snapshot)
+    return replace(plan, applied=bool(plan.notes or plan.changes), snapshot=runner.report.snapshot)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from spk_snap.codes import BOTH_CHANGED, UNDECIDED
 from spk_snap.conflicts import decisions
 from spk_snap.conflicts.open import OpenConflicts
-from spk_snap.conflicts.resolution import Resolution
+from spk_snap.conflicts.resolution import Resolution, check_no_placeholder
 from spk_snap.conflicts.standing import as_it_stands
 from spk_snap.conflicts.view import describe
 from spk_snap.errors import RefusedError, UsageError
@@ -52,14 +52,14 @@ def decide(
 
 
 def resolve_hunks(
-    handle: Handle, path: PathArg, side: str | None, text: bytes | None, hunks: Sequence[int]
+    handle: Handle, path: PathArg, side: str | None, text: bytes | None, hunks: Sequence[int], strict: bool
 ) -> Plan:
     """Decide them, and resolve the file if no other is left."""
     view = decide(handle, path, side, text, hunks)
     if left := [str(hunk.number) for hunk in view.hunks if not hunk.decided]:
         message = f"the file changes once all are decided; {count(len(left), 'hunk')} left: {some(left, 20)}"
         return Plan(action="resolve", skipped={view.path: UNDECIDED}, message=message)
-    plan = resolve_all(handle, None, [path])
+    plan = resolve_all(handle, None, [path], strict=strict)
     if not plan.resolved:
         raise RefusedError(plan.skipped[view.path], "What you decided is kept.")
     return plan
@@ -85,6 +85,7 @@ def _check(view: Conflict, choice: Choice, hunks: Sequence[int]) -> None:
     hunk, whole = view.hunks[hunks[0] - 1], f"{view.ours}{view.theirs}"
     if formats.has_markers(displayed(choice.text).encode(), hunk.ours.encode(), hunk.theirs.encode()):
         raise RefusedError("the text for that hunk still has conflict markers", "Mend it and try again.")
+    check_no_placeholder(view.path, displayed(choice.text).encode(), hunk.ours.encode(), hunk.theirs.encode())
     # A hunk is shown with such bytes escaped, and a text made from that would keep the escapes.
     if "\\x" in hunk.ours + hunk.theirs and displayed(whole) != whole.replace("\r\n", "\n"):
         raise RefusedError(f"{view.path} is not UTF-8 there", "Give a side, or the whole file with --edit.")

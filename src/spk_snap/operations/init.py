@@ -2,8 +2,13 @@
 
 from msgspec.structs import replace
 
+from spk_snap.audit.additions import fault_in_adding
+from spk_snap.bases.evidence import MAX_TEXT
 from spk_snap.errors import SpkSnapError
+from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.lock_markers import locked_by
+from spk_snap.merge.checked import unverified
+from spk_snap.merge.formats import format_of
 from spk_snap.operations.checkpoint import checkpoint
 from spk_snap.operations.status import status
 from spk_snap.platform.process import have_program
@@ -13,8 +18,12 @@ from spk_snap.repo.repo import Handle
 from spk_snap.results import Setup, SetupStep, Snapshot
 from spk_snap.setup.extension import with_bases
 from spk_snap.setup.work import Work
+from spk_snap.store import nodes, trees
+from spk_snap.store.nodes import Node
 from spk_snap.transaction.access import reading, writing
+from spk_snap.transaction.programs import Failure
 from spk_snap.transaction.run import running, save_before
+from spk_snap.worktree.coverage import shown
 
 FIRST_CHECKPOINT = "initial"
 
@@ -52,8 +61,20 @@ def _carry_out(repo: LockedRepo, work: Work, command: list[str]) -> Snapshot:
     with running(repo, save_before(repo, command, more=work.tracked)) as runner:
         work.do(runner)
         transaction = runner.transaction
-        transaction.propose(with_bases(repo, transaction.record, transaction.save_raw()))
+        raw = transaction.save_raw()
+        _check_only_adds(repo, transaction.record.before.tree, raw.tree)
+        transaction.propose(with_bases(repo, transaction.record, raw))
     if failure := runner.failure:
         hint = "Mend that, or leave out --agents."
         raise SpkSnapError(f"init was rolled back: {' '.join(failure.reason.split())}", hint)
     return runner.report.snapshot
+
+
+def _check_only_adds(repo: LockedRepo, before: Node, after: Node) -> None:
+    objects = repo.store.objects
+    for step in trees.compare(objects, before, after):
+        name, old, new = shown(step.path), step.old_file, step.new_file
+        if old and old.is_file and old.size <= MAX_TEXT and not is_bookkeeping(name):
+            now = nodes.read(objects, new) if new and new.is_file else b""
+            if fault := fault_in_adding(format_of(name), nodes.read(objects, old), now):
+                raise Failure(f"in {name}, {unverified(name, fault)}")

@@ -33,24 +33,37 @@ from spk_snap.worktree.coverage import shown
 _HOLDER = "spk-snap resolve"
 
 
-def resolve(handle: Handle, path: PathArg, side: str | None, answer: bytes | None, how: str = "file") -> Plan:
+def resolve(
+    handle: Handle,
+    path: PathArg,
+    side: str | None,
+    answer: bytes | None,
+    how: str = "file",
+    *,
+    strict: bool = False,
+) -> Plan:
     if (side is None) == (answer is None):
         raise UsageError(
             "resolve needs one choice", 'Give the side, "ours" or "theirs", or the merged content.'
         )
-    return _resolve_or_catch_up(handle, [path], side, answer, side or how)
+    return _resolve_or_catch_up(handle, [path], side, answer, side or how, strict)
 
 
-def resolve_all(handle: Handle, side: str | None, paths: Sequence[PathArg]) -> Plan:
-    return _resolve_or_catch_up(handle, paths, side, None, side)
+def resolve_all(handle: Handle, side: str | None, paths: Sequence[PathArg], *, strict: bool = False) -> Plan:
+    return _resolve_or_catch_up(handle, paths, side, None, side, strict)
 
 
 def _resolve_or_catch_up(
-    handle: Handle, paths: Sequence[PathArg], side: str | None, answer: bytes | None, how: str | None
+    handle: Handle,
+    paths: Sequence[PathArg],
+    side: str | None,
+    answer: bytes | None,
+    how: str | None,
+    strict: bool,
 ) -> Plan:
     """A path that has no conflict may be a rewrite that lacks upstream's changes."""
     try:
-        return _resolve(handle, paths, _side(side), answer, how)
+        return _resolve(handle, paths, _side(side), answer, how, strict)
     except NotFoundError as error:
         from spk_snap.operations.upstream import catch_up  # Slow to load.
 
@@ -70,7 +83,12 @@ def _side(side: str | None) -> Side | None:
 
 
 def _resolve(
-    handle: Handle, paths: Sequence[PathArg], side: Side | None, answer: bytes | None, how: str | None
+    handle: Handle,
+    paths: Sequence[PathArg],
+    side: Side | None,
+    answer: bytes | None,
+    how: str | None,
+    strict: bool,
 ) -> Plan:
     """With neither a side nor an answer, the files that are not ready are skipped. Else it is all or none."""
     with writing(handle, _HOLDER) as repo:
@@ -93,10 +111,11 @@ def _resolve(
         objects, ended, remarks = move.objects, dict[str, Node](), list[str]()
 
         def end(key: str, live: Node | None) -> Node:
-            resolution = Resolution(objects, shown(key), found.open[key])
-            if answer is not None:
-                return resolution.onto(live, resolution.by_text(answer))
-            node = resolution.onto(live, resolution.by_choices([each or side for each in choices[key]]))
+            resolution = Resolution(objects, shown(key), found.open[key], strict=strict)
+            picks = [each or side for each in choices[key]]
+            node = resolution.onto(
+                live, resolution.by_choices(picks) if answer is None else resolution.by_text(answer)
+            )
             if side and (kept := sum(each not in (None, side) for each in choices[key])):
                 remarks.append(f"{shown(key)} keeps what was decided earlier for {count(kept, 'hunk')}")
             if resolution.remark:

@@ -1,15 +1,22 @@
 """What the project's git repository can tell us. Without git or a repository, it tells nothing."""
 
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from subprocess import CompletedProcess
 
 from spk_snap.platform.environment import own_environment
+from spk_snap.platform.git_ignore import filtered
 from spk_snap.platform.programs import capture
 from spk_snap.reporter import count
 
 _MOST_VERSIONS = 200
-_SETTINGS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
+_SETTINGS = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_LFS_SKIP_SMUDGE": "1",
+}
 
 
 def _call(root: str, *arguments: str) -> CompletedProcess[bytes] | None:
@@ -27,9 +34,17 @@ def versions(root: str, path: str) -> Iterator[bytes]:
         root, "log", "--all", "--format=", "--raw", "--no-abbrev", "--no-renames", "--root", "--", path
     )
     blobs = [line.split()[3].decode() for line in (log or b"").splitlines() if line.startswith(b":")]
+    is_filtered = blobs and filtered(root, [path])
     for blob in list(dict.fromkeys(reversed(blobs)))[:_MOST_VERSIONS]:
-        if (data := _git(root, "cat-file", "blob", blob)) is not None:
+        data = _checked_out(root, blob, path) if is_filtered else _git(root, "cat-file", "blob", blob)
+        if data is not None:
             yield data
+
+
+def _checked_out(root: str, blob: str, path: str) -> bytes | None:
+    """The blob as a checkout would write it, through the filters that the user has set up for this path."""
+    prefix = os.fsdecode((_git(root, "rev-parse", "--show-prefix") or b"").removesuffix(b"\n"))
+    return _git(root, "cat-file", "--filters", f"--path={prefix}{path}", blob)
 
 
 def commits(root: str, path: str) -> list[str]:
@@ -118,6 +133,11 @@ def files_at(root: str, revision: str, paths: list[str], most: int) -> dict[str,
         start = done.stdout.index(b"\n", at) + 1
         found[os.fsdecode(name)] = int(mode, 8), done.stdout[start : start + int(size)]
         at = start + int(size) + 1
+    blobs = {os.fsdecode(row[4]): row[2].decode() for row in rows if not stat.S_ISLNK(int(row[0], 8))}
+    for path in filtered(root, list(blobs)):
+        bits, _ = found.pop(path)
+        if (data := _checked_out(root, blobs[path], path)) is not None:
+            found[path] = bits, data
     return found
 
 

@@ -1,4 +1,4 @@
-"""Which files git would leave out of a commit."""
+"""Which files git would leave out of a commit, or change on the way into one."""
 
 import os
 from collections.abc import Sequence
@@ -26,3 +26,12 @@ def rules(root: str, paths: Sequence[str]) -> dict[str, bytes]:
         for source, line, pattern, name in zip(*[iter(fields)] * 4, strict=False)
         if not pattern.startswith(b"!")
     }
+
+
+def filtered(root: str, paths: Sequence[str]) -> set[str]:
+    """Those of `paths` that go through a filter on their way into git, such as one that encrypts them."""
+    names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    done = capture(["git", "-C", root, "check-attr", "-z", "--stdin", "filter"], stdin=names)
+    fields = done.stdout.split(b"\0") if done else []
+    rows = zip(*[iter(fields)] * 3, strict=False)
+    return {os.fsdecode(name) for name, _, value in rows if value not in (b"unspecified", b"unset")}

@@ -17,10 +17,10 @@ from spk_snap.repo.repo import Repo
 from spk_snap.reporter import some
 from spk_snap.results import SetupStep
 from spk_snap.setup import extension_files as extension
-from spk_snap.setup.extension_records import is_contained, shared_records, with_comments
+from spk_snap.setup.extension_records import COMMENT, is_contained, shared_records, with_comments
 from spk_snap.store import ledger, trees
-from spk_snap.store.ids import short
 from spk_snap.store.records import Record, State
+from spk_snap.text.lines import joined, lines_of
 from spk_snap.transaction.programs import Failure
 from spk_snap.transaction.result import MergedTree, as_written
 from spk_snap.transaction.run import Runner
@@ -131,13 +131,11 @@ class ExtensionSetup:
                 raise Failure(f"specify extension add dropped entries of {path} that it did not expect")
         extension.unlink_commands(root)
         if before and b"#" in before:
-            if kept := with_comments(before, extension.read(root, extension.HOOKS) or b""):
-                save(os.path.join(root, extension.HOOKS), kept)
-            else:
-                runner.transaction.repo.reporter.notice(
-                    f"specify dropped the comments in {extension.HOOKS}. "
-                    f"To see them: spk-snap show {short(runner.transaction.record.id)} {extension.HOOKS}"
-                )
+            after = extension.read(root, extension.HOOKS) or b""
+            comments = joined(
+                found[0].strip() for line in lines_of(before) if (found := COMMENT.search(line))
+            )
+            save(os.path.join(root, extension.HOOKS), with_comments(before, after) or comments + after)
 
     def steps(self) -> list[SetupStep]:
         """Once the work is done. It tells what is there, not what was meant to be."""

@@ -10,7 +10,7 @@ from spk_snap.kits.files import table
 from spk_snap.setup.extension_files import HOOKS, ID, REGISTRY, read
 from spk_snap.text import lines as text
 
-_COMMENT = re.compile(r"(^|\s+)#.*")
+COMMENT = re.compile(r"(^|\s+)#.*")
 _BLANK_HOOKS = {"installed": [], "settings": {"auto_execute_hooks": True}, "hooks": {}}
 
 
@@ -45,7 +45,7 @@ def with_comments(before: bytes, after: bytes) -> bytes | None:
         return None
     mine, theirs = text.bare_lines(old.lines), text.bare_lines(new.lines)
     lines: list[str] = []
-    matcher = SequenceMatcher(None, [_COMMENT.sub("", line) for line in mine], theirs, autojunk=False)
+    matcher = SequenceMatcher(None, [COMMENT.sub("", line) for line in mine], theirs, autojunk=False)
     for tag, start, end, new_start, new_end in matcher.get_opcodes():
         if tag == "equal":
             lines += mine[start:end]
@@ -53,7 +53,7 @@ def with_comments(before: bytes, after: bytes) -> bytes | None:
         for line in mine[start:end]:
             if not line.strip() or line.lstrip().startswith("#"):
                 lines.append(line)
-            elif comment := _COMMENT.search(line):
+            elif comment := COMMENT.search(line):
                 lines.append(comment[0].strip())
         lines += theirs[new_start:new_end]
     result = old.rewrite(text.with_endings(lines, old.newline), True)

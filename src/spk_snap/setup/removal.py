@@ -3,8 +3,12 @@
 import os
 from collections.abc import Callable
 
+from spk_snap.audit.additions import fault_in_removing
 from spk_snap.bases.evidence import MAX_TEXT
+from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.speckit import layouts
+from spk_snap.merge.checked import unverified
+from spk_snap.merge.formats import format_of
 from spk_snap.platform.reading import is_link, read_if_there
 from spk_snap.repo import ignore_files
 from spk_snap.repo.prompt_hooks import formats
@@ -19,11 +23,23 @@ from spk_snap.setup.work import obstacle
 from spk_snap.store import nodes, trees
 from spk_snap.store.nodes import Node, ObjectStore
 from spk_snap.store.trees import TreeView, below, parents
-from spk_snap.text.lines import same_text
+from spk_snap.text.lines import lines_of, same_text
 from spk_snap.transaction.programs import Failure
 from spk_snap.worktree.config import CONFIG_NAME, DEFAULT_STORE
 from spk_snap.worktree.coverage import shown
 from spk_snap.worktree.scan import Scan
+
+
+def _fault(path: str, old: bytes, new: bytes) -> str | None:
+    """A file that goes whole is known to be as we wrote it. One that stays must lose nothing but our part."""
+
+    def is_ours(text: str) -> bool:
+        return (
+            "snap" in text or text in lines_of(texts.packaged("starter/pointer.md")) or text.startswith("**/")
+        )
+
+    fault = None if is_bookkeeping(path) else fault_in_removing(format_of(path), old, new, is_ours)
+    return fault and unverified(path, fault)
 
 
 class Removal:
@@ -58,7 +74,7 @@ class Removal:
         place = os.path.join(os.path.realpath(folder), name) if new is None else os.path.realpath(place)
         if new == old or place in self._edits:
             return
-        if why := obstacle(self._cover, place):
+        if why := obstacle(self._cover, place) or (new is not None and _fault(path, old, new)):
             self._keep(part, path, why)
         else:
             self._edits[place] = old, new

@@ -25,7 +25,7 @@ class Base(msgspec.Struct, frozen=True, omit_defaults=True):
     earlier: tuple[bytes, ...] = ()
 
 
-class OpenConflict(msgspec.Struct, frozen=True):
+class OpenConflict(msgspec.Struct, frozen=True, omit_defaults=True):
     base: Node | None
     ours: Node
     theirs: Node
@@ -34,6 +34,8 @@ class OpenConflict(msgspec.Struct, frozen=True):
     reason: str
     transaction: str
     code: str = ""
+    #: For a conflict from `carry`: where `theirs` came from. Empty where that is an installer.
+    source: str = ""
 
 
 class Ledger(msgspec.Struct):

@@ -6,9 +6,9 @@ has. It equals no real line, and must never reach a merged file.
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
-from itertools import chain
+from itertools import chain, product
 from typing import NamedTuple
 
 _MARK = "\ue000"
@@ -17,6 +17,8 @@ _LIST_MARKER = re.compile(r"^[\s>]*(\d+[.)]\s|[-*+]\s)?")
 _DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
 _MEANINGFUL = "<>=!~+/·"
 _ASCII_SIGNS = bytes(code for code in range(128) if not (chr(code).isalnum() or chr(code) in _MEANINGFUL))
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//).*")
+_MARGINS = [*(" " * count for count in range(17)), *("\t" * count for count in range(1, 5))]
 _WIDEST_BLANK = 33
 UNKNOWN_LINE = "(a line of the earlier release)"
 
@@ -53,6 +55,10 @@ def is_stand_in(line: str) -> bool:
     return _STAND_IN.fullmatch(line) is not None
 
 
+def has_stand_ins(lines: Sequence[str]) -> bool:
+    return _MARK in "".join(lines) and any(map(is_stand_in, lines))
+
+
 def hashes_of(line: str) -> Hashes:
     """For a stand-in, those of the line that it stands for."""
     if found := _STAND_IN.fullmatch(line):
@@ -67,10 +73,21 @@ def readable(text: str) -> str:
 
 def with_known_text(base: list[str], lines: Iterable[str]) -> list[str]:
     """`base`, with text in place of each stand-in for one of `lines`, or for a line of blanks."""
-    wanted = {hashes_of(line).line for line in base if is_stand_in(line)}
-    if not wanted:
+    if not has_stand_ins(base):
         return base
+    wanted = {hashes_of(line).line for line in base if is_stand_in(line)}
     ending = base[0][len(base[0].rstrip("\r\n")) :]
     lines = chain(lines, (" " * width + ending for width in range(_WIDEST_BLANK)))
     known = {hashed: line for line in lines if (hashed := short_hash(line.rstrip("\r\n"))) in wanted}
     return [known.get(hashes_of(line).line, line) if is_stand_in(line) else line for line in base]
+
+
+def with_known_values(base: list[str], lines: Iterable[str]) -> list[str]:
+    """The same for a data file, in which one of `lines` may also have gained quotes, a comma or a comment."""
+    if not has_stand_ins(base):
+        return base
+    ending = base[0][len(base[0].rstrip("\r\n")) :]
+    texts = {text for line in lines for text in (line.strip(), _COMMENT.sub("", line).strip().rstrip(","))}
+    texts |= {re.sub("[\"']", mark, text) for text in texts for mark in ('"', "'", "")}
+    forms = product(_MARGINS, texts, ("", ",", " "), [ending])
+    return with_known_text(base, map("".join, forms))

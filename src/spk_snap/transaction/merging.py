@@ -6,20 +6,21 @@ from spk_snap.bases.evidence import Evidence
 from spk_snap.bases.states import open_source
 from spk_snap.conflicts.open import StateConflicts
 from spk_snap.doctor.aftermath import with_aftermath
-from spk_snap.errors import NotFoundError
+from spk_snap.errors import NotFoundError, RefusedError
 from spk_snap.kits.installed import installer_of
-from spk_snap.merge.carry import carry_edits
+from spk_snap.merge.carry.merging import carry_edits
 from spk_snap.merge.context import Context
 from spk_snap.merge.outcome import Outcome
 from spk_snap.merge.tree import merge_tree
 from spk_snap.repo.repo import Repo
+from spk_snap.reporter import quote
 from spk_snap.store import ledger, trees
-from spk_snap.store.ledger import Ledger
+from spk_snap.store.ledger import Ledger, OpenConflict
 from spk_snap.store.nodes import ObjectStore
 from spk_snap.store.records import Record, State
 from spk_snap.store.trees import TreeView
 from spk_snap.transaction.result import MergedTree
-from spk_snap.worktree.coverage import Coverage
+from spk_snap.worktree.coverage import Coverage, shown
 from spk_snap.worktree.scan import Scan
 
 
@@ -36,10 +37,20 @@ def after_command(
     for step in steps:
         if context.is_merged(step.path):
             conflicts.check(step.path)
+            _check_not_from_carry(step.path, conflicts.open.get(step.path))
     outcome = merge_tree(context, steps, raw.written, repo.config.omit)
     if context.installer:
         outcome = with_aftermath(outcome, repo, old, new, context.installer)
     return _stored(outcome, conflicts)
+
+
+def _check_not_from_carry(path: str, conflict: OpenConflict | None) -> None:
+    """A file has one conflict at a time, and that of a carry cannot take in a third version."""
+    if conflict and conflict.source:
+        raise RefusedError(
+            f"{shown(path)} has an open conflict with {conflict.source}, and the command changed it too",
+            f"Decide that first, and then run the command again: spk-snap resolve {quote(shown(path))}",
+        )
 
 
 def after_carry(
@@ -55,6 +66,11 @@ def after_carry(
     here, conflicts = _opened(repo, objects, cover, now)
     conflicts.check()
     opened = open_source(repo, source, here)
+    if opened.is_foreign:
+        there = opened.evidence
+        there.ledger = Ledger(
+            {}, StateConflicts(repo, there.objects, there.installed.files.cover, State(there.view.root)).open
+        )
     for name in names:
         if not any(each.installed.files.get(name) for each in (here, opened.evidence)):
             hint = "Name a path from the project's root."

@@ -79,7 +79,11 @@ def _case(note: Note) -> str:
     if note.action == "kept":
         return _KEPT.get(note.code, "left out")
     if note.action == "merged":
-        return "merged" if note.code in ("", codes.MOVED, codes.UNCONFIRMED) else "left out"
+        return (
+            "merged"
+            if note.code in ("", codes.MOVED, codes.UNCONFIRMED, codes.DECIDED, codes.REWRITTEN)
+            else "left out"
+        )
     return "came back" if note.action == "returned" else note.action
 
 

@@ -26,6 +26,7 @@ def run(
     hunk: Sequence[int] = option(
         "--hunk", "N", "Decide only this hunk. The file changes once all are decided.", type=int, many=True
     ),
+    strict: bool = flag("--strict", "With --file: refuse a text that drops a change which did not clash."),
     as_json: bool = JSON,
 ) -> int:
     """Decide conflicts. With no choice given, go through them hunk by hunk on the terminal."""
@@ -45,7 +46,7 @@ def run(
     if edit:
         plan = project.resolve_in_editor(places[0], run_editor)
     elif file is not None:
-        plan = project.resolve(places[0], content=_read(file), hunks=hunk)
+        plan = project.resolve(places[0], content=_read(file), hunks=hunk, strict=strict)
     elif hunk:
         plan = project.resolve(places[0], "both" if both else side, hunks=hunk)
     else:

@@ -1,11 +1,11 @@
 """Recognising a `specify` command line."""
 
-import os
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-_LAUNCHERS = ("uvx", "uv", "pipx")
+from spk_snap.kits.launch import launch_of
+
 _TAKES_VALUE = (
     "--ai",
     "--ai-commands-dir",
@@ -64,13 +64,6 @@ class Invocation(Struct, frozen=True):
         return done is None or done.returncode != 2 or b"No such option" not in done.stderr + done.stdout
 
 
-def _name(word: str) -> str:
-    return os.path.basename(word).lower().removesuffix(".exe")
-
-
 def recognise(command: Sequence[str]) -> Invocation | None:
-    words = command if command and _name(command[0]) in _LAUNCHERS else command[:1]
-    for index, word in enumerate(words):
-        if _name(word).partition("@")[0] == "specify":
-            return Invocation(list(command[: index + 1]), list(command[index + 1 :]))
-    return None
+    at, names = launch_of(command)
+    return Invocation(list(command[: at + 1]), list(command[at + 1 :])) if names[0] == "specify" else None

@@ -28,7 +28,7 @@ def _other_prefix(root: str) -> str | None:
     """Forks give Spec Kit's commands a prefix of their own, such as `sp.plan`."""
     files = FolderFiles(root)
     patterns = sorted(each for each in layouts.all_patterns() if "speckit" in each)
-    if any(files.read(each.replace("*", "plan")) for each in patterns):
+    if any(files.read(each.replace("*", "plan")) is not None for each in patterns):
         return None
     for pattern in patterns:
         for path in files.glob(pattern.replace("*", "plan").replace("speckit", "*")):

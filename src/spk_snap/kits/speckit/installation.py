@@ -1,6 +1,6 @@
 """Spec Kit in one state of a project: its agents' layouts, and what it renders from add-ons."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ from spk_snap.text.lines import joined, lines_of
 from spk_snap.worktree.coverage import ShownPath
 
 if TYPE_CHECKING:
-    from spk_snap.kits.speckit.rendered import Source
+    from spk_snap.kits.speckit.rendered import Source, Sources
 
 #: Where the agent "generic" had its commands when the fingerprints were taken.
 _GENERIC = ".speckit/commands/"
@@ -86,9 +86,16 @@ class SpecKit(Installation):
 
     def is_left_over(self, path: str) -> bool:
         """In a project that was never upgraded, no manifest names another layout."""
-        keys = set(layouts.owners(path))
-        in_use = {layouts.pattern_of(each) for each in self.listed if keys.intersection(layouts.owners(each))}
+        in_use = {each for key in layouts.owners(path) for each in self._listed_layouts.get(key, ())}
         return bool(in_use) and layouts.pattern_of(path) not in in_use
+
+    @cached_property
+    def _listed_layouts(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for path in self.listed:
+            for key in layouts.owners(path):
+                found.setdefault(key, set()).add(layouts.pattern_of(path))
+        return found
 
     def usual_path(self, path: str) -> str | None:
         return _GENERIC + path[path.rfind("/speckit") + 1 :] if layouts.command_name(path) else None
@@ -112,9 +119,13 @@ class SpecKit(Installation):
             for source in self._sources(path, instead)
         ]
 
-    def _sources(self, path: str, instead: Mapping[str, bytes | None]) -> "list[Source]":
-        if not self.addons or not (table := fingerprints(self.kit)):
-            return []
-        from spk_snap.kits.speckit.rendered import sources  # It needs YAML too.
+    def _sources(self, path: str, instead: Mapping[str, bytes | None]) -> "Iterable[Source]":
+        return self._addon_sources.of(path, instead) if self.addons and self.role(path) else ()
 
-        return sources(self, table, path, instead)
+    @cached_property
+    def _addon_sources(self) -> "Sources":
+        from spk_snap.kits.speckit.rendered import Sources  # It needs YAML too.
+
+        table = fingerprints(self.kit)
+        assert table
+        return Sources(self, table)

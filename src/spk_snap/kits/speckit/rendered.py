@@ -27,24 +27,32 @@ _CALL = re.compile(r"(/skill:|[/$])?speckit[.-][\w.-]*\w")
 _ARGUMENTS = re.compile(r"\$ARGUMENTS|\{ARGS\}|\{\{(args|parameters)\}\}")
 _FILLED_IN = re.compile(r"(__[A-Z][A-Z0-9_]*__|\{(?:AGENT_)?SCRIPT\})")
 _FRAME = re.compile(r"""(# |<!-- )(Source|Extension|Config): .*|# .+ Skill|(prompt = )?(\"{3}|'{3})|---|""")
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _HOOK_NOTE = "hook command names"
 _KEY = re.compile(r"([\w-]+)(?::| =)(.*)", re.DOTALL)
-_SPEC_KITS_KEYS = ("name", "agent", "mode", "title", "author", "compatibility", "metadata")
+#: Spec Kit fills these in with the name of the command, of its file or of its add-on.
+_NAMING = re.compile(r"\s*(?:name|agent|mode|title|source): (.*)")
 #: Some releases shipped it, but far more often it is the user's choice.
 _ALWAYS_A_USER_EDIT = "disable-model-invocation: true"
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def parsed(text: str) -> dict[str, Any]:
     try:
-        return table(yaml.safe_load(text))
+        return table(yaml.load(text, _LOADER))
     except (yaml.YAMLError, ValueError, RecursionError):
         return {}
 
 
+@lru_cache(maxsize=1 << 16)  # Each agent has the same lines.
 def _plain(line: str) -> str:
-    line = _ARGUMENTS.sub("$ARGUMENTS", _CHANGED.sub("", line.strip()))
+    line = _ARGUMENTS.sub("$ARGUMENTS", _CHANGED.sub("", line.rstrip()))
     return _CALL.sub(lambda call: call[0][call[0].index("speckit") :].replace(".", "-"), line)
+
+
+def _value(text: str) -> str:
+    """A value in the front matter, however it is quoted and wrapped."""
+    return " ".join(_plain(text).split()).strip("\"'")
 
 
 def _values(value: object, depth: int = 0) -> Iterator[str]:
@@ -58,13 +66,16 @@ def _values(value: object, depth: int = 0) -> Iterator[str]:
 class Source:
     """One file of an add-on from which a command may have been rendered."""
 
-    def __init__(self, addon: Addon, path: str, data: bytes, described: str, table_: Fingerprints) -> None:
+    def __init__(
+        self, addon: Addon, path: str, role: str, data: bytes, described: str, table_: Fingerprints
+    ) -> None:
         self.addon = addon
         self.path = path
         self._table = table_
         front, self._body = front_matter.split(lines_of(data))
         self._front = parsed("\n".join(front[1:-1]))
-        self._said = {gist(_plain(described)), *(gist(_plain(value)) for value in _values(self._front))}
+        self._said = {_value(each) for each in (described, *_values(self._front))}
+        self._names = tuple(gist(name).lower() for name in (role, addon.key, path.rpartition("/")[2]))
 
     @cached_property
     def _patterns(self) -> dict[str, re.Pattern[str]]:
@@ -92,14 +103,16 @@ class Source:
     def base_of(self, lines: list[str]) -> list[str]:
         """`lines` without what the user added, and with what the user took out."""
         front, rest = front_matter.split(lines)
-        keys, body = list(map(self._key, rest)), list(map(_plain, self._body))
+        # In a YAML recipe, the whole text is indented.
+        margin = "  " if any(line.startswith("prompt: |") for line in rest) else ""
+        keys, body = [self._key(line.removeprefix(margin)) for line in rest], list(map(_plain, self._body))
         if not any(gist(key) for key in keys) and (made := self._generated(front)) == front:
             return lines  # The file is a stub that points to the real command.
         made, done = self._generated(front), 0
         first = min((at for at, key in enumerate(keys) if gist(key) and key in body), default=len(keys))
         for start, end, new_start, new_end in diff(body, keys):
             head, later = rest[new_start : min(new_end, first)], rest[max(new_start, first) : new_end]
-            taken_out = self._body[start:end]
+            taken_out = [line and margin + line for line in self._body[start:end]]
             made += rest[done:new_start] + self._generated(head)
             made += taken_out if any(map(str.strip, taken_out)) else []
             made += [line for line in later if self._is_frame(line, at_end=end == len(body))]
@@ -124,13 +137,17 @@ class Source:
     def _is_generated(self, entry: list[str]) -> bool:
         text = "\n".join(entry)
         if _FRAME.fullmatch(text.strip()) or (
-            text != _ALWAYS_A_USER_EDIT and all(map(self._table.has_line, entry))
+            text != _ALWAYS_A_USER_EDIT and all(map(self._is_shipped, entry))
         ):
             return True
         if not (found := _KEY.fullmatch(text)):
             return False
         values = _values(parsed(f"{found[1]}:{found[2]}") or found[2])
-        return found[1] in _SPEC_KITS_KEYS or all(gist(_plain(value)) in self._said for value in values)
+        return all(_value(value) in self._said for value in values)
+
+    def _is_shipped(self, line: str) -> bool:
+        found = _NAMING.fullmatch(line)
+        return self._table.has_line(line) or bool(found and gist(found[1]).lower().endswith(self._names))
 
 
 def _provided(files: Files, addon: Addon) -> Iterator[tuple[str, str, str]]:
@@ -149,17 +166,22 @@ def _provided(files: Files, addon: Addon) -> Iterator[tuple[str, str, str]]:
                     yield role, f"{addon.folder}/{file}", said
 
 
-def sources(
-    installation: Installation, table_: Fingerprints, name: str, instead: Mapping[str, bytes | None]
-) -> list[Source]:
-    """The files that the command `name` may come from. `instead` has the text to assume for some of them."""
-    wanted, files = layouts.command_name(name), installation.files
-    # Parsing a manifest is slow, and most have nothing to do with this command.
-    word = wanted.rpartition("-")[2] if wanted else None
-    return [
-        Source(addon, file, data, described, table_)
-        for addon in installation.addons
-        if word and re.search(rf"[.-]{re.escape(word)}\b", files.text(addon.manifest))
-        for role, file, described in _provided(files, addon)
-        if role == wanted and (data := instead.get(file) or files.read(file))
-    ]
+class Sources:
+    """The files that each command may come from, in one state of a project."""
+
+    def __init__(self, installation: Installation, table_: Fingerprints) -> None:
+        self._files, self._table = installation.files, table_
+        self._made: dict[tuple[str, str, bytes], Source] = {}
+        self._by_role: dict[str, list[tuple[Addon, str, str]]] = {}
+        for addon in installation.addons:
+            for role, file, described in _provided(self._files, addon):
+                self._by_role.setdefault(role, []).append((addon, file, described))
+
+    def of(self, name: str, instead: Mapping[str, bytes | None]) -> Iterator[Source]:
+        """`instead` has the text to assume for some of them."""
+        role = layouts.command_name(name) or ""
+        for addon, file, described in self._by_role.get(role, ()):
+            if data := instead.get(file) or self._files.read(file):
+                if (file, role, data) not in self._made:
+                    self._made[file, role, data] = Source(addon, file, role, data, described, self._table)
+                yield self._made[file, role, data]

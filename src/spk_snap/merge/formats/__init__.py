@@ -1,7 +1,7 @@
 """Merging the contents of one file: functions on bytes, which touch no file."""
 
 from .markers import has_markers
-from .merger import marked, merge, syntax_error
+from .merger import marked, merge, syntax_error, without_formatters_work
 from .model import Choice, Hunk, Kind, Merged, Prefer, Replacement, Side
 from .strategies import add_to_settings
 from .table import Format, format_of, is_script, kind_of
@@ -23,4 +23,5 @@ __all__ = [
     "marked",
     "merge",
     "syntax_error",
+    "without_formatters_work",
 ]

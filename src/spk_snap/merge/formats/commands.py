@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections import Counter
 
 from spk_snap.text import front_matter
+from spk_snap.text.hashed import is_stand_in, readable
 from spk_snap.text.lines import joined, lines_of, restyle
 
 _OPENING = {".toml": re.compile(r"""prompt = ("{3}|'{3})$"""), ".yaml": re.compile(r"prompt: \|2?[-+]?$")}
@@ -16,15 +18,78 @@ def form_of(path: str) -> str:
     return next((suffix for suffix in _OPENING if path.endswith(suffix)), ".md")
 
 
-def split(data: bytes) -> tuple[list[str], list[str]]:
+def converted(
+    source: str, target: str, base: bytes, ours: bytes, onto: bytes
+) -> tuple[list[bytes], list[str]]:
+    """All three in the format of `target`, and the user's changes that this has no place for.
+
+    Raises ValueError for a file that has no prompt.
+    """
+    if form_of(source) == form_of(target):
+        return [_with_arguments_of(onto, base), _with_arguments_of(onto, ours), onto], []
+    old, mine = (Counter(_settings(source, side)) for side in (base, ours))
+    left_out = [readable(line.strip()) for line in (mine - old or old - mine)]
+    base, ours, new = _as_markdown(source, base), _as_markdown(source, ours), _as_markdown(target, onto)
+    if form_of(target) == ".md":
+        return [base, restyle(ours, onto), onto], left_out
+    changed, front = _changed_keys(base, ours), _split(new)[0]
+    described = ["---", *changed.get("description", ()), "---"]
+    if _description(described) and not any(line.lstrip().startswith("#") for line in described):
+        del changed["description"]
+    else:
+        described = front
+    # Spec Kit closes a prompt on its last line of text, where nothing could be added. So `onto` is written
+    # anew in the same way as the other two.
+    bodies = (front + _split(base)[1], described + _split(ours)[1], lines_of(new))
+    base, ours, onto = (_in_form(target, onto, joined(lines)) for lines in bodies)
+    base = joined(line.strip() if is_stand_in(line.strip()) else line for line in lines_of(base))
+    return [base, ours, onto], left_out + [key or "the front matter's first lines" for key in changed]
+
+
+def with_front_matter(base: bytes, ours: bytes, theirs: bytes) -> bytes:
+    """`ours` under the front matter of `theirs`, with the user's changes to that.
+
+    A skill is loaded only if it has a name and a description, which a command of an earlier layout may lack.
+    """
+    changed = _changed_keys(base, ours).items()
+    keys = _entries(theirs) | {
+        key: lines for key, lines in changed if lines or key not in ("name", "description")
+    }
+    front = ["---", *(line for lines in keys.values() for line in lines), "---"] if keys else []
+    return restyle(joined(front + _split(ours)[1]), ours)
+
+
+def _changed_keys(base: bytes, ours: bytes) -> dict[str, list[str]]:
+    """The keys of the front matter that the user changed, each with its lines. A removed one has none."""
+    old, mine = _entries(base), _entries(ours)
+    return {key: mine.get(key, []) for key in old | mine if mine.get(key) != old.get(key)}
+
+
+def _with_arguments_of(like: bytes, data: bytes) -> bytes:
+    """`data` with the placeholder for a command's arguments that `like` has. People copy between agents."""
+    spellings = _ARGUMENTS.encode(), _THEIR_ARGUMENTS.encode()
+    used = [each for each in spellings if each in like]
+    return re.sub(b"|".join(map(re.escape, spellings)), used[0], data) if len(used) == 1 else data
+
+
+def _settings(path: str, data: bytes) -> list[str]:
+    """The lines that `_as_markdown` leaves out."""
+    if form_of(path) == ".md":
+        return []
+    head, _, tail = _parts(path, data)
+    lines = [line for line in head[:-1] + tail if line.strip("\"' ") and not is_stand_in(line)]
+    return [line for line in lines if not _DESCRIPTION.match(line)]
+
+
+def _split(data: bytes) -> tuple[list[str], list[str]]:
     return front_matter.split(lines_of(data))
 
 
-def entries(data: bytes) -> dict[str, list[str]]:
+def _entries(data: bytes) -> dict[str, list[str]]:
     """The lines of each key in a Markdown file's front matter."""
     found: dict[str, list[str]] = {}
     key = ""
-    for line in split(data)[0][1:-1]:
+    for line in _split(data)[0][1:-1]:
         key = named[1] if (named := _KEY.match(line)) else key
         found.setdefault(key, []).append(line)
     return found
@@ -50,7 +115,7 @@ def _parts(path: str, data: bytes) -> tuple[list[str], list[str], list[str]]:
     return lines[:start], prompt, [quotes, *lines[end + 1 :]]
 
 
-def as_markdown(path: str, data: bytes) -> bytes:
+def _as_markdown(path: str, data: bytes) -> bytes:
     if form_of(path) == ".md":
         return data
     head, prompt, _ = _parts(path, data)
@@ -60,41 +125,28 @@ def as_markdown(path: str, data: bytes) -> bytes:
     )
 
 
-def with_arguments_of(like: bytes, data: bytes) -> bytes:
-    """`data` with the placeholder for a command's arguments that `like` has. People copy between agents."""
-    spellings = _ARGUMENTS.encode(), _THEIR_ARGUMENTS.encode()
-    used = [each for each in spellings if each in like]
-    return re.sub(b"|".join(map(re.escape, spellings)), used[0], data) if len(used) == 1 else data
-
-
-def settings_of(path: str, data: bytes) -> list[str]:
-    """The lines that `as_markdown` leaves out."""
+def _in_form(path: str, like: bytes, markdown: bytes) -> bytes:
+    """`markdown` in the place of the prompt and the description of `like`."""
     if form_of(path) == ".md":
-        return []
-    head, _, tail = _parts(path, data)
-    return [line for line in head + tail if line.strip() and not _DESCRIPTION.match(line)]
-
-
-def in_form(path: str, like: bytes, markdown: bytes) -> tuple[bytes, list[str]]:
-    """`markdown` in the place of the prompt of `like`, and the keys that this format has no place for."""
-    if form_of(path) == ".md":
-        return markdown, []
-    (head, _, tail), (front, body) = _parts(path, like), split(markdown)
+        return markdown
+    (head, _, tail), (front, body) = _parts(path, like), _split(markdown)
     body = [line.replace(_ARGUMENTS, _THEIR_ARGUMENTS) for line in body]
     if form_of(path) == ".yaml":
         body = [line and "  " + line for line in body]
     elif tail[0] == '"""' or any("'''" in line for line in body):
         body = [line.replace("\\", "\\\\").replace('"""', '""\\"') for line in body]
         head[-1], tail[0] = 'prompt = """', '"""'
-    left_out = [key for key in entries(markdown) if key not in ("", "description")]
-    if front != split(as_markdown(path, like))[0]:
-        import yaml
+    if front != _split(_as_markdown(path, like))[0] and (said := _description(front)):
+        sign = " =" if form_of(path) == ".toml" else ":"
+        head = [f"description{sign} {said}" if _DESCRIPTION.match(line) else line for line in head]
+    return restyle(joined(head + body + tail), like)
 
-        try:
-            said = json.dumps(str(yaml.safe_load(joined(front[1:-1]))["description"]), ensure_ascii=False)
-        except (yaml.YAMLError, LookupError, TypeError):
-            left_out.append("description")
-        else:
-            sign = " =" if form_of(path) == ".toml" else ":"
-            head = [f"description{sign} {said}" if _DESCRIPTION.match(line) else line for line in head]
-    return restyle(joined(head + body + tail), like), left_out
+
+def _description(front: list[str]) -> str | None:
+    """As a JSON string, which is also one in YAML and in TOML."""
+    import yaml
+
+    try:
+        return json.dumps(str(yaml.safe_load(joined(front[1:-1]))["description"]), ensure_ascii=False)
+    except (yaml.YAMLError, LookupError, TypeError, ValueError):
+        return None

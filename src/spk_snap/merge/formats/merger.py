@@ -148,6 +148,16 @@ def _read(base: bytes | None, ours: bytes, theirs: bytes) -> Sides | None:
     return Sides(known, mine, adapted(new.lines, new.final))
 
 
+def without_formatters_work(path: str, base: bytes, edited: bytes, other: bytes) -> tuple[bytes, bytes]:
+    """A base and its edited version, which no longer differ by formatting. `other` is to get the edits."""
+    sides, normal = _read(base, edited, other), format_of(path, start=edited).normal
+    if sides is None:
+        return base, edited
+    *_, (old, mine, _) = without_formatting(sides, normal)
+    assert old
+    return mine.rewrite(old.lines, old.final), mine.rewrite(mine.lines, mine.final)
+
+
 def syntax_error(path: str, kind: Kind, data: bytes) -> str | None:
     """Why `data` does not parse. None if it does, or if its format has no check."""
     form = format_of(path, kind, data)

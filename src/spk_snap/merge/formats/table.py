@@ -27,6 +27,9 @@ class Format(Struct, frozen=True, eq=False):
     holds_prose: bool = False
     #: Whether its lines are rules that count wherever they stand.
     is_set: bool = False
+    #: The rows of a text that a kit has marked as its own.
+    kits_rows: Callable[[list[str]], set[int]] = lambda _: set()
+    has_front_matter: bool = False
     #: What is left of a text without its formatting.
     normal: NormalForm = form.PLAIN
 
@@ -34,9 +37,15 @@ class Format(Struct, frozen=True, eq=False):
         return syntax.problem(self.check, data, unique_keys) if self.check else None
 
 
+def _marked_rows(lines: list[str]) -> set[int]:
+    from .markdown.sections import blocks
+
+    return {at for span in blocks(lines).values() for at in range(span.start, span.stop)}
+
+
 MARKDOWN = Format(
     "YAML front matter", (".md", ".mdc", ".markdown"), strategies.as_markdown, syntax.front_matter,
-    holds_prose=True, normal=markdown.MARKDOWN,
+    holds_prose=True, has_front_matter=True, normal=markdown.MARKDOWN,
 )  # fmt: skip
 JSON = Format("JSON", (".json",), strategies.as_json, syntax.strict_json, normal=form.JSON)
 JSONC = Format("JSON with comments", (".jsonc",), strategies.as_json, syntax.commented_json, normal=form.JSON)
@@ -51,7 +60,12 @@ TEXT = Format("text", (), strategies.by_lines)
 # A kit's data names the files that have these two.
 IGNORE = Format("ignore file", (), strategies.as_ignore_file, is_set=True)
 INSTRUCTIONS = Format(
-    MARKDOWN.name, (), strategies.as_instructions, syntax.front_matter, normal=markdown.MARKDOWN
+    MARKDOWN.name,
+    (),
+    strategies.as_instructions,
+    kits_rows=_marked_rows,
+    check=syntax.front_matter,
+    normal=markdown.MARKDOWN,
 )
 
 _BY_SUFFIX = {

@@ -11,7 +11,7 @@ _WORD = re.compile(
     re.VERBOSE,
 )
 _ARITHMETIC = re.compile(r"\(\([^()\"']*\)\)")
-_REDIRECTION_FIRST = re.compile(r"^\s*>&2 +(\S+)")
+_REDIRECTION_FIRST = re.compile(r"(^|[{;])\s*>&2 +(\S+)")
 #: After these, the end of a line ends no command.
 _OPEN = ("&&", "||", "|", "&", "{", "then", "do", "else", "in", ";", ";;", ")")
 _QUOTING = re.compile(r"""\\.|\$\(|[()'"]|(?<!\S)\#|(?<!<)<<(?!<)\s*['"]?([A-Za-z_]\w*)['"]?""")
@@ -19,7 +19,9 @@ _QUOTING = re.compile(r"""\\.|\$\(|[()'"]|(?<!\S)\#|(?<!<)<<(?!<)\s*['"]?([A-Za-
 
 def _words(line: str) -> list[str]:
     """With a `;` at the end of each command, whether the line or a `;` ends it."""
-    line = _ARITHMETIC.sub(lambda found: found[0].replace(" ", ""), _REDIRECTION_FIRST.sub(r"\1 >&2", line))
+    line = _ARITHMETIC.sub(
+        lambda found: found[0].replace(" ", ""), _REDIRECTION_FIRST.sub(r"\1 \2 >&2", line)
+    )
     found = _WORD.findall(line)
     comment = [found.pop().rstrip()] if found and found[-1].startswith("#") else []
     words: list[str] = []

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spk_snap.kits.kit import all_kits
-from spk_snap.text.hashed import is_stand_in
+from spk_snap.text.hashed import is_stand_in, with_known_values
 from spk_snap.text.lines import bare, split_lines
 
 from ..lines import Clash, Region, clashes, placed, rewritten, settle, three_way
@@ -16,7 +16,7 @@ from ..model import REORDERED
 from ..words import merge_words
 from .entries import KEYS, Entry, indented
 from .matching import Side, identified, is_version_of, order, title
-from .repair import keeps_order, repaired, without_layout
+from .repair import keeps_order, repaired
 
 TextMerge = Callable[[list[str], list[str], list[str]], list[Region]]
 Path = tuple[str, ...]
@@ -35,7 +35,7 @@ def merge_data(
     def parsed(lines: list[str]) -> Entry:
         return language("".join(lines), newline)
 
-    base = base and without_layout(base, ours + theirs)
+    base = base and with_known_values(base, ours + theirs)
     with suppress(ValueError, RecursionError):
         mine, new = parsed(ours), parsed(theirs)
         lines, is_doubtful = repaired(base or [], ours, theirs, mine, new)

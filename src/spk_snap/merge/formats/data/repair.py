@@ -8,23 +8,11 @@ from spk_snap.text.diff import Change, diff, matches
 from spk_snap.text.hashed import is_stand_in
 from spk_snap.text.lines import bare, bare_lines, split_lines
 
-from ..stand_ins import without_spacing
 from .entries import Entry
 
 _KEYED = re.compile(r"""(\s*(?:- +)?(?:"[^"]*"|'[^']*'|[\w.-]+)\s*[:=] *)([^\s{[].*|[{[].*[]}],?\s*)$""")
 _ELEMENT = re.compile(r"""(\s*- +|\s*(?=["']))(\S.*)$""")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//).*")
-
-
-def without_layout(base: list[str], sides: list[str]) -> list[str]:
-    """`base`, with text for the lines that a side only indented, quoted, or gave a comma or a comment."""
-    if not any(map(is_stand_in, base)):
-        return base
-    texts = (text for line in sides for text in (_essence(line), line.strip()))
-    quoted = (
-        each for text in texts for each in (text, *(re.sub("[\"']", mark, text) for mark in ('"', "'", "")))
-    )
-    return without_spacing(base, dict.fromkeys(quoted), ("", ",", " "))
 
 
 class Repaired(NamedTuple):

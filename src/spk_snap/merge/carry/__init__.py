@@ -1,0 +1,1 @@
+"""`carry`: merging the edits that one state has onto the same roles in another."""

@@ -1,0 +1,68 @@
+"""Which file here takes the edits of which file in the source."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spk_snap.bases.evidence import Evidence
+from spk_snap.bases.states import Source
+from spk_snap.errors import NotFoundError
+from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.merge.formats import commands
+from spk_snap.reporter import some
+from spk_snap.store import trees
+from spk_snap.store.nodes import Node
+
+
+class Route(NamedTuple):
+    #: The file's path in the source's tree, the name by which the kit knows it, and the file.
+    path: str
+    name: str
+    node: Node
+    #: The name of the file here. Empty if an agent here has no place for such a file.
+    target: str
+    #: What the lock knows this route by. For a command, that does not change with an agent's layout.
+    key: str
+
+
+def routes(source: Source, here: Evidence) -> Iterator[Route]:
+    """The largest files come first: where a command is two files, the other one only points to it."""
+    there, kit = source.evidence, source.evidence.installed.spec_kit
+    ours, theirs = here.installed.spec_kit.commands(), kit.commands()
+    if source.agent and source.agent not in ours:
+        installed = some(sorted(ours), 9) or "none"
+        raise NotFoundError(f"{source.agent} is not installed here", f"The installed agents: {installed}")
+    files = [(path, node) for path, node in trees.walk(there.objects, there.view.root) if node.is_file]
+    for path, node in sorted(files, key=lambda item: -item[1].size):
+        name = there.installed.origin(path).name
+        if there.installed.files.cover.policy(path) != "merge" or is_bookkeeping(name):
+            continue
+        if (role := kit.role(name)) and (agent := kit.agent_of(name)):
+            keys = sorted(_agents_for(source, agent, set(ours), set(theirs)))
+            targets = {ours[key][role]: key for key in reversed(keys) if role in ours[key]}
+            for target, key in (targets or dict.fromkeys([name] * bool(keys), agent)).items():
+                yield Route(path, name, node, target, f"{agent}/{role}{commands.form_of(name)}/{key}")
+        elif not source.agent:
+            yield Route(path, name, node, name, name)
+        elif _is_in_folder_of(name, ours[source.agent]):
+            others = (_own_file(name, paths) for key, paths in ours.items() if key != source.agent)
+            yield from (Route(path, name, node, each, each) for each in dict.fromkeys(others) if each != name)
+
+
+def _agents_for(source: Source, agent: str, ours: set[str], theirs: set[str]) -> set[str]:
+    """The agents here that take the edits of this agent there."""
+    if source.agent:
+        return ours - {agent} if agent == source.agent else set()
+    if agent in ours:
+        return {agent} | (ours - theirs if source.is_foreign else set())
+    return ours - theirs or ours
+
+
+def _is_in_folder_of(name: str, paths: dict[str, str]) -> bool:
+    return any(path.partition("/")[0] == name.partition("/")[0] for path in paths.values())
+
+
+def _own_file(name: str, paths: dict[str, str]) -> str:
+    """Where the agent with these commands keeps a file of the user's. Only skills have one form for all."""
+    _, is_skill, inside = name.partition("/skills/")
+    folder = next(iter(paths.values()), "").partition("/")[0]
+    return f"{folder}/skills/{inside}" if is_skill and folder else ""

@@ -1,0 +1,31 @@
+"""Undoing what an installer does to the user's text when it reads a file in the wrong encoding."""
+
+import json
+import re
+
+from spk_snap.text.lines import read
+
+_STRING, _LINE = re.compile(r'"(?:[^"\\\n]++|\\.)*+"'), re.compile(r"[^\r\n]+")
+#: What a letter outside ASCII may have become.
+_FOREIGN = re.compile(r"(?:[^\x00-\x7f]|\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|\?)+")
+
+
+def restored(base: bytes, ours: bytes, theirs: bytes, *, by_strings: bool) -> bytes:
+    """`theirs`, with the user's own lines or strings in place of those that differ only outside ASCII."""
+    mine, new, pattern = read(ours), read(theirs), _STRING if by_strings else _LINE
+    if mine is None or new is None:
+        return theirs
+    own, written = (set(pattern.findall(text.source)) for text in (mine, new))
+    shipped = set(pattern.findall(base.decode(errors="replace")))
+    gone = {_FOREIGN.sub("\0", text): text for text in sorted(own - written - shipped) if not text.isascii()}
+
+    def original(found: re.Match[str]) -> str:
+        text = gone.get(_FOREIGN.sub("\0", found[0]), found[0])
+        # An escape is the same letter, and no harm.
+        return found[0] if found[0] in own or found[0] == _escaped(text) else text
+
+    return new.rewrite([pattern.sub(original, line) for line in new.lines], new.final) if gone else theirs
+
+
+def _escaped(text: str) -> str:
+    return "".join(letter if letter.isascii() else json.dumps(letter)[1:-1] for letter in text)
