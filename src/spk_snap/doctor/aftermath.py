@@ -1,6 +1,7 @@
 """What an installer's work means for the owner: the findings that are new, and what is different now."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -33,18 +34,20 @@ def with_aftermath(
     beside = files_beside(old.installed.files.cover)
     before = Subject(repo, old, beside)
     after = Subject(repo, merged, beside, earlier=before)
-    account = replace(account, findings=_new_findings(before, after), differences=differences(before, after))
+    account = replace(
+        account, findings=list(_new_findings(before, after)), differences=differences(before, after)
+    )
     return replace(outcome, account=account, lock=lock)
 
 
-def _new_findings(before: Subject, after: Subject) -> list[Finding]:
-    found, fresh = checks.findings(checks.examine(after)), []
-    known = Counter(map(_identity, checks.findings(checks.examine(before)) if found else ()))
-    for finding in found:
-        known[_identity(finding)] -= 1
-        if known[_identity(finding)] < 0:
-            fresh.append(finding)
-    return fresh
+def _new_findings(before: Subject, after: Subject) -> Iterator[Finding]:
+    for check in checks.CHECKS:
+        found = checks.findings(check(after))
+        known = Counter(map(_identity, checks.findings(check(before)) if found else ()))
+        for finding in found:
+            known[_identity(finding)] -= 1
+            if known[_identity(finding)] < 0:
+                yield finding
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:

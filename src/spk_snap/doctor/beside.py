@@ -14,15 +14,15 @@ from spk_snap.worktree.coverage import Coverage
 _IN_THE_ROOT = re.compile(
     r"(README|CONTRIBUTING|CLAUDE|AGENTS?)\b.*\.md|\.\w+rules|Makefile|[Jj]ustfile|package\.json"
 )
+#: Other Markdown may be someone else's, or a template for other projects.
+_THE_PROJECTS_OWN = re.compile(r"[^/]+|(?i:docs?|documentation|guides?)/.*|.*/(AGENTS|CLAUDE|GEMINI)\.md")
 
 
 def files_beside(cover: Coverage, named: Sequence[str] = ()) -> list[str]:
     """With those at or below the `named` paths. A folder that is a project of its own is left to itself."""
     root = cover.root
-    found = {
-        *filter(_IN_THE_ROOT.fullmatch, names_in(root)),
-        *git.markdown_with(root, ["/speckit.", "/speckit-", ".specify/scripts/"]),
-    }
+    tracked = git.markdown_with(root, ["/speckit.", "/speckit-", ".specify/scripts/"])
+    found = {*filter(_IN_THE_ROOT.fullmatch, names_in(root)), *filter(_THE_PROJECTS_OWN.fullmatch, tracked)}
     for top in filter(None, named):
         inside = (
             os.path.join(folder, name)

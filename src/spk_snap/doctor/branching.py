@@ -33,7 +33,11 @@ def check(subject: Subject) -> Iterator[Finding]:
         is_rule = document.role == "specify" or not (
             document.role or re.search("skills/|commands/", document.name)
         )
-        if not (is_rule and document.name.endswith((*PROSE, ".toml"))) or document.is_source:
+        if (
+            not (is_rule and document.name.endswith((*PROSE, ".toml")))
+            or document.is_source
+            or document.is_guide
+        ):
             continue
         for number, rule in document.found(_RULE, "ranch", "RANCH"):
             if not _EXCEPTION.search(rule.string) and document.is_users(rule.string):

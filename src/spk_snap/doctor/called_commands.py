@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from spk_snap.doctor.called_files import is_use
 from spk_snap.doctor.commands import CALL, Agent, role_of
 from spk_snap.doctor.mend import FIX_HINT, Mend
 from spk_snap.doctor.subject import PROSE, Document, Subject
-from spk_snap.kits.kit import listed_kind
 from spk_snap.kits.speckit.hook_list import HOOK_LIST
 from spk_snap.results import Finding
 
@@ -16,9 +16,7 @@ _BARE_CALL = re.compile(
     r"(?<![\w./~:*}>)\]-])/(?P<name>[a-z]+)(?![\w/-]|\.\w)(?P<noun>`? command)?", re.ASCII
 )
 _NO_COMMAND = re.compile(r".*\.(md|toml|ya?ml|json|sh|ps1|py|js)|.*[.-](x+|cmd|command|name|foo)|.*-")
-_OBEYED = re.compile(
-    r"/(commands?|prompts|agents|skills|rules|hooks|workflows|templates|memory|instructions)/"
-)
+_MAY_HAVE_BARE_CALLS = re.compile(r"/(?:specify(?![\w/-]|\.\w)|[a-z]+`? command)")
 _STEP = re.compile(r"^[\s-]*command: *[\"']?(speckit\.[\w.-]+)")
 
 
@@ -43,7 +41,9 @@ def _prefixed(subject: Subject, document: Document) -> Iterator[Finding | Mend]:
             if _has(agent, new) and new not in (document.text if is_used else call.string):
                 yield _renamed(document, number, call, agent, new)
         elif (
-            role not in subject.commands.roles and _is_obeyed(document) and not _is_no_command(subject, name)
+            role not in subject.commands.roles
+            and is_use(document, number)
+            and not (document.is_guide or _is_no_command(subject, name))
         ):
             hint = "Install the command, or correct the line."
             yield Finding(MISSING, document.name, number, f"there is no command {call['sign']}{name}", hint)
@@ -53,11 +53,6 @@ def _has(agent: Agent, name: str) -> bool:
     if name.endswith("*"):
         return any(each.startswith(name[:-1]) for each in agent.names.values())
     return name in agent.every_name
-
-
-def _is_obeyed(document: Document) -> bool:
-    """A guide or a README may tell of commands that were, or that may come."""
-    return _OBEYED.search(document.name) is not None or listed_kind(document.name) is not None
 
 
 def _is_no_command(subject: Subject, name: str) -> bool:
@@ -79,7 +74,7 @@ def _renamed(document: Document, number: int, call: re.Match[str], agent: Agent,
 def _unprefixed(subject: Subject, document: Document) -> Iterator[Mend]:
     """`/plan` may be the agent's own, and `/tasks` a route. So they count only beside `/specify`."""
     agent = subject.commands.readers(document.origin.name)[0]
-    if not (document.name.endswith(PROSE) and ("/specify" in document.text or document.origin.ships)):
+    if not (document.name.endswith(PROSE) and _MAY_HAVE_BARE_CALLS.search(document.text)):
         return
     found = document.found(_BARE_CALL, *(f"/{role}" for role in agent.paths))
     calls = [(number, call) for number, call in found if call["name"] in agent.paths]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from spk_snap.doctor.mend import FIX_HINT, Mend
 from spk_snap.doctor.subject import SCRIPTS, Document, Subject
+from spk_snap.kits.manifests import top_folder
 from spk_snap.kits.speckit import layouts
 from spk_snap.results import Finding
 
@@ -36,7 +37,12 @@ def check(subject: Subject) -> Iterator[Finding | Mend]:
             continue
         for number, named in document.found(KIT_FILE, ".specify/"):
             path = named["path"]
-            if not _is_there(subject, path, document) and is_use(document, number):
+            if _is_there(subject, path, document) or not is_use(document, number):
+                continue
+            is_kits = path in subject.evidence.matcher.table.paths and subject.files.names(
+                os.path.dirname(path)
+            )
+            if is_kits or not document.is_guide:
                 yield _missing(subject, document, number, named)
         for number, named in document.found(_COMMAND_FILE, "/speckit"):
             if (new := _command_file(subject, named["path"])) and is_use(document, number):
@@ -48,10 +54,9 @@ def is_use(document: Document, number: int) -> bool:
     line = document.lines[number - 1]
     if document.name.endswith((*SCRIPTS, ".yml", ".yaml")) and not document.role:
         return not line.lstrip().startswith("#") and not _NO_USE.search(line)
-    before = "\n".join(document.lines[:number])
-    return before.rfind("<!--") <= before.rfind("-->", 0, len(before) - len(line)) and not _NO_USE.search(
-        line
-    )
+    above = "\n".join(document.lines[: number - 1])
+    is_comment = "<!--" in line or above.rfind("<!--") > above.rfind("-->")
+    return not (is_comment or _NO_USE.search(line))
 
 
 def _is_there(subject: Subject, path: str, document: Document) -> bool:
@@ -103,25 +108,21 @@ def _moved(document: Document, number: int, named: re.Match[str], new: str) -> M
 
 def check_redirected(subject: Subject) -> Iterator[Finding]:
     """Spec Kit points a path into an extension if the extension has a folder with the path's first name."""
-    for document in subject.documents:
-        if document.is_source or not document.role:
-            continue
+    for document in (each for each in subject.documents if each.role and not each.is_source):
         for number, named in document.found(_IN_EXTENSION, ".specify/extensions/"):
             folder, path = named[1], named[2].rstrip(".")
-            is_projects = os.path.lexists(os.path.join(subject.repo.root, path))
             if subject.files.get((folder + path).rstrip("/")) or not subject.files.get(
-                folder + path.split("/")[0]
+                folder + top_folder(path)
             ):
                 continue
-            for source in subject.spec_kit.sources_of(document.origin.name)[:1]:
-                text = subject.read(source) or ""
-                if (
-                    path in text
-                    and folder + path not in text
-                    and (is_projects or "/scripts/" not in named[0])
-                ):
-                    message = (
-                        f"its source names {path}, and Spec Kit made that {folder}{path}, which is not there"
-                    )
-                    hint = f"If the project's own {path} is meant, correct the line. Upgrades keep that edit."
-                    yield Finding(REDIRECTED, document.name, number, message, hint)
+            source = "".join(
+                subject.read(each) or "" for each in subject.spec_kit.sources_of(document.origin.name)
+            )
+            # The extension's own script that is missing has another finding.
+            is_script = path.startswith("scripts/") and not os.path.lexists(
+                os.path.join(subject.repo.root, path)
+            )
+            if path in source and folder + path not in source and not is_script:
+                message = f"Spec Kit turned {path} into {folder}{path}, which is not there"
+                hint = f"If the project's own {path} is meant, correct the line. Upgrades keep that edit."
+                yield Finding(REDIRECTED, document.name, number, message, hint)

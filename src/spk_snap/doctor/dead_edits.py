@@ -12,38 +12,30 @@ from spk_snap.results import Finding
 
 _CALLED = re.compile(r"\.specify/(extensions/[\w-]+/)?(scripts/.*\.(sh|ps1|py)|templates/[\w-]+\.md)")
 _ANY_TEMPLATE = re.compile(r"\.specify/templates(?!/[\w-])")
-_INSTRUCTIONS = re.compile(r"(AGENTS|CLAUDE|GEMINI)\b|^[^.]*$|rules$|\.json$")
 _COMMENT = re.compile(r"(?m)^[ \t]*#.*|(?s:<#.*?#>)")
 _PERMISSION = re.compile(r"(?m)^\s*\"\w+\(.*\)\",?\s*$|^.*\": *true,?\s*$")
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     for document, why in _unused(subject) if subject.commands.agents else ():
-        base = None if document.is_as_listed else document.author.base
-        if base and base.confirmed and document.author.state == "edited":
-            hint = (
-                f"Move what you need, then delete your edit. To see it: spk-snap edits {quote(document.name)}"
-            )
+        if document.is_edited:
+            hint = f"Move your edit to where it counts. To see it: spk-snap edits {quote(document.name)}"
             yield Finding(DEAD, document.name, None, f"your edit has no effect: {why}", hint)
 
 
 def _unused(subject: Subject) -> Iterator[tuple[Document, str]]:
     for document in subject.documents:
-        if document.role and subject.spec_kit.is_left_over(document.origin.name):
+        if (role := document.role) and subject.spec_kit.is_left_over(document.origin.name):
             readers = subject.commands.readers(document.origin.name)
-            if now := next(
-                (agent.paths[document.role] for agent in readers if document.role in agent.paths), None
-            ):
-                yield document, f"this command is now {now}"
-        elif (override := _overriding(subject, document)) is not None:
+            for agent in [agent for agent in readers if role in agent.paths][:1]:
+                yield document, f"this command is now {agent.paths[role]}"
+        elif override := _overriding(subject, document):
             yield document, f"{override} takes its place"
     for document in _uncalled(subject):
-        if not (
-            document.is_as_listed or document.author.is_unedited or _is_used_elsewhere(subject, document)
-        ):
+        if document.is_edited and not _is_used_elsewhere(subject, document):
             yield (
                 document,
-                f"no command {'runs this script' if document.name.endswith(SCRIPTS) else 'uses it'}",
+                "no command runs this script" if document.name.endswith(SCRIPTS) else "no command uses it",
             )
 
 
@@ -58,9 +50,9 @@ def _overriding(subject: Subject, template: Document) -> str | None:
 def _uncalled(subject: Subject) -> list[Document]:
     """The scripts and templates to which no chain of names leads from a command, a rule or a hook."""
     left = [each for each in subject.documents if _CALLED.fullmatch(each.name) and each.origin.ships]
-    if all(each.is_as_listed for each in left):
+    if not any(each.is_edited for each in left):
         return []
-    callers = [each for each in subject.documents if each not in left and _is_caller(subject, each)]
+    callers = [each for each in subject.documents if each not in left and _is_caller(each)]
     scripts = [each for each in left if each.name.endswith(SCRIPTS)]
     while callers and left:
         callers = _named(callers, left)
@@ -76,20 +68,17 @@ def _named(callers: list[Document], among: list[Document]) -> list[Document]:
     return [each for each in among if any(_names(caller, text, each) for caller, text in texts)]
 
 
-def _is_caller(subject: Subject, document: Document) -> bool:
+def _is_caller(document: Document) -> bool:
     """Not what only describes the project, nor a command that its agent has moved on from."""
-    is_guide = "README" in document.name or not (document.path or _INSTRUCTIONS.search(document.name))
-    if document.is_source or is_guide or document.name.startswith(".specify/memory/"):
+    if document.is_source or document.is_guide or document.name.startswith(".specify/memory/"):
         return document.name.endswith((*SCRIPTS, "extension.yml"))
-    return document.origin.ships is False or not subject.spec_kit.is_left_over(document.origin.name)
+    return not (document.role and document.origin.installation.is_left_over(document.origin.name))
 
 
 def _code(document: Document) -> str:
-    if document.name.endswith((*SCRIPTS, ".yml")):
-        return _COMMENT.sub("", document.text).replace("_", "-")
-    return (_PERMISSION.sub("", document.text) if document.name.endswith(".json") else document.text).replace(
-        "_", "-"
-    )
+    """Its text without what only speaks of a script, and with Python's names spelled as the others are."""
+    text = _COMMENT.sub("", document.text) if document.name.endswith((*SCRIPTS, ".yml")) else document.text
+    return (_PERMISSION.sub("", text) if document.name.endswith(".json") else text).replace("_", "-")
 
 
 def _names(caller: Document, text: str, called: Document) -> bool:

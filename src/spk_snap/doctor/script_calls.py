@@ -26,7 +26,12 @@ def check(subject: Subject) -> Iterator[Finding]:
     names = {each.name.rpartition("/")[2] for each in scripts}
     earlier = cache(lambda script: "".join(_earlier_texts(subject, script)))
     for document in subject.documents:
-        if document.is_source or document in scripts or not any(name in document.text for name in names):
+        if (
+            document.is_source
+            or document.is_guide
+            or document in scripts
+            or not any(name in document.text for name in names)
+        ):
             continue
         run: dict[str, Document] = {}
         for number, call in document.found(_CALL, *names):
@@ -53,7 +58,7 @@ def _options(document: Document, number: int, given: str, scripts: list[Document
     text, name = "".join(each.text for each in scripts), scripts[0].name
     for option in _OPTION.findall(re.sub(r"\"[^\"]*\"|'[^']*'", "", given)):
         if name.endswith(".ps1"):  # It takes any case, and any start of a parameter's name.
-            is_known = re.search(rf"(?i)[$'\"-]{option.lstrip('-')}", text) is not None
+            is_known = re.search(rf"(?i)[$'\"-]{option.replace('-', '')}", text) is not None
         else:
             is_known = not option.startswith("--") or re.search(rf"{option}(?![\w-])", text) is not None
         if (

@@ -8,7 +8,7 @@ from spk_snap.bases.evidence import Evidence
 from spk_snap.doctor.commands import Commands
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.installation import Origin
-from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.kits.kit import is_bookkeeping, listed_kind
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.hook_list import HOOK_LIST, Hook, hooks_in
 from spk_snap.merge.authorship import Authorship, authorship
@@ -40,7 +40,11 @@ _RECORDS = re.compile(
     r"(?i)(^|/)[._]*(specs|plans|archived?|backups?|history|logs|sessions|old|(disabled|deprecated)[\w-]*)/"
     r"|change-?log|release-?notes"
 )
-_ADDONS = re.compile(r"\.specify/(extensions|presets)/")
+_ADDONS = re.compile(r"\.specify/(extensions|presets|integrations)/")
+_OBEYED = re.compile(
+    r"^\.[^/]+/(.*/)?(commands?|prompts|agents|skills|rules|steering|workflows|templates|memory|instructions)/"
+    r"|(AGENTS?|CLAUDE|GEMINI)(\.\w+)?\.md$|rules$"
+)
 _LARGEST = 1 << 20
 
 
@@ -65,8 +69,20 @@ class Document:
 
     @property
     def is_source(self) -> bool:
-        """Whether it is in an add-on's folder, from which Spec Kit renders what the agents read."""
+        """Whether it is in the folder of an add-on or an integration, which has files for every system."""
         return _ADDONS.match(self.name) is not None
+
+    @property
+    def is_guide(self) -> bool:
+        """Whether it is prose for people. That may tell of what was, or of what other projects have."""
+        is_obeyed = self.role or _OBEYED.search(self.name) or listed_kind(self.name)
+        return self.name.endswith(PROSE) and ("README" in self.name or not is_obeyed)
+
+    @cached_property
+    def is_edited(self) -> bool:
+        """Surely so."""
+        base = None if self.is_as_listed else self.author.base
+        return bool(base and base.confirmed) and self.author.state == "edited"
 
     @cached_property
     def author(self) -> Authorship:
@@ -100,10 +116,10 @@ class Document:
 
     def found(self, pattern: re.Pattern[str], *needles: str) -> Iterator[tuple[int, re.Match[str]]]:
         """Each match within a line, with the line's number. For speed, only lines with a needle are tried."""
-        present = [needle for needle in needles if needle in self.text]
-        for number, line in enumerate(self.lines, 1) if present else ():
-            if any(needle in line for needle in present):
-                yield from ((number, match) for match in pattern.finditer(line))
+        present = (needle for needle in needles if needle in self.text)
+        for at in sorted({at for needle in present for at, line in enumerate(self.lines) if needle in line}):
+            for match in pattern.finditer(self.lines[at]):
+                yield at + 1, match
 
 
 class Subject:
