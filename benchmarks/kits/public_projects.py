@@ -12,12 +12,14 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from difflib import get_close_matches
 from pathlib import Path
 
 from trial import Trial, fetch_with_npx
 
 from spk_snap.kits.kit import all_kits
 
+Files = dict[str, bytes]
 PACKAGES = {"openspec": "@fission-ai/openspec", "bmad6": "bmad-method", "gsd": "get-shit-done-cc"}
 #: A note with one of these codes does not say that an edit is out of force.
 IN_FORCE = ("moved", "nothing-new", "rewritten")
@@ -43,13 +45,20 @@ def check_out(git: Path, commit: str, root: Path) -> None:
             at += size + 1
 
 
-def out_of_force(project: dict, before: dict[str, bytes], after: dict[str, bytes]) -> set[str]:
-    """The labelled files of which a labelled line is gone. Where no lines are labelled, all must stay."""
+def out_of_force(project: dict, before: Files, after: Files, upstream: Files) -> set[str]:
+    """The labelled files of which a labelled line is gone. Where no lines are labelled, all must stay.
+
+    A line that was merged by words counts as there if one like it is neither the user's nor upstream's.
+    """
     found = set()
     for path, numbers in (project["edited"] | dict.fromkeys(project["own"], ())).items():
-        lines = [line.strip() for line in before[path].split(b"\n")]
-        wanted = {lines[number - 1] for number in numbers} if numbers else set(lines)
-        if not wanted - {b""} <= {line.strip() for line in after.get(path, b"").split(b"\n")}:
+        old, new, theirs = (
+            [line.strip() for line in files.get(path, b"").split(b"\n")]
+            for files in (before, after, upstream)
+        )
+        wanted = {old[number - 1] for number in numbers} if numbers else set(old)
+        blended = set(new).difference(old, theirs)
+        if not all(get_close_matches(line, blended) for line in wanted.difference(new, [b""])):
             found.add(path)
     return found
 
@@ -64,9 +73,12 @@ def try_project(project: dict, clones: Path, folder: Path) -> Counter[str] | Non
         return None
     wrapped.run("spk-snap", "wrap", "--", *command, codes=(0, 3))
     notes = json.loads(wrapped.run("spk-snap", "show", "--json"))["notes"]
-    lost_bare = out_of_force(project, before, bare.files())
+    upstream = bare.files()
+    lost_bare = out_of_force(project, before, upstream, upstream)
     # A file that the kit removed is out of force even if it is put back, unless it is the user's own.
-    gone = out_of_force(project, before, wrapped.files()) | (project["edited"].keys() - bare.files().keys())
+    gone = out_of_force(project, before, wrapped.files(), upstream) | (
+        project["edited"].keys() - upstream.keys()
+    )
     told = {note["path"] for note in notes if note["action"] != "merged" and note.get("code") not in IN_FORCE}
     settings = {path for kit in all_kits() for path in kit.settings}
     labelled = {*project["edited"], *project["own"]}

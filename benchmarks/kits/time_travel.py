@@ -2,10 +2,10 @@
 
     python benchmarks/kits/time_travel.py [--seed N] [--no-lock]
 
-One project with three agents and twenty edits goes through five real releases twice: with all the
-fingerprints, and with those up to 0.12.0 alone. Each upgrade runs in a new shallow clone, with no store, no
-state folder and no network, and new edits come in between. The files must come out the same. `--no-lock`
-shows what happens without the lock. Needs Linux, git, uv and `unshare`.
+One project with three agents, the git extension and twenty edits goes through five real releases twice: with
+all the fingerprints, and with those up to 0.12.0 alone. Each upgrade runs in a new shallow clone, with no
+store, no state folder and no network, and new edits come in between. The files must come out the same.
+`--no-lock` shows what happens without the lock. Needs Linux, git, uv and `unshare`.
 """
 
 import argparse
@@ -33,6 +33,8 @@ EDITED = (
     ".github/skills/*/SKILL.md",
     ".specify/templates/*.md",
     ".specify/scripts/bash/*.sh",
+    ".specify/extensions/git/scripts/bash/*.sh",
+    ".specify/extensions/git/commands/*.md",
 )
 #: The command line, with the fingerprints of the file that is named first.
 WITH_TABLE = """
@@ -91,7 +93,9 @@ def step(source: Trial, folder: Path, specify: str, table: Path, seed: str, coun
     trial.env["SPK_SNAP_OFFLINE"] = "1"
     trial.run("git", "pull", "-q", "--depth", "1", source.root.as_uri())
     spk_snap = (sys.executable, "-c", WITH_TABLE, table)
-    notes = json.loads(trial.run(*spk_snap, "upgrade", "--yes", "--json", codes=(0, 3)))["notes"]
+    notes = json.loads(trial.run(*spk_snap, "upgrade", "--extensions", "--yes", "--json", codes=(0, 3)))[
+        "notes"
+    ]
     conflicts = sorted(note["path"] for note in notes if note["action"] == "conflict")
     files = {name: data for name, data in trial.files().items() if not is_bookkeeping(name)}
     if conflicts:
@@ -112,6 +116,7 @@ def main() -> int:
         start, specify = Trial(folder / "start"), Path(install(FIRST, folder / FIRST), "specify")
         unattended = ("--script", "sh", "--ignore-agent-tools")
         start.run(specify, "init", "--here", "--force", "--integration", AGENTS[0], *unattended)
+        start.run(specify, "extension", "add", "git")
         for agent in AGENTS[1:]:
             start.run(specify, "integration", "install", agent, "--force")
         if options.no_lock:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 BIN = sysconfig.get_path("scripts")
 QUIET = {
-    **dict.fromkeys(("CI", "DO_NOT_TRACK", "DISABLE_TELEMETRY", "SPEC_KITTY_NO_UPGRADE_CHECK"), "1"),
+    **dict.fromkeys(("CI", "DO_NOT_TRACK", "DISABLE_TELEMETRY"), "1"),
     "OPENSPEC_TELEMETRY": "0",
     "OPENSPEC_NO_UPDATE_CHECK": "1",
 }

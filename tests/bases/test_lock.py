@@ -48,6 +48,16 @@ def test_a_clone_merges_as_the_first_checkout_does(clone, kit, saved):
     assert clone.read(T) == text(l50=": third", l30=": new", **MINE) and not clone.notices.lines
 
 
+def test_a_formatters_work_on_a_later_release_is_no_edit(empty, kit, offline):
+    kit.wrap("9.1.0", {T: "# Plan\n\n- **One** step.\n- Another.\n"})
+    forget(empty)
+    empty.write(T, "# Plan\n\n* __One__ step.\n* Another.\n")
+    kit.release("9.2.0", {T: "# Plan\n\n- **One** step.\n- A better one.\n"})
+    assert [edit.state for edit in empty.api.edits()] == ["untouched"]
+    assert [note.code for note in empty.api.upgrade().notes] == ["unconfirmed"], "a line's text is nowhere"
+    assert "A better one." in empty.read(T)
+
+
 def test_a_release_that_the_fingerprints_have_needs_none(empty, kit):
     kit.wrap("1.0.1", {T: V1})
     assert not (empty / LOCK_NAME).exists()

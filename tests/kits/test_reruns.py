@@ -164,6 +164,17 @@ def test_gsd_merges_in_a_clone_and_its_retired_commands_go(empty, release):
     assert not (empty / ".claude/commands/gsd/help.md").exists()
 
 
+def test_a_file_that_leaves_the_manifest_goes_unless_it_is_still_written(empty, release):
+    files = {f"hooks/gsd-{name}.js": name for name in ("kept", "retired", "forgotten")}
+    empty.write(".claude/get-shit-done/VERSION", "")
+    release("1.28.0", gsd("1.28.0", files))
+    again = "write('.claude/hooks/gsd-forgotten.js', 'new')"
+    release("1.32.0", gsd("1.32.0", {"hooks/gsd-kept.js": "kept"}) + again)
+    bare(empty, f"{GSD}@1.28.0")
+    assert wrap(empty, f"{GSD}@1.32.0") == {}
+    assert sorted(os.listdir(empty / ".claude/hooks")) == ["gsd-forgotten.js", "gsd-kept.js"]
+
+
 def test_an_edit_follows_a_file_into_each_agents_copy(empty):
     old, new = "_bmad/bmm/workflows/review/checklist.md", "skills/bmad-review/checklist.md"
     empty.write(

@@ -86,12 +86,14 @@ def installer_of(
     command: Sequence[str], before: Installed, after: Installed, written: Collection[str]
 ) -> Installer | None:
     """The installer that `command` was, or ran. `written` are the paths that it wrote, changed or not."""
-    if (found := SpecKitInstaller(before.spec_kit, after.spec_kit, command)).has_run(written):
+    if (found := SpecKitInstaller(before.spec_kit, after.spec_kit, written, command)).has_run():
         return found
     kits = [kit for kit in all_kits() if kit.is_run_by(command)]
     # Two kits may share a program, as BMAD 4 and 6 do.
     kit = max(kits, key=lambda kit: any(map(after.files.get, kit.present)), default=None)
-    return Installer(before.of(kit), after.of(kit), arguments_for_a_copy(kit, command)) if kit else None
+    if kit is None:
+        return None
+    return Installer(before.of(kit), after.of(kit), written, arguments_for_a_copy(kit, command))
 
 
 def _translated(path: str, prefixes: dict[str, str]) -> str:

@@ -1,7 +1,7 @@
 """What a kit can tell about one run of its installer, beyond the files that it wrote."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.matching import Matcher
@@ -19,7 +19,15 @@ class Installer:
     #: Whether it puts a file in the place of a link, where others write through the link.
     replaces_links = False
 
-    def __init__(self, before: Installation, after: Installation, arguments: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self,
+        before: Installation,
+        after: Installation,
+        written: Collection[str],
+        arguments: tuple[str, ...] = (),
+    ) -> None:
+        """`written` are the paths that it wrote, changed or not."""
+        self.written = set(map(shown, written))
         self.kit = after.kit
         self.before, self.after = before, after
         #: Those with which a replay can run the same command.
@@ -35,15 +43,20 @@ class Installer:
         for folder, later in self.kit.moved_folders.items():
             for path, node in trees.walk(before.view.objects, before.get(folder), folder):
                 target = later + path.removeprefix(folder)
-                is_left = node.is_file and after.get(path) in (node, None) and self.before.ships(shown(path))
+                is_left = (
+                    node.is_file
+                    and after.get(path) in (node, None)
+                    and path not in self.written
+                    and self.before.ships(shown(path))
+                )
                 if is_left and after.get(target) and not before.get(target):
                     found.setdefault(target, []).append(path)
         return found
 
     def unlisted(self) -> list[str]:
-        """The files that it took off its manifests, in folders that it still fills."""
+        """The files that it no longer writes or lists, in folders that it still fills."""
         folders = set(map(posixpath.dirname, self.after.listed))
-        gone = self.before.listed.keys() - self.after.listed.keys()
+        gone = self.before.listed.keys() - self.after.listed.keys() - self.written
         return sorted(name for name in gone if posixpath.dirname(name) in folders)
 
     def retired(self, old: Matcher) -> list[str]:

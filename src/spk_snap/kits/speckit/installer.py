@@ -13,7 +13,6 @@ from spk_snap.kits.speckit.command import recognise
 from spk_snap.kits.speckit.installation import SpecKit
 from spk_snap.kits.speckit.losses import losses
 from spk_snap.results import Note
-from spk_snap.worktree.coverage import shown
 
 _MANIFESTS = ".specify/integrations"
 
@@ -21,8 +20,10 @@ _MANIFESTS = ".specify/integrations"
 class SpecKitInstaller(Installer):
     replaces_links = True
 
-    def __init__(self, before: SpecKit, after: SpecKit, command: Sequence[str]) -> None:
-        super().__init__(before, after)
+    def __init__(
+        self, before: SpecKit, after: SpecKit, written: Collection[str], command: Sequence[str]
+    ) -> None:
+        super().__init__(before, after, written)
         self._before, self._after, self._command = before, after, command
         self._then, self._now = before.bookkeeping, after.bookkeeping
         self._invocation = recognise(command)
@@ -31,9 +32,9 @@ class SpecKitInstaller(Installer):
         """A script that runs `specify` may have written other things too."""
         return self._invocation is not None
 
-    def has_run(self, written: Collection[str]) -> bool:
+    def has_run(self) -> bool:
         """A script that runs Spec Kit, or a `begin` before it, shows only in the manifests."""
-        rewritten = any(is_manifest(shown(path)) for path in written)
+        rewritten = any(map(is_manifest, self.written))
         manifests = self._now.manifests
         return bool(self._invocation or (manifests and (rewritten or manifests != self._then.manifests)))
 
@@ -59,7 +60,7 @@ class SpecKitInstaller(Installer):
         in_use = {layouts.pattern_of(name) for name in self._after.listed}
         commands = [
             name
-            for name in self._before.listed.keys() - self._after.listed.keys()
+            for name in self._before.listed.keys() - self._after.listed.keys() - self.written
             if layouts.command_name(name) and layouts.pattern_of(name) in in_use
         ]
         is_later = version_key(self._now.version) > version_key(self._then.version)
