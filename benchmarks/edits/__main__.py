@@ -18,7 +18,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from trial import INIT, ROUTES, Course
+from course import INIT, ROUTES, Course
 
 NEWEST = "1.2.3"
 RELEASES = ("0.9.4", "0.11.10", "0.14.0", "0.16.5", "1.0.1")
@@ -34,6 +34,11 @@ def isolate(scratch):
     os.environ.update(HOME=f"{scratch}/home", SPK_SNAP_STATE_DIR=f"{scratch}/state", SPK_SNAP_OFFLINE="1")
     for kind in ("", "INTEGRATION_", "PRESET_", "WORKFLOW_", "STEP_"):
         os.environ[f"SPECKIT_{kind}CATALOG_URL"] = "http://127.0.0.1:9/"
+
+
+def silence():
+    """A wrapped `specify` writes to our output."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def install(scratch, version):
@@ -124,7 +129,7 @@ def main():
             install(scratch, version)
         isolate(scratch)
         os.environ["PATH"] = f"{scratch}/{NEWEST}{os.pathsep}{os.environ['PATH']}"
-        with ProcessPoolExecutor(options.jobs) as pool:
+        with ProcessPoolExecutor(options.jobs, initializer=silence) as pool:
             number = options.first
             while sum(totals["all", fate] for fate in FATES) < options.edits:
                 batch = [

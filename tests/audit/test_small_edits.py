@@ -1,0 +1,92 @@
+"""Small edits that once went without a word, in projects of real Spec Kit."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support.sandbox import posix_only
+from support.speckit import init
+
+PLAN, IMPLEMENT, FEATURE = (
+    f".claude/skills/speckit-{role}/SKILL.md" for role in ("plan", "implement", "git-feature")
+)
+WORKFLOW, SETUP = ".specify/workflows/speckit/workflow.yml", ".specify/scripts/bash/setup-plan.sh"
+GATE = re.compile(r"  - id: review-plan\n(    .*\n)+")
+
+
+@pytest.fixture
+def old(empty, speckits, on_path, offline):
+    on_path("1.2.3", uv=False)
+    return speckits.install(empty, "0.9.4", "claude")
+
+
+def comment_out_the_gate(box):
+    box.write(WORKFLOW, GATE.sub(lambda gate: re.sub(r"(?m)^  ", "  # ", gate[0]), box.read(WORKFLOW)))
+
+
+def test_they_stay_through_an_upgrade_of_a_project_without_manifests(old):
+    shutil.rmtree(old / ".specify/integrations")
+    comment_out_the_gate(old)
+    old.replace(IMPLEMENT, "git rev-parse --git-dir", "# git rev-parse --git-dir")
+    old.replace(IMPLEMENT, "`*.log`, `.env*`", "`*.log`, `.env`")
+    source = ".specify/extensions/git/commands/speckit.git.feature.md"
+    for path in (source, FEATURE):
+        head, _, body = old.read(path).partition("\n---\n")
+        old.write(path, f"{head}\n---\n" + re.sub(r"[A-Za-z]{3,}", "字", body))
+    old.replace(FEATURE, "compatibility: Requires", "compatibility: 需要")
+    assert {each.path for each in old.api.edits() if each.state == "edited"} == {
+        WORKFLOW,
+        IMPLEMENT,
+        source,
+        FEATURE,
+    }
+    done = old.api.upgrade(extensions=True)
+    assert "  # - id: review-plan" in old.read(WORKFLOW) and "需要" in old.read(FEATURE)
+    assert "# git rev-parse --git-dir" in old.read(IMPLEMENT) and "`*.log`, `.env`\n" in old.read(IMPLEMENT)
+    assert {WORKFLOW, IMPLEMENT} <= {note.path for note in done.notes}
+
+
+def test_they_are_carried_back_after_a_bare_upgrade(old, speckits):
+    comment_out_the_gate(old)
+    old.replace(PLAN, "## Key rules", "### Key rules")
+    old.replace(PLAN, "Use absolute paths", "Use **absolute** paths")
+    old.replace(SETUP, "set -e\n", "set -e\n            exit 1\n")
+    for step in (["init"], ["add", "-A"], ["commit", "-m", "Edit"]):
+        old.git(*step)
+    shutil.rmtree(old / ".specify/workflows")
+    speckits.specify("1.2.3", old.root, *init()[1:])
+    assert {note.path for note in old.api.carry("git:HEAD").notes} == {WORKFLOW, PLAN, SETUP}
+    assert "### Key rules" in old.read(PLAN) and "**absolute**" in old.read(PLAN)
+    assert "set -e\n            exit 1\n" in old.read(SETUP) and "  # - id: review-plan" in old.read(WORKFLOW)
+
+
+def test_uninstall_keeps_a_file_of_ours_in_which_a_line_is_commented_out(old):
+    old.api.init(agents=True)
+    path = ".specify/extensions/snap/extension.yml"
+    old.replace(path, "\nhooks:", "\n# hooks:")
+    old.api.uninstall()
+    assert "# hooks:" in old.read(path)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("agent", "route", "other"),
+    [
+        ("claude", "upgrade", ""),
+        ("claude", "carry to another project", "gemini"),
+        ("copilot", "carry from git", ""),
+    ],
+)
+def test_random_edits(empty, speckits, on_path, offline, tmp_path, monkeypatch, agent, route, other):
+    """A quick part of `benchmarks/edits`."""
+    on_path("1.2.3", uv=False)
+    monkeypatch.setattr(sys, "path", [str(Path(__file__).parents[2] / "benchmarks/edits"), *sys.path])
+    from course import Course
+
+    start = speckits.install(empty, "0.9.4", agent)
+    elsewhere = speckits.install(type(empty)(tmp_path / "other"), "1.2.3", other).root if other else None
+    verdicts = Course(start.root, agent, route, other, elsewhere, empty.out).trial(1)
+    assert len(verdicts) > 25
+    assert [each for each in verdicts if each.fate == "silent" or each.is_called_untouched] == []
