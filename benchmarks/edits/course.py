@@ -105,7 +105,7 @@ class Course:
                 "/extension.yml"
             )
             if not is_source and (found := kinds.edit(path, self._before[path], rng)):
-                made[path] = home, *found[:3]
+                made[path] = home, *found
                 (root / path).write_text(found[3], "utf-8")
         states = {each.path: each.state for each in Project.open(root).edits()}
         if not (ended := _travel(root, *self._route)):
@@ -114,20 +114,12 @@ class Course:
         after, conflicts = texts(place), {each.path for each in Project.open(place).conflicts()}
         named = {*skipped, *(note.path for note in notes if note.action != "merged")}
         verdicts = []
-        for path, (home, kind, old, new) in made.items():
-            control = self._control.get(home, self._before[path])
+        for path, (home, kind, old, new, edited) in made.items():
             is_converted = path.rpartition(".")[2] != home.rpartition(".")[2] or path[:4] != home[:4]
-            is_live = home in self._control and judge.is_in_force(
-                old, new, control, after.get(home, control), is_converted
-            )
-            fate = (
-                "in force"
-                if is_live
-                else "conflict"
-                if home in conflicts
-                else "named"
-                if {path, home} & named
-                else "silent"
-            )
+            control, result = self._control.get(home), after.get(home, "")
+            if control and (result == edited or judge.is_in_force(old, new, control, result, is_converted)):
+                fate = "in force"
+            else:
+                fate = "conflict" if home in conflicts else "named" if {path, home} & named else "silent"
             verdicts.append(Verdict(path, kind, fate, states[path] in ("untouched", "leftover"), old, new))
         return verdicts

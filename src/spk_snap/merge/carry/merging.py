@@ -166,8 +166,6 @@ class _Carry:
                 if self._here.same_text(result.data, ours)
                 else Fate(live=result.data, notes=[Note("merged", name)])
             )
-        if base and not fault_of(files, name, base, ours, theirs, ours, Due()):
-            return None  # The file here has these edits, in lines that it has changed further.
         # Half of a script may not run, and the source's whole script may be of another release.
         live = ours if format_of(name).is_script or not base else result.data
         conflict = OpenConflict(

@@ -33,6 +33,8 @@ def converted(
     if form_of(target) == ".md":
         return [base, restyle(ours, onto), onto], left_out
     changed, front = _changed_keys(base, ours), _split(new)[0]
+    was, now = _entries(base), _entries(ours)
+    is_reordered = [key for key in was if key in now] != [key for key in now if key in was]
     described = ["---", *changed.get("description", ()), "---"]
     if _description(described) and not any(line.lstrip().startswith("#") for line in described):
         del changed["description"]
@@ -43,7 +45,9 @@ def converted(
     bodies = (front + _split(base)[1], described + _split(ours)[1], lines_of(new))
     base, ours, onto = (_in_form(target, onto, joined(lines)) for lines in bodies)
     base = joined(line.strip() if is_stand_in(line.strip()) else line for line in lines_of(base))
-    return [base, ours, onto], left_out + [key or "the front matter's first lines" for key in changed]
+    return [base, ours, onto], left_out + ["the order of the keys"] * is_reordered + [
+        key or "the front matter's first lines" for key in changed
+    ]
 
 
 def with_front_matter(base: bytes, ours: bytes, theirs: bytes) -> bytes:
