@@ -9,6 +9,7 @@ from spk_snap.bases.lock import Entry, Lock
 from spk_snap.cli import app, verbs
 from spk_snap.cli.parameters import declared
 from spk_snap.cli.reader import read
+from spk_snap.errors import ConfigError
 from spk_snap.merge.formats import format_of, kind_of, marked, merge, syntax_error
 from spk_snap.store import nodes, trees
 from spk_snap.text import front_matter, hashed, jsonc, lines
@@ -120,7 +121,7 @@ class Texts:
             assert head + body == text.lines
         with suppress(ValueError):
             jsonc.parse(lines.decode(data))
-        with suppress(ValueError):
+        with suppress(ConfigError):
             matcher(old)("a/b.md")
         rebuilt = list(old)
         for change in reversed(diff(old, new)):
