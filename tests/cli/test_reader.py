@@ -17,7 +17,7 @@ def every_verb():
         found = verbs.load(name)
         if isinstance(found, verbs.Group):
             yield from (([name, word], member) for word, member in found.verbs.items())
-        elif found:
+        else:
             yield [name], found
 
 

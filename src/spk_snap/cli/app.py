@@ -2,34 +2,22 @@
 
 import inspect
 import os
-import pkgutil
 from collections.abc import Callable
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
-from spk_snap.cli import commands, verbs
+from spk_snap.cli import verbs
 from spk_snap.cli.context import Context
 from spk_snap.cli.help import Command, Group
 from spk_snap.cli.parameters import Parameter, declared
 from spk_snap.cli.reader import LEADING, named_verb
-from spk_snap.cli.terminal import tell_interrupted
 from spk_snap.errors import SpkSnapError, UsageError
 from spk_snap.project import Project
 
 _EPILOG = """To upgrade Spec Kit and keep your edits: spk-snap upgrade
 To save your files at each prompt to an agent: spk-snap init --hooks
 To run any command safely: spk-snap wrap -- COMMAND"""
-
-
-class _Command(Command):
-    def invoke(self, ctx: Any) -> Any:
-        try:
-            return super().invoke(ctx)
-        except KeyboardInterrupt:  # Typer would exit 130 without a word.
-            tell_interrupted()
-            raise
 
 
 def _complete_ref(ctx: typer.Context, incomplete: str) -> list[str]:
@@ -83,7 +71,7 @@ def _add(parent: typer.Typer, name: str, verb: verbs.Run | verbs.Group, section:
         return verb(ctx.obj, **values | lists)
 
     settings = {"allow_interspersed_args": not any(each.ends_options for each in parameters.values())}
-    parent.command(name, cls=_Command, help=verb.__doc__, rich_help_panel=section, context_settings=settings)(
+    parent.command(name, cls=Command, help=verb.__doc__, rich_help_panel=section, context_settings=settings)(
         _taking(parameters, call)
     )
 
@@ -98,23 +86,6 @@ def _before_any_verb(ctx: typer.Context, directory: str | None, version: bool) -
         raise typer.Exit(UsageError.exit_code)
 
 
-def _add_unmoved(parent: typer.Typer, name: str, section: str) -> None:
-    for module in pkgutil.iter_modules(commands.__path__):
-        table = import_module(f"{commands.__name__}.{module.name}").COMMANDS
-        if module.name == name == "fleet":
-            group = typer.Typer(
-                cls=Group, help="Audit, upgrade or roll back all the projects below some folders."
-            )
-            for word, member in table.items():
-                group.command(word, cls=_Command)(member)
-            parent.add_typer(group, name=name, rich_help_panel=section)
-        elif module.name != "fleet" and name in table:
-            settings = {"allow_interspersed_args": name != "wrap"}
-            parent.command(name, cls=_Command, rich_help_panel=section, context_settings=settings)(
-                table[name]
-            )
-
-
 app = typer.Typer(
     name="spk-snap",
     cls=Group,
@@ -124,10 +95,7 @@ app = typer.Typer(
 app.callback(invoke_without_command=True, epilog=_EPILOG)(_taking(LEADING, _before_any_verb))
 for _section, _names in verbs.SECTIONS.items():
     for _name in _names:
-        if _verb := verbs.load(_name):
-            _add(app, _name, _verb, _section)
-        else:
-            _add_unmoved(app, _name, _section)
+        _add(app, _name, verbs.load(_name), _section)
 
 
 def run(words: list[str]) -> int:

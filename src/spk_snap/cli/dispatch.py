@@ -6,7 +6,6 @@ from itertools import takewhile
 
 from spk_snap.cli import verbs
 from spk_snap.cli.context import Context, emit_json
-from spk_snap.cli.plain import Arguments
 from spk_snap.cli.reader import named_verb, read
 from spk_snap.cli.terminal import Cancelled, err, tell_interrupted
 from spk_snap.errors import ProgramError, SpkSnapError, UsageError, explain
@@ -23,9 +22,6 @@ def dispatch(words: list[str]) -> int:
             verb, directory, values = call
             as_json = values.get("as_json", False)
             code = verb(Context(directory), **values)
-        elif (plain := Arguments(words).plain_call()) and not verbs.load(command):
-            action = __import__(f"spk_snap.cli.actions.{plain[0]}", fromlist=["run"])
-            code = action.run(Context(Arguments(words).directory), **plain[1])
         else:
             from spk_snap.cli.app import run
 

@@ -27,7 +27,7 @@ def read(words: list[str]) -> "tuple[verbs.Run, str | None, dict[str, Any]] | No
         if leading["version"]:
             return None if leading["rest"] else (verbs.version, leading["directory"], {})
         name, *rest = leading["rest"]
-        found = verbs.load(name)
+        found = verbs.load(name) if name in verbs.NAMES else None
         if isinstance(found, verbs.Group):
             name, *rest = _values(_REST, rest)["rest"]
             found = found.verbs.get(name)

@@ -32,19 +32,12 @@ class Group:
         self.help, self.verbs = help, verbs
 
 
-def load(name: str) -> Run | Group | None:
-    if name not in NAMES:
-        return None
+def load(name: str) -> Run | Group:
+    """`name` is one of `NAMES`."""
     if name != "hook":  # It mostly needs no msgspec.
         _import_msgspec()
     module = f"{__name__}.{'import_' if name == 'import' else name}"
-    try:
-        __import__(module)
-    except ModuleNotFoundError as error:
-        if error.name != module:
-            raise
-        return None
-    found: Run | Group = sys.modules[module].run
+    found: Run | Group = __import__(module, fromlist=["run"]).run
     return found
 
 

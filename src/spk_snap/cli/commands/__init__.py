@@ -1,1 +1,0 @@
-"""The typer commands, by task. Each only parses, calls the API and prints."""
