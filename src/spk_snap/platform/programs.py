@@ -2,14 +2,17 @@
 
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from spk_snap.errors import ProgramError
 from spk_snap.platform.environment import own_environment
 from spk_snap.platform.process import find_program, for_subprocess, have_program
+
+if TYPE_CHECKING:
+    import subprocess
 
 
 def capture(
@@ -21,6 +24,8 @@ def capture(
     timeout: float = 120,
 ) -> "subprocess.CompletedProcess[bytes] | None":
     """Run a program quietly. None when it is missing or takes too long."""
+    import subprocess  # Most wrapped commands ask nothing.
+
     try:
         command = for_subprocess(argv, cwd)
         env = own_environment() if env is None else env
