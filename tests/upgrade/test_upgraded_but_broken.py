@@ -34,6 +34,18 @@ def set_options(box, **options):
     box.write(OPTIONS, json.dumps(json.loads(box.read(OPTIONS)) | options))
 
 
+def extension(box, command):
+    """The folder of a third party's, which has one command and a `docs` folder."""
+    notes = Sandbox.create(box.out, "notes")
+    about = {"id": "notes", "name": "Notes", "version": "1.0.0", "description": "Notes"}
+    provides = {"commands": [{"name": "speckit.notes.take", "file": "commands/take.md"}]}
+    manifest = {"schema_version": "1.0", "extension": about, "requires": {"speckit_version": ">=0.1"}}
+    notes.write("extension.yml", json.dumps(manifest | {"provides": provides}))
+    notes.write("commands/take.md", command)
+    notes.write("docs/usage.md", "How to use it.\n")
+    return notes.root
+
+
 @posix_only
 def test_an_old_project_with_habits_of_its_own(old, speckits):
     gemini = speckits.install(Sandbox.create(old.out, "other"), "0.9.4", "claude", "gemini")
@@ -55,6 +67,8 @@ def test_an_old_project_with_habits_of_its_own(old, speckits):
         ("contradiction", ".claude/skills/speckit-specify/SKILL.md"),
         ("renamed-command", "CLAUDE.md"),
         ("ignored-by-git", ".claude/skills"),
+        ("out-of-step", ".gemini/commands/speckit.plan.toml"),
+        ("out-of-step", ".gemini/commands/speckit.specify.toml"),
     }
     told = [
         "no longer prints SPECS_DIR",
@@ -186,15 +200,9 @@ def test_a_preset_stays_for_an_agent_that_is_no_longer_the_default(empty, specki
 
 def test_extensions_updates_all_that_spec_kit_brings_and_names_the_rest(empty, speckits, on_path, offline):
     speckits.install(empty, "0.9.4")
-    notes = Sandbox.create(empty.out, "notes")
-    about = {"id": "notes", "name": "Notes", "version": "1.0.0", "description": "Notes"}
-    command = {"name": "speckit.notes.take", "file": "commands/take.md"}
-    manifest = {"schema_version": "1.0", "extension": about, "requires": {"speckit_version": ">=0.1"}}
-    notes.write("extension.yml", json.dumps(manifest | {"provides": {"commands": [command]}}))
-    notes.write("commands/take.md", "---\ndescription: Take notes\n---\n\nWrite them to `docs/notes/`.\n")
-    notes.write("docs/usage.md", "How to use it.\n")
+    notes = extension(empty, "---\ndescription: Take notes\n---\n\nWrite them to `docs/notes/`.\n")
     for step in (
-        ("extension", "add", "--dev", notes.root),
+        ("extension", "add", "--dev", notes),
         ("extension", "disable", "git"),
         ("preset", "add", "lean"),
     ):
@@ -210,7 +218,7 @@ def test_extensions_updates_all_that_spec_kit_brings_and_names_the_rest(empty, s
     result = empty.api.upgrade(extensions=True)
 
     assert (result.outcome, result.exit_code) == ("committed", 0)
-    assert [warning.partition(",")[0] for warning in result.warnings] == ["not updated: notes"]
+    assert result.warnings[0].startswith("not updated: notes,") and "behind" not in "".join(result.warnings)
     assert {(each.code, each.path) for each in result.findings} == {
         ("redirected-path", ".claude/skills/speckit-notes-take/SKILL.md"),
         ("missing-command", ".specify/workflows/bugfix/workflow.yml"),  # It needs the bug extension.
@@ -222,6 +230,18 @@ def test_extensions_updates_all_that_spec_kit_brings_and_names_the_rest(empty, s
     for place in packaged.glob("commands/*"):
         assert (empty / ".specify/presets/lean/commands" / place.name).read_bytes() == place.read_bytes()
     assert not list(empty.root.rglob("__pycache__"))
+
+
+@pytest.mark.parametrize("agent", ["claude", "kiro-cli"])
+def test_what_spec_kit_makes_of_an_extensions_command_is_no_edit(empty, speckits, agent):
+    notes = extension(
+        empty, "Note $ARGUMENTS.\n\nObey `/memory/constitution.md`, and use ./templates/a.md.\n"
+    )
+    speckits.specify("1.2.3", empty.root, *init(agent)[1:], "--extension", notes, "--extension", "github")
+    assert [each.path for each in empty.api.edits() if each.state == "edited"] == []
+    (path,) = (each.path for each in empty.api.edits() if "speckit" in each.path and "take" in each.path)
+    empty.write(path, empty.read(path).replace("constitution.md", "rules.md"))
+    assert [each.path for each in empty.api.edits() if each.state == "edited"] == [path]
 
 
 def test_generic_with_an_edited_command_of_an_extension_and_as_a_second_agent(empty, speckits, on_path):

@@ -124,5 +124,7 @@ def check_redirected(subject: Subject) -> Iterator[Finding]:
             )
             if path in source and folder + path not in source and not is_script:
                 message = f"Spec Kit turned {path} into {folder}{path}, which is not there"
-                hint = f"If the project's own {path} is meant, correct the line. Upgrades keep that edit."
+                hint = (
+                    f"If the project's own is meant, write <project>/{path} there. Upgrades keep that edit."
+                )
                 yield Finding(REDIRECTED, document.name, number, message, hint)

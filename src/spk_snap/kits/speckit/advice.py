@@ -53,12 +53,7 @@ def behind(matcher: Matcher, version: str) -> list[str]:
 def hidden_changes(old: Installation, new: Matcher) -> list[str]:
     """A preset wins over a template, so it never gets its changes. `doctor` tells of overrides."""
     before, after = old.files, new.installation.files
-    bundled = {key for key, each in Bookkeeping(after).presets.items() if each.is_bundled}
-    presets = [
-        each
-        for each in new.installation.addons
-        if each.kind == "preset" and each.enabled and each.key not in bundled
-    ]
+    presets = [each for each in new.installation.addons if each.kind == "preset" and each.enabled]
     found = []
     for folder in (f"{each.folder}/templates" for each in presets):
         for name in after.names(folder):

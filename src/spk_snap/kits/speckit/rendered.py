@@ -7,14 +7,12 @@ of the frame that every release puts round a command. That needs no replay, and 
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
-from typing import Any
-
-import yaml
 
 from spk_snap.kits.files import Files, first_text, table
 from spk_snap.kits.fingerprints import Fingerprints
 from spk_snap.kits.installation import Addon, Installation
 from spk_snap.kits.speckit import layouts
+from spk_snap.kits.speckit.yaml_text import parsed
 from spk_snap.store.records import is_safe_path
 from spk_snap.text import front_matter
 from spk_snap.text.diff import diff
@@ -22,26 +20,25 @@ from spk_snap.text.hashed import gist
 from spk_snap.text.lines import lines_of
 
 #: What rendering changes in a line: folders in front of a path, escapes, and how a command is called.
-_CHANGED = re.compile(r"\.specify/(extensions/[\w-]+/)?|(\.\./)+|\./(?=scripts/)|\\")
+_CHANGED = re.compile(
+    r"\.specify/(extensions/[\w-]+/)?|(\.\./)+|(?<![^\s`\"'(\[{<=])\.?/(?=(scripts|memory|templates)/)|\\"
+)
 _CALL = re.compile(r"(/skill:|[/$])?speckit[.-][\w.-]*\w")
-_ARGUMENTS = re.compile(r"\$ARGUMENTS|\{ARGS\}|\{\{(args|parameters)\}\}")
+#: Kiro has no placeholder, and gets a sentence.
+_ARGUMENTS = re.compile(
+    r"\$ARGUMENTS|\{ARGS\}|\{\{(args|parameters)\}\}"
+    r"|\(the user will provide the argument in this conversation\)"
+)
+#: What Spec Kit makes up for a source that has no description.
+_MADE_UP = re.compile(r"(?:Extension command|Spec-kit workflow command): (?:speckit-)?([\w-]+)")
 _FILLED_IN = re.compile(r"(__[A-Z][A-Z0-9_]*__|\{(?:AGENT_)?SCRIPT\})")
 _FRAME = re.compile(r"""(# |<!-- )(Source|Extension|Config): .*|# .+ Skill|(prompt = )?(\"{3}|'{3})|---|""")
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _HOOK_NOTE = "hook command names"
 _KEY = re.compile(r"([\w-]+)(?::| =)(.*)", re.DOTALL)
 #: Spec Kit fills these in with the name of the command, of its file or of its add-on.
 _NAMING = re.compile(r"\s*(?:name|agent|mode|title|source): (.*)")
 #: Some releases shipped it, but far more often it is the user's choice.
 _ALWAYS_A_USER_EDIT = "disable-model-invocation: true"
-
-
-@lru_cache(maxsize=1024)
-def parsed(text: str) -> dict[str, Any]:
-    try:
-        return table(yaml.load(text, _LOADER))
-    except (yaml.YAMLError, ValueError, RecursionError):
-        return {}
 
 
 @lru_cache(maxsize=1 << 16)  # Each agent has the same lines.
@@ -71,7 +68,7 @@ class Source:
     ) -> None:
         self.addon = addon
         self.path = path
-        self._table = table_
+        self._table, self._role = table_, role
         front, self._body = front_matter.split(lines_of(data))
         self._front = parsed("\n".join(front[1:-1]))
         self._said = {_value(each) for each in (described, *_values(self._front))}
@@ -143,7 +140,11 @@ class Source:
         if not (found := _KEY.fullmatch(text)):
             return False
         values = _values(parsed(f"{found[1]}:{found[2]}") or found[2])
-        return all(_value(value) in self._said for value in values)
+        return all(self._is_said(_value(value)) for value in values)
+
+    def _is_said(self, value: str) -> bool:
+        made_up = _MADE_UP.fullmatch(value)
+        return value in self._said or bool(made_up and made_up[1] == self._role)
 
     def _is_shipped(self, line: str) -> bool:
         found = _NAMING.fullmatch(line)
