@@ -50,7 +50,7 @@ def _overriding(subject: Subject, template: Document) -> str | None:
 def _uncalled(subject: Subject) -> list[Document]:
     """The scripts and templates to which no chain of names leads from a command, a rule or a hook."""
     left = [each for each in subject.documents if _CALLED.fullmatch(each.name) and each.origin.ships]
-    if not any(each.is_edited for each in left):
+    if not any(each.is_edited if each.origin.addon else not each.is_as_listed for each in left):
         return []
     callers = [each for each in subject.documents if each not in left and _is_caller(each)]
     scripts = [each for each in left if each.name.endswith(SCRIPTS)]
