@@ -151,6 +151,14 @@ def test_commands_that_an_upgrades_commit_dropped_from_git(project):
     assert found(project) == [("ignored-by-git", ".claude/skills", None)]
 
 
+def test_files_that_were_taken_out_of_git_on_purpose_are_not_missed(project):
+    commit(project)
+    project.write(".gitignore", ".claude/\n.specify/integrations/\n")
+    project.git("rm", "-r", "--cached", ".claude", ".specify/integrations")
+    project.git("commit", "-m", "Keep these out")
+    assert found(project) == []
+
+
 @posix_only
 def test_a_fix_changes_only_the_names_and_undo_is_exact(project):
     project.write(

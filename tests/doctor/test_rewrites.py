@@ -47,9 +47,11 @@ def test_each_way_to_catch_up(behind):
         assert behind.read(T) == text and [each.path for each in behind.api.doctor()] == [OVERRIDE]
         behind.api.undo()
         assert behind.picture() == start
-    for bad in (b"", b"(a line of the earlier release)\n", b"<<<<<<< ours\n"):
+    for bad in (b"", b"(a line of the earlier release)\n", b"<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"):
         with pytest.raises(RefusedError):
             behind.api.resolve(T, content=bad)
+    with pytest.raises(NotFoundError):
+        behind.api.resolve(".specify", "theirs")
     behind.run("resolve", OVERRIDE, "--ours")
     assert [each.path for each in behind.api.upstream()] == [T]
     with pytest.raises(NotFoundError):

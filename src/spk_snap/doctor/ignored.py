@@ -49,10 +49,11 @@ def left_out(subject: Subject) -> list[str]:
     if not (rules := git_ignore.rules(root, names)):
         return []
     tracked = set(git.tracked(root, sorted({name.split("/")[0] for name in names} | _earlier_folders())))
-    tracked = {name for name in tracked | _dropped_by_an_upgrade(subject) if _is_kits(subject, name)}
+    tracked = {name for name in tracked if _is_kits(subject, name)}
     # A rule that was overridden for several of the kit's files was not meant for them.
     overridden = Counter(git_ignore.rules(root, sorted(tracked)).values())
-    earlier = {(key, layouts.command_name(name)) for name in tracked for key in layouts.owners(name)}
+    forerunners = tracked | (_dropped_by_an_upgrade(subject) if any(map(is_manifest, tracked)) else set())
+    earlier = {(key, layouts.command_name(name)) for name in forerunners for key in layouts.owners(name)}
     heirs = [
         name
         for name in rules.keys() - tracked
@@ -80,5 +81,6 @@ def _is_kits(subject: Subject, name: str) -> bool:
 
 
 def _dropped_by_an_upgrade(subject: Subject) -> set[str]:
-    """The commands that left git in the commit that last changed the manifests. Any other meant to."""
-    return set(git.deleted_along_with(subject.repo.root, ".specify/integrations"))
+    """The files that left git, and the project, in the commit that last changed the manifests."""
+    deleted = git.deleted_along_with(subject.repo.root, ".specify/integrations")
+    return {name for name in deleted if name not in subject.nodes}

@@ -11,7 +11,9 @@ from spk_snap.merge.authorship import Authorship, authorship, has_own_mode
 from spk_snap.repo import diffs
 from spk_snap.repo.repo import Handle, Repo
 from spk_snap.repo.scope import PathArg, relative, selector
-from spk_snap.results import Edit, EditState
+from spk_snap.results import Edit, EditState, FileDiff
+from msgspec.structs import replace
+from spk_snap.bases.question import Found
 from spk_snap.store import nodes, trees
 from spk_snap.store.nodes import Node
 from spk_snap.store.trees import Difference
@@ -48,26 +50,41 @@ def _examine(repo: Repo, cover: Coverage, evidence: Evidence, path: str, node: N
     if policy != "merge":
         return Edit(name, "unknown" if policy == "upstream" else "own", policy)
     author = authorship(evidence, path, node, search=node.is_file)
-    base = author.base.node if author.base else None
+    state = _state(evidence, name, node, author)
+    base = author.base if state != "own" else None
+    edit = Edit(name, state, policy, release=_release(evidence, path, base))
+    if patch and base and state == "edited" and (not author.is_unedited or has_own_mode(base.node, node)):
+        return replace(edit, diff=_diff(repo, evidence, path, base.node, node))
+    return edit
+
+
+def _state(evidence: Evidence, name: str, node: Node, author: Authorship) -> EditState:
+    base = author.base
     state: EditState = "untouched" if author.state == "formatted" else author.state
-    if (base and has_own_mode(base, node)) or _has_edited_source(evidence, author):
-        state = "edited"
-    elif listed_kind(name) and (state == "unknown" or (author.base and author.base.source == "entries")):
-        state, base = "own", None
-    elif state in ("untouched", "unknown") and evidence.installed.spec_kit.is_left_over(name):
-        state = "leftover"
+    if (base and has_own_mode(base.node, node)) or _has_edited_source(evidence, author):
+        return "edited"
+    if listed_kind(name) and (state == "unknown" or (base and base.source == "entries")):
+        return "own"
+    if state in ("untouched", "unknown") and evidence.installed.spec_kit.is_left_over(name):
+        return "leftover"
+    return state
+
+
+def _release(evidence: Evidence, path: str, base: Found | None) -> str | None:
+    """A rewrite's base is the project's release, so only the lock knows where it came from."""
     origin = evidence.installed.origin(path)
-    rewrite = evidence.lock.rewrite(origin.name)
-    known = rewrite.label if rewrite else author.base.release if author.base else ""
-    release = (known or origin.release or None) if base or origin.digest or rewrite else None
-    if not (patch and base and state == "edited") or (author.is_unedited and not has_own_mode(base, node)):
-        return Edit(name, state, policy, release=release)
+    if rewrite := evidence.lock.rewrite(origin.name):
+        return rewrite.label or None
+    return ((base and base.release) or origin.release or None) if base or origin.digest else None
+
+
+def _diff(repo: Repo, evidence: Evidence, path: str, base: Node, node: Node) -> FileDiff:
     old, new = evidence.text(base), evidence.text(node)
     if old is not None and new is not None:
         old = old if is_binary(old) else restyle(readable(decode(old)).encode(errors="surrogateescape"), new)
         base = nodes.store_bytes(evidence.objects, old, base.permissions or node.permissions)
     read = diffs.stored(evidence.objects)
-    return Edit(name, state, policy, diffs.file_diff(repo, Difference(path, base, node), read, read), release)
+    return diffs.file_diff(repo, Difference(path, base, node), read, read)
 
 
 def _has_edited_source(evidence: Evidence, author: Authorship) -> bool:

@@ -16,7 +16,13 @@ from spk_snap.kits.replay import Replayer
 from spk_snap.platform import git
 from spk_snap.repo import diffs
 from spk_snap.repo.repo import Handle, Repo
-from spk_snap.repo.scope import PathArg, current_cover, relative, selector
+from spk_snap.repo.scope import PathArg, current_cover, relative, selector, spellings
+from spk_snap.conflicts.resolution import check_no_placeholder
+from spk_snap.merge import formats
+from spk_snap.merge.stored import FileMerger
+from spk_snap.store.nodes import Node
+from spk_snap.worktree.config import CONFIG_NAME
+from spk_snap.worktree.coverage import shown
 from spk_snap.results import Plan, UpstreamChange
 from spk_snap.store import ledger, nodes, trees
 from spk_snap.store.records import State
@@ -120,17 +126,19 @@ def _texts(repo: Repo, evidence: Evidence, behind: Behind, new: bytes) -> Iterat
 
 
 def catch_up(handle: Handle, path: PathArg, side: str | None, answer: bytes | None) -> Plan | None:
-    """Bring a rewrite up to date, by a side or by `answer`. None if `path` is none, or has a conflict."""
+    """Bring one rewrite up to date, by a side or by `answer`. None if `path` is none, or has a conflict."""
     with writing(handle, "spk-snap resolve") as repo:
-        selected, name = selector(repo.root, [path]), relative(repo.root, path)
-        if any(map(selected, OpenConflicts.now(repo).waiting())) or not name:
+        names, seen = spellings(repo.root, path), as_it_is(repo)
+        behind = next((each for each in all_behind(seen) if each.name in names), None)
+        if behind is None or behind.name in OpenConflicts.now(repo).waiting():
             return None
-        seen = as_it_is(repo)
-        if not (chosen := [each for each in all_behind(seen) if selected(each.name)]):
-            return None
+        if behind.is_override and side != "theirs" and not seen.lock.is_writable:
+            hint = f"Turn the lock on in {CONFIG_NAME}, or edit the override by hand."
+            raise RefusedError("only the lock can record that an override is up to date", hint)
+        place = seen.installed.files.resolved(seen.installed.tree_path(behind.name))
         if answer is not None:
-            _check(chosen, answer)
-        texts = {each.name: _new_text(seen, each) if side == "theirs" else answer for each in chosen}
+            _check(seen, place, answer)
+        text = _new_text(seen, behind) if side == "theirs" else answer
         repo.open_for_writing("spk-snap resolve")
         move, cover = Move(repo, "resolve"), current_cover(repo)
 
@@ -138,45 +146,37 @@ def catch_up(handle: Handle, path: PathArg, side: str | None, answer: bytes | No
             if current.tree != seen.view.root:
                 raise RefusedError("the project changed meanwhile, so nothing was done", "Try again.")
             now = Evidence(repo, TreeView(move.objects, current.tree), cover, ledger.Ledger())
-            edits = dict(edit for each in chosen for edit in _caught_up(now, each, texts[each.name], side))
-            tree = trees.edit(move.objects, current.tree, edits, current.tree)
+            node = _caught_up(now, behind, place, text, side)
+            tree = trees.edit(move.objects, current.tree, {place: node}, current.tree)
             return Goal(State(now.lock.into(TreeView(move.objects, tree)), current.ledger))
 
-        plan = move.run(cover, choose, None, message=f"{name} --{side or 'file'}")
-        return replace(plan, resolved=[each.name for each in chosen])
+        plan = move.run(cover, choose, None, message=f"{behind.name} --{side or 'file'}")
+        return replace(plan, resolved=[behind.name])
 
 
-def _check(chosen: list[Behind], answer: bytes) -> None:
-    text, hint = decode(answer), "Give the whole file as it should be, or choose --ours or --theirs."
-    if len(chosen) > 1:
-        raise RefusedError("that choice is for one file", f"Name one, such as {chosen[0].name}")
-    if not text.strip():
-        raise RefusedError("the new text is empty, or is not text", hint)
-    if UNKNOWN_LINE in text or not _is_whole(answer):
-        raise RefusedError(f'the new text has the placeholder "{UNKNOWN_LINE}"', hint)
-    if any(line.startswith(("<<<<<<< ", ">>>>>>> ")) for line in text.split("\n")):
-        raise RefusedError("the new text has conflict markers", hint)
+def _check(evidence: Evidence, path: str, answer: bytes) -> None:
+    node, files, name = evidence.view.file(path), FileMerger(evidence.objects), shown(path)
+    assert node
+    mine, again = files.read(node), "Mend it and try again. The project is unchanged."
+    if not decode(answer).strip():
+        raise RefusedError(f"the new text for {name} is empty, or is not text", again)
+    if formats.has_markers(answer, mine):
+        raise RefusedError(f"the new text for {name} has conflict markers", again)
+    if (error := files.syntax_error(name, node, answer)) and not files.syntax_error(name, node, mine):
+        raise RefusedError(f"the new text for {name} does not parse: {error}", again)
+    check_no_placeholder(name, answer, mine)
 
 
-def _caught_up(
-    now: Evidence, behind: Behind, text: bytes | None, side: str | None
-) -> Iterator[tuple[str, nodes.Node | None]]:
-    """Changes the lock of `now`, and gives the edits to its tree."""
-    path = now.installed.files.resolved(now.installed.tree_path(behind.name))
+def _caught_up(now: Evidence, behind: Behind, path: str, text: bytes | None, side: str | None) -> Node | None:
+    """What the file becomes. It also changes the lock of `now`."""
     node = now.view.file(path)
     assert node
     now.lock.drop(*now.lock.find("rewrite", behind.name))
     if behind.is_override and side == "theirs":
-        yield path, None  # The template then counts again, and goes on getting upstream's changes.
-        return
+        return None  # The template then counts again, and goes on getting upstream's changes.
     if behind.is_override:
-        if not now.lock.is_writable:
-            raise RefusedError(
-                "that an override is up to date is kept in the lock, which is not in use",
-                "Turn the lock on in .spk-snap.toml.",
-            )
-        now.lock.put(
-            Entry.of("rewrite", behind.name, now.installed.origin(behind.shipped_at).release, behind.now)
-        )
-    if text is not None:
-        yield path, nodes.store_bytes(now.objects, restyle(text, now.text(node) or text), node.permissions)
+        release = now.installed.origin(behind.shipped_at).release
+        now.lock.put(Entry.of("rewrite", behind.name, release, behind.now))
+    if text is None:
+        return node
+    return nodes.store_bytes(now.objects, restyle(text, now.text(node) or text), node.permissions)
