@@ -32,6 +32,8 @@ def run(folder, operations, fault):
     subject.save()
     for name, arguments in operations.items():
         subject.reset()
+        subject.run(arguments)  # A first run may write bytecode, and those calls must not be counted.
+        subject.reset()
         for call, total in count_calls(subject, arguments, log).items():
             for number in range(1, total + 1):
                 subject.reset()

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 from support.commands import py
@@ -77,3 +78,8 @@ def test_the_library_never_prints(box, capfd):
 def test_help_shows_no_python_types(empty):
     page = empty.run("wrap", "--help").out
     assert "Usage: spk-snap wrap [OPTIONS] -- CMD...\n" in page and "<" not in page
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs free-threaded Python")
+def test_free_threaded_python_has_nothing_to_warn_of(box):
+    assert box.run("checkpoint").err == box.run("status").err == ""

@@ -68,17 +68,21 @@ def find_id(repo: Repo, ref: str) -> str:
         found = found or [ulid for ulid in ids if len(ref) >= _SHORTEST and ulid.endswith(ref.upper())]
     if len(found) > 1:
         raise UsageError(f"{ref} fits {len(found)} snapshots", f"Use a whole id: {', '.join(found[:5])}")
-    if not found and unreadable:
-        message = f"there is no snapshot {ref}, unless it is among {len(unreadable)} that cannot be read"
-        raise NotFoundError(message, f"To see why: spk-snap verify\n{_nearest(entries, ref)}")
-    if not found and ids and any(mark in ref for mark in "./\\"):
-        hint = "For a path: spk-snap log PATH, diff --path PATH, show REF PATH or restore REF PATH"
-        raise NotFoundError(f"there is no snapshot {ref}", f"{hint}\n{_nearest(entries, ref)}")
     if not found:
-        raise NotFoundError(
-            f"there is no snapshot {ref}" if ids else "there are no snapshots yet", _nearest(entries, ref)
-        )
+        raise _not_found(ref, entries, len(unreadable))
     return found[0]
+
+
+def _not_found(ref: str, entries: list[Entry], unreadable: int) -> NotFoundError:
+    message, hint = f"there is no snapshot {ref}", _nearest(entries, ref)
+    if unreadable:
+        message += f", unless it is among {unreadable} that cannot be read"
+        hint = f"To see why: spk-snap verify\n{hint}"
+    elif not entries:
+        message = "there are no snapshots yet"
+    elif any(mark in ref for mark in "./\\"):
+        hint = f"For a path: spk-snap log PATH, diff --path PATH, show REF PATH or restore REF PATH\n{hint}"
+    return NotFoundError(message, hint)
 
 
 def _at_prompts(repo: Repo) -> list[str]:
