@@ -132,7 +132,7 @@ def test_prompts_and_job_control_work(box):
         shell.sendline("fg")
         shell.expect("answer")
         shell.sendline("Ada")
-        shell.expect("committed")
+        shell.expect("To go back")
         shell.sendline("exit")
     assert box.read("specs/answer") == "Ada\n"
 

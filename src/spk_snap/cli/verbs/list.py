@@ -28,14 +28,14 @@ def run(
             out("To make the first: spk-snap checkpoint NAME, or spk-snap wrap -- COMMAND")
             return
         width = _width_for_titles()
-        heads = ("ID", "TIME", "NAME OR COMMAND", "OUTCOME", "FILES", "SIZE", "CHANGED")
+        heads = ("ID", "NAME OR COMMAND", "OUTCOME", "TIME", "FILES", "SIZE", "CHANGED")
         rows: list[list[Part]] = [[(head, "dim") for head in heads]]
         rows += [
             [
                 (s.short_id, "bold"),
-                local_time(s.time),
                 clipped(title(s), width),
                 outcome(s),
+                local_time(s.time),
                 f"{s.files:,}",
                 human_size(s.size),
                 _in_brief(listing.changed.get(s.id)),
