@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from difflib import get_close_matches
 
 COMMAND = re.compile(r"\.(?!specify/).+/speckit[.-]([^/]+?)(?:/SKILL|\.agent|\.prompt)?\.(?:mdc?|toml|yaml)")
 
@@ -38,6 +39,12 @@ def _signs(lines):
     return re.findall(r"\w+|\S", " ".join(lines))
 
 
+def is_in_order(pair, lines):
+    """Upstream may have reworded the two, or put other lines between them."""
+    first, second = (get_close_matches(line, lines, 1) for line in pair)
+    return bool(first and second) and second[0] in lines[lines.index(first[0]) + 1 :]
+
+
 def is_in_force(old, new, control, result, is_converted):
     """`old` became `new` in the user's file. `control` is the file without the edit, and `result` with it."""
     old, new = _plain(old, is_converted), _plain(new, is_converted)
@@ -49,7 +56,9 @@ def is_in_force(old, new, control, result, is_converted):
     added, removed = _change(old, new)
     gained, lost = _change(control, result)
     if not added and not removed:
-        return control != result and any(result[at : at + 2] == new for at in range(len(result)))
+        # Two lines have no order once upstream has dropped one of them.
+        is_moot = not all(get_close_matches(line, control) for line in new)
+        return is_moot or (control != result and is_in_order(new, result))
     # A line that upstream has dropped too is as gone as the user wanted it.
     if added <= gained and removed & Counter(control) <= lost:
         return True

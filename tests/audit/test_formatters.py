@@ -13,7 +13,11 @@ PLAN, SCRIPT = ".claude/skills/speckit-plan/SKILL.md", ".specify/scripts/bash/se
 NPX = ["npx", "--yes", "--ignore-scripts"]
 #: Each one's command, the files that it takes, and one small edit to make after it.
 FORMATTERS = {
-    "prettier": ([*NPX, "prettier@3", "--write"], (".md", ".yml"), (PLAN, "Use absolute", "Use _absolute_")),
+    "prettier": (
+        [*NPX, "prettier@3", "--write"],
+        (".md", ".yml"),
+        (PLAN, "ERROR on gate", "ERROR on _gate_"),
+    ),
     "markdownlint": (
         [*NPX, "markdownlint-cli@0.45", "-q", "--fix"],
         (".md",),

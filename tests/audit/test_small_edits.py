@@ -51,14 +51,14 @@ def test_they_stay_through_an_upgrade_of_a_project_without_manifests(old):
 def test_they_are_carried_back_after_a_bare_upgrade(old, speckits):
     comment_out_the_gate(old)
     old.replace(PLAN, "## Key rules", "### Key rules")
-    old.replace(PLAN, "Use absolute paths", "Use **absolute** paths")
+    old.replace(PLAN, "ERROR on gate", "ERROR on **gate**")
     old.replace(SETUP, "set -e\n", "set -e\n            exit 1\n")
     for step in (["init"], ["add", "-A"], ["commit", "-m", "Edit"]):
         old.git(*step)
     shutil.rmtree(old / ".specify/workflows")
     speckits.specify("1.2.3", old.root, *init()[1:])
     assert {note.path for note in old.api.carry("git:HEAD").notes} == {WORKFLOW, PLAN, SETUP}
-    assert "### Key rules" in old.read(PLAN) and "**absolute**" in old.read(PLAN)
+    assert "### Key rules" in old.read(PLAN) and "**gate**" in old.read(PLAN)
     assert "set -e\n            exit 1\n" in old.read(SETUP) and "  # - id: review-plan" in old.read(WORKFLOW)
 
 

@@ -91,10 +91,12 @@ class _Checker:
             places = [result, conflict.ours] if conflict else [result]
             if all(faults := [self._lacks(path, base, edited, place) for place in places]):
                 return faults[0]
-        if not new or theirs in (result, conflict and conflict.theirs):
+        if not new or theirs == result:
             return None
         if not (theirs and result):
             return "it lacks upstream's change"
+        if conflict and not self._merged(path, theirs, theirs, theirs, conflict.theirs, Due()):
+            return None
         # The command changed the file that was there, or the one that an earlier command shipped.
         earlier = write.earlier_conflicts.get(path)
         bases = [ours, earlier.theirs, earlier.base] if earlier else [base for base, _ in edits]

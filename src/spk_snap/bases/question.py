@@ -15,6 +15,7 @@ from spk_snap.store.ledger import Base
 from spk_snap.store.nodes import Node
 from spk_snap.text.hashed import is_stand_in
 from spk_snap.text.lines import lines_of
+from spk_snap.text.normal.form import NormalForm
 from spk_snap.worktree.names import LOCK_NAME
 
 
@@ -43,6 +44,7 @@ class Question(Struct, dict=True):
     evidence: Evidence
     path: str
     node: Node
+    normal: NormalForm
     #: Whether to try the sources that may take seconds.
     search: bool
     #: A later version of the file, which has the text of many old lines.

@@ -95,7 +95,7 @@ def _renderings(ask: Question, *, has_other: bool) -> Iterator[Found]:
 def _is_fingerprinted(ask: Question, rendering: bytes) -> bool:
     """Whether a fingerprint does better. None has an old extension's text in a later release's frame."""
     lines, matcher = lines_of(rendering), ask.evidence.matcher
-    if not (match := matcher.nearest(ask.origin, ask.data)):
+    if not (match := matcher.nearest(ask.origin, ask.data, ask.normal)):
         return False
     shipped = {each.line for each in match.shipped.lines}
     others = [line for line in lines if short_hash(line) not in shipped]
@@ -112,9 +112,9 @@ def _nearest(ask: Question) -> Match | None:
     matcher, origin = ask.evidence.matcher, ask.origin
     if origin.name not in matcher.table.paths and ask.is_as_listed:
         return None  # A catalog's agent may render commands in any way.
-    match = matcher.nearest(origin, ask.data)
+    match = matcher.nearest(origin, ask.data, ask.normal)
     if match and not origin.digest and match.is_akin and match.added >= thresholds.OTHER_AGENT_LINES:
-        other = matcher.nearest(origin, ask.data, any_agent=True)
+        other = matcher.nearest(origin, ask.data, ask.normal, any_agent=True)
         return other if other and other.added + thresholds.OTHER_AGENT_LINES <= match.added else match
     return match
 

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from copy import copy, deepcopy
 
-from spk_snap.bases.states import Source
 from spk_snap.doctor.subject import Subject
-from spk_snap.merge.carry.merging import carry_edits
 from spk_snap.results import Finding
 from spk_snap.store.ids import new_id
 
@@ -14,6 +12,9 @@ def check(subject: Subject) -> Iterator[Finding]:
     agents = subject.spec_kit.commands() if subject.is_live else {}
     if len(agents) < 2:
         return
+    from spk_snap.bases.states import Source  # Slow to load, and most projects have one agent.
+    from spk_snap.merge.carry.merging import carry_edits
+
     edited = {
         each.name
         for each in subject.documents

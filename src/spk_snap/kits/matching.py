@@ -3,7 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from spk_snap.kits.manifests import top_folder
 from spk_snap.text.hashed import NO_GIST, hashes_of, is_stand_in, short_hash, stand_in
 from spk_snap.text.likeness import gists_in, is_version_of
 from spk_snap.text.lines import joined, lines_of
+from spk_snap.text.normal.form import NormalForm
 from spk_snap.worktree.coverage import ShownPath
 
 
@@ -39,6 +41,8 @@ class Matcher:
     def __init__(self, installation: Installation, table: Fingerprints) -> None:
         self.installation = installation
         self.table = table
+        # The vote on the project's release asks about every file, and each is then asked about again.
+        self.exact, self.candidates = cache(self._exact), cache(self._candidates)
 
     def _hash(self, line: str) -> bytes:
         """The line's hash, after putting the usual value in place of one that the kit fills in."""
@@ -48,11 +52,11 @@ class Matcher:
                     return short_hash(plain)
         return hashed
 
-    def candidates(self, name: str) -> list[Shipped]:
+    def _candidates(self, name: str) -> list[Shipped]:
         """What was ever shipped at this path, or else at the file's usual one."""
         return self.table.of_path(name) or self.table.of_path(self.installation.usual_path(name) or "")
 
-    def exact(self, name: str, data: bytes | None) -> list[Shipped]:
+    def _exact(self, name: str, data: bytes | None) -> list[Shipped]:
         lines = lines_of(data)
         alike = [each for each in self.candidates(name) if len(each.lines) == len(lines)]
         hashes = (
@@ -62,27 +66,56 @@ class Matcher:
         )
         return [each for each in alike if [line.line for line in each.lines] == hashes]
 
-    def _matches(self, candidates: list[Shipped], data: bytes | None, window: range | None) -> list[Match]:
+    def _matches(
+        self,
+        candidates: list[Shipped],
+        data: bytes | None,
+        window: range | None,
+        normal: NormalForm | None = None,
+    ) -> list[Match]:
         """The best first. Missing lines decide only ties, or a deletion would pass for an old file."""
         lines = lines_of(data)
-        shipped = {
-            each.lines: Counter(line.gist for line in each.lines if line.gist != NO_GIST)
-            for each in candidates
-        }
-        mine, exact = gists_in(lines, set().union(*shipped.values())), set(map(self._hash, lines))
-        counts = {key: ((mine - old).total(), (old - mine).total()) for key, old in shipped.items()}
+        shipped = [Counter(map(attrgetter("gist"), each.lines)) for each in candidates]
+        for old in shipped:
+            del old[NO_GIST]
+        mine, exact = gists_in(lines, set().union(*shipped)), set(map(self._hash, lines))
+        shared = [sum(min(mine[gist], old[gist]) for gist in mine.keys() & old.keys()) for old in shipped]
         found = [
-            Match(each, *counts[each.lines], window is None or _overlap(each.releases, window))
-            for each in candidates
+            Match(
+                each,
+                mine.total() - both,
+                old.total() - both,
+                window is None or _overlap(each.releases, window),
+            )
+            for each, old, both in zip(candidates, shipped, shared, strict=True)
         ]
 
+        # Two texts with the same gists may differ in a sign, which a formatter leaves alone.
+        forms = (
+            {short_hash(normal.text(line)) for line in lines if not self.table.has_line(line)}
+            if normal
+            else set()
+        )
+
         def rank(match: Match) -> tuple[int, ...]:
-            unlike = len(exact ^ {line.line for line in match.shipped.lines})
-            return match.cost, not match.is_likely, match.missing, unlike, -match.shipped.releases[-1]
+            unlike = sum(
+                line.line not in exact and line.form[:4] not in forms for line in match.shipped.lines
+            )
+            unlike_bytes = len(exact ^ {line.line for line in match.shipped.lines})
+            return (
+                match.cost,
+                not match.is_likely,
+                match.missing,
+                unlike,
+                unlike_bytes,
+                -match.shipped.releases[-1],
+            )
 
         return sorted(found, key=rank)
 
-    def nearest(self, origin: Origin, data: bytes | None, *, any_agent: bool = False) -> Match | None:
+    def nearest(
+        self, origin: Origin, data: bytes | None, normal: NormalForm | None = None, *, any_agent: bool = False
+    ) -> Match | None:
         """With `any_agent`, also among the other agents' forms, since people copy commands between agents."""
         candidates = self.candidates(origin.name)
         if any_agent and candidates:
@@ -92,7 +125,7 @@ class Matcher:
         if not candidates or not self.is_recognised:
             return None
         window = self.window(origin)
-        matches = self._matches(candidates, data, window)
+        matches = self._matches(candidates, data, window, normal)
         # Without a manifest, nothing says that the file has changed since it came.
         best = next((m for m in matches if not (m.added or m.missing or origin.digest)), matches[0])
         # A text that shares next to nothing may be a rewrite. But the user's own `plan.md` is not the one
@@ -113,7 +146,7 @@ class Matcher:
                 least = min(each.added + each.missing for each in matches)
                 found = [m.shipped for m in matches if m.added + m.missing == least and m.is_akin]
             for part in (self._part(name), "") if found else ():
-                votes[part].update({at for each in found for at in each.releases})
+                votes[part].update(set().union(*(each.releases for each in found)))
         return votes
 
     def _part(self, name: str) -> str:
@@ -143,7 +176,8 @@ class Matcher:
         is_listed = origin.name in self.installation.listed and origin.release
         if is_listed or not (votes := self._votes.get(self._part(origin.name)) or self._votes.get("")):
             return self.table.window(origin.release)
-        best = [at for at, count in votes.items() if count == max(votes.values())]
+        most = max(votes.values())
+        best = [at for at, count in votes.items() if count == most]
         return range(min(best), max(best) + 1)
 
     def release(self, origin: Origin, found: list[Shipped]) -> str:

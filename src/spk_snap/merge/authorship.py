@@ -38,7 +38,7 @@ def authorship(
 ) -> Authorship:
     """`onto` is the state that the file's edits are going to. `Question` explains the other options."""
     sources = _replaced_sources(evidence, path, onto, search=search) if onto else {}
-    ask = Question(evidence, path, node, search, successor, sources)
+    ask = Question(evidence, path, node, format_of(path).normal, search, successor, sources)
     if not (base := find_base(ask)):
         return Authorship("edited" if ask.origin.digest else "own" if is_own(ask) else "unknown")
     if evidence.same_text(node, base.node):

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from spk_snap.bases.evidence import Evidence
 from spk_snap.bases.ledgers import shipped_paths
 from spk_snap.bases.live import as_it_is
+from spk_snap.bases.question import Found
 from spk_snap.errors import NotFoundError
 from spk_snap.kits.kit import is_bookkeeping, listed_kind
 from spk_snap.merge.authorship import Authorship, authorship, has_own_mode
@@ -12,8 +15,6 @@ from spk_snap.repo import diffs
 from spk_snap.repo.repo import Handle, Repo
 from spk_snap.repo.scope import PathArg, relative, selector
 from spk_snap.results import Edit, EditState, FileDiff
-from msgspec.structs import replace
-from spk_snap.bases.question import Found
 from spk_snap.store import nodes, trees
 from spk_snap.store.nodes import Node
 from spk_snap.store.trees import Difference

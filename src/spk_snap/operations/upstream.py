@@ -8,29 +8,29 @@ from spk_snap.bases.evidence import Evidence
 from spk_snap.bases.live import as_it_is
 from spk_snap.bases.lock import Entry
 from spk_snap.conflicts.open import OpenConflicts
+from spk_snap.conflicts.resolution import check_no_placeholder
 from spk_snap.doctor.rewrites import Behind, all_behind, changes
 from spk_snap.errors import NotFoundError, RefusedError
 from spk_snap.kits.launchers import is_offline
 from spk_snap.kits.manifests import version_key
 from spk_snap.kits.replay import Replayer
+from spk_snap.merge import formats
+from spk_snap.merge.stored import FileMerger
 from spk_snap.platform import git
 from spk_snap.repo import diffs
 from spk_snap.repo.repo import Handle, Repo
 from spk_snap.repo.scope import PathArg, current_cover, relative, selector, spellings
-from spk_snap.conflicts.resolution import check_no_placeholder
-from spk_snap.merge import formats
-from spk_snap.merge.stored import FileMerger
-from spk_snap.store.nodes import Node
-from spk_snap.worktree.config import CONFIG_NAME
-from spk_snap.worktree.coverage import shown
 from spk_snap.results import Plan, UpstreamChange
 from spk_snap.store import ledger, nodes, trees
+from spk_snap.store.nodes import Node
 from spk_snap.store.records import State
 from spk_snap.store.trees import Difference, TreeView
-from spk_snap.text.hashed import UNKNOWN_LINE, is_stand_in
+from spk_snap.text.hashed import is_stand_in
 from spk_snap.text.lines import decode, lines_of, restyle
 from spk_snap.transaction.access import reading, writing
 from spk_snap.transaction.move import Goal, Move
+from spk_snap.worktree.config import CONFIG_NAME
+from spk_snap.worktree.coverage import shown
 
 #: The package index has no earlier release of Spec Kit.
 _FIRST_TO_FETCH = (0, 9, 4)

@@ -3,9 +3,10 @@
 import json
 import re
 from collections import Counter
+from itertools import filterfalse
 
 from spk_snap.text import front_matter
-from spk_snap.text.hashed import is_stand_in, readable
+from spk_snap.text.hashed import has_stand_ins, is_stand_in, readable, with_known_text
 from spk_snap.text.lines import joined, lines_of, restyle
 
 _OPENING = {".toml": re.compile(r"""prompt = ("{3}|'{3})$"""), ".yaml": re.compile(r"prompt: \|2?[-+]?$")}
@@ -25,6 +26,12 @@ def converted(
 
     Raises ValueError for a file that has no prompt.
     """
+    if has_stand_ins(lines_of(base)):  # Their hashes are those of lines in the source's format.
+        is_same = form_of(source) == form_of(target)
+        like = (
+            _with_arguments_of(ours, onto) if is_same else _in_form(source, ours, _as_markdown(target, onto))
+        )
+        base = joined(with_known_text(lines_of(base), lines_of(like)))
     if form_of(source) == form_of(target):
         return [_with_arguments_of(onto, base), _with_arguments_of(onto, ours), onto], []
     old, mine = (Counter(_settings(source, side)) for side in (base, ours))
@@ -35,6 +42,7 @@ def converted(
     changed, front = _changed_keys(base, ours), _split(new)[0]
     was, now = _entries(base), _entries(ours)
     is_reordered = [key for key in was if key in now] != [key for key in now if key in was]
+    left_out += ["the removal of a key"] * (has_stand_ins(_split(base)[0]) and not changed)
     described = ["---", *changed.get("description", ()), "---"]
     if _description(described) and not any(line.lstrip().startswith("#") for line in described):
         del changed["description"]
@@ -81,7 +89,7 @@ def _settings(path: str, data: bytes) -> list[str]:
     if form_of(path) == ".md":
         return []
     head, _, tail = _parts(path, data)
-    lines = [line for line in head[:-1] + tail if line.strip("\"' ") and not is_stand_in(line)]
+    lines = [line for line in head[:-1] + tail if line.strip("\"' ")]
     return [line for line in lines if not _DESCRIPTION.match(line)]
 
 
@@ -93,7 +101,7 @@ def _entries(data: bytes) -> dict[str, list[str]]:
     """The lines of each key in a Markdown file's front matter."""
     found: dict[str, list[str]] = {}
     key = ""
-    for line in _split(data)[0][1:-1]:
+    for line in filterfalse(is_stand_in, _split(data)[0][1:-1]):
         key = named[1] if (named := _KEY.match(line)) else key
         found.setdefault(key, []).append(line)
     return found

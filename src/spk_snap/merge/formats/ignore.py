@@ -4,7 +4,6 @@ from collections import Counter
 
 from spk_snap.errors import ConfigError
 from spk_snap.text.lines import bare
-from spk_snap.text.patterns import matcher
 
 
 def merge_ignore(base: list[str], ours: list[str], theirs: list[str], newline: str) -> list[str]:
@@ -76,6 +75,8 @@ def _reopen(rule: str, exceptions: list[str], existing: list[str]) -> list[str]:
 
 
 def _ignores(rule: str, folder: list[str]) -> bool:
+    from spk_snap.text.patterns import matcher  # Slow to load, and `edits` does without.
+
     try:
         return matcher([rule])("/".join(folder) + "/")
     except ConfigError:  # git passes over a pattern that is not valid.
