@@ -71,12 +71,12 @@ class FileMerger:
             return ours.ref == theirs.ref
         kind, mine, new = self.kind(path, theirs), self.read(ours), self.read(theirs)
         old = self.read(base) if base else None
-        if old is not None:
+        own = _marks(kind, mine) - _marks(kind, old or b"")
+        shared = own & _marks(kind, new)
+        if old is not None and (shared or not own):
             onto = formats.merge(path, kind, old, new, mine)
             if onto.conflict is None and same_text(onto.data, new):
                 return True
-        own = _marks(kind, mine) - _marks(kind, old or b"")
-        shared = own & _marks(kind, new)
         # A wrong yes leaves an older base; a wrong no would pass the user's text off as upstream's.
         return bool(shared) and (
             self.is_baseless(path)

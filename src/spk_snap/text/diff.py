@@ -7,7 +7,7 @@ limits below the diff stays correct but is no longer the shortest.
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from spk_snap.text.lines import bare_lines, read
@@ -28,30 +28,40 @@ class Change(NamedTuple):
 
 def diff(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Change]:
     """The changes in order, with at least one common line between any two."""
-    numbers: dict[Hashable, int] = {}
-    a = [numbers.setdefault(line, len(numbers)) for line in old]
-    b = [numbers.setdefault(line, len(numbers)) for line in new]
+    a, b = list(old), list(new)
     gone, added = _changed_lines(a, b)
     _slide(a, gone, added)
     _slide(b, added, gone)
     changes = []
     i = j = 0
-    while i < len(a) or j < len(b):
-        end, new_end = gone.index(0, i), added.index(0, j)
-        if end > i or new_end > j:
-            changes.append(Change(i, end, j, new_end))
-        i, j = end + 1, new_end + 1
+    left, right = _runs(gone), _runs(added)
+    for kept in sorted(left.keys() | right.keys()):
+        start, new_start = kept + i, kept + j
+        changes.append(Change(start, start + left.get(kept, 0), new_start, new_start + right.get(kept, 0)))
+        i, j = i + left.get(kept, 0), j + right.get(kept, 0)
     return changes
+
+
+def _runs(changed: bytearray) -> dict[int, int]:
+    """The length of each run of changed lines, by how many unchanged lines are above it."""
+    runs, end, kept = {}, 0, 0
+    while (start := changed.find(1, end)) >= 0:
+        kept += start - end
+        end = changed.index(0, start)
+        runs[kept] = end - start
+    return runs
 
 
 def matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
     """The index on each side of every line that the diff keeps."""
-    pairs: list[tuple[int, int]] = []
+    return list(kept_by(diff(old, new), len(old), len(new)))
+
+
+def kept_by(changes: list[Change], length: int, new_length: int) -> Iterator[tuple[int, int]]:
     i = j = 0
-    for change in [*diff(old, new), Change(len(old), 0, len(new), 0)]:
-        pairs += zip(range(i, change.start), range(j, change.new_start), strict=True)
+    for change in [*changes, Change(length, 0, new_length, 0)]:
+        yield from zip(range(i, change.start), range(j, change.new_start), strict=True)
         i, j = change.end, change.new_end
-    return pairs
 
 
 def is_subsequence(few: Iterable[Hashable], many: Iterable[Hashable]) -> bool:
@@ -73,11 +83,13 @@ def distance(a: bytes, b: bytes) -> int:
     return (first - second).total() + (second - first).total()
 
 
-def _changed_lines(a: list[int], b: list[int]) -> tuple[bytearray, bytearray]:
+def _changed_lines(a: list[Hashable], b: list[Hashable]) -> tuple[bytearray, bytearray]:
     """A flag for each line of each side, and a closing 0 that also serves as index -1."""
     head = _run(a, 0, b, 0, min(len(a), len(b)))
     tail = _run(a[::-1], 0, b[::-1], 0, min(len(a), len(b)) - head)
     gone, added = (bytearray(head) + b"\1" * (len(s) - head - tail) + bytes(tail + 1) for s in (a, b))
+    if set(a[head : len(a) - tail]).isdisjoint(b[head : len(b) - tail]):
+        return gone, added
     # A line that the other side lacks cannot match. Leaving those out makes a rewrite cheap.
     shared = set(a) & set(b)
     rows = [i for i in range(head, len(a) - tail) if a[i] in shared]
@@ -87,7 +99,7 @@ def _changed_lines(a: list[int], b: list[int]) -> tuple[bytearray, bytearray]:
     return gone, added
 
 
-def _run(a: list[int], x: int, b: list[int], y: int, limit: int) -> int:
+def _run(a: list[Hashable], x: int, b: list[Hashable], y: int, limit: int) -> int:
     """How many lines are equal from a[x] and b[y] on. Slices keep a long run out of the interpreter."""
     length, step = 0, 1
     while length < limit and a[x + length] == b[y + length]:
@@ -103,7 +115,7 @@ def _run(a: list[int], x: int, b: list[int], y: int, limit: int) -> int:
 class _Matcher:
     """Finds a long common subsequence by cutting the problem at points that a short diff passes."""
 
-    def __init__(self, a: list[int], b: list[int]) -> None:
+    def __init__(self, a: list[Hashable], b: list[Hashable]) -> None:
         self.a, self.b = a, b
         self.reversed_a, self.reversed_b = a[::-1], b[::-1]
         self.budget = _BUDGET
@@ -187,14 +199,13 @@ class _Matcher:
         return chain[::-1]
 
 
-def _slide(lines: list[int], changed: bytearray, other: bytearray) -> None:
+def _slide(lines: list[Hashable], changed: bytearray, other: bytearray) -> None:
     """Give each run of changed lines one standard place among the equal lines around it.
 
     It goes opposite a change on the other side if it can, else as far down as it can. So the same edit
     made by both sides of a merge lands on the same lines.
     """
-    # faces[n]: the other side has a change after its first n unchanged lines.
-    faces = [bool(run) for run in bytes(other).split(b"\0")]
+    faces = _runs(other)
     end = kept = 0
     while (start := changed.find(1, end)) >= 0:
         kept += start - end
@@ -207,11 +218,11 @@ def _slide(lines: list[int], changed: bytearray, other: bytearray) -> None:
                 if changed[start - 1]:
                     start = changed.rfind(0, 0, start) + 1
             size = end - start
-            facing = end if faces[kept] else None
+            facing = end if kept in faces else None
             while end < len(lines) and lines[start] == lines[end]:
                 changed[start], changed[end] = 0, 1
                 start, end, kept = start + 1, changed.index(0, end), kept + 1
-                if faces[kept]:
+                if kept in faces:
                     facing = end
         while facing is not None and end > facing:
             changed[start - 1], changed[end - 1] = 1, 0

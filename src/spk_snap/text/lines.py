@@ -1,6 +1,7 @@
 """Bytes to lines and back, with line endings, byte-order mark and final newline set apart."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
@@ -76,8 +77,10 @@ def read(data: bytes, default_newline: str = "\n") -> Text | None:
 
 def split_lines(source: str) -> list[str]:
     """With their endings. Unlike `str.splitlines`, it does not break at form feeds and Unicode separators."""
-    *whole, rest = source.split("\n")
-    return [line + "\n" for line in whole] + [rest] * bool(rest)
+    lines = source.splitlines(keepends=True)
+    if len(lines) == source.count("\n") + (source[-1:] not in ("", "\n")):
+        return lines  # as nearly always, and it is three times as fast
+    return re.findall(r"[^\n]*\n|[^\n]+", source)
 
 
 def bare(line: str) -> str:
@@ -86,6 +89,13 @@ def bare(line: str) -> str:
 
 def bare_lines(lines: Iterable[str]) -> list[str]:
     return [line.rstrip("\r\n") for line in lines]
+
+
+def comparable(*versions: list[str]) -> list[list[str]]:
+    """Lines that are equal if they differ only in their endings. Where all end alike, none is copied."""
+    returns, lines = sum("".join(each).count("\r") for each in versions), sum(map(len, versions))
+    is_alike = not returns or returns == lines == sum("".join(each).count("\r\n") for each in versions)
+    return list(versions) if is_alike else [bare_lines(each) for each in versions]
 
 
 def lines_of(data: bytes | None) -> list[str]:
@@ -116,8 +126,13 @@ def same_text(a: bytes, b: bytes) -> bool:
     """Whether two files are equal but for line endings, a byte-order mark and a final newline."""
     if a == b:
         return True
-    first, second = read(a), read(b)
-    return first is not None and second is not None and bare_lines(first.lines) == bare_lines(second.lines)
+    first, second = _decode(a), _decode(b)
+    return first is not None and second is not None and _plain(first[1]) == _plain(second[1])
+
+
+def _plain(source: str) -> str:
+    source += "\n" * (source[-1:] not in ("", "\n"))
+    return re.sub("\r+\n", "\n", source) if "\r" in source else source
 
 
 def restyle(data: bytes, like: bytes) -> bytes:

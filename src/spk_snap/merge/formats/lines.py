@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from spk_snap.text.diff import Change, diff, is_subsequence
 from spk_snap.text.hashed import is_stand_in, readable
-from spk_snap.text.lines import bare, bare_lines, displayed, with_endings
+from spk_snap.text.lines import bare, bare_lines, comparable, displayed, with_endings
 
 from .model import Hunk, Pick, Replacement
 
@@ -59,10 +59,10 @@ Rule = Literal["strict", "lenient", "none"]
 
 
 def three_way(base: list[str], ours: list[str], theirs: list[str], rule: Rule) -> list[Region]:
-    old = bare_lines(base)
+    old, *sides = comparable(base, ours, theirs)
     regions: list[Region] = []
     done = our_shift = their_shift = 0
-    for mine, new in _clusters(diff(old, bare_lines(ours)), diff(old, bare_lines(theirs))):
+    for mine, new in _clusters(diff(old, sides[0]), diff(old, sides[1])):
         start = min(change.start for change in mine + new)
         end = max(change.end for change in mine + new)
         at, their_at = start + our_shift, start + their_shift

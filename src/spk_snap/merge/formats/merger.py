@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import repeat
+from operator import eq
+
+from msgspec.structs import replace
 
 from spk_snap import codes
 from spk_snap.text.hashed import with_known_text
-from spk_snap.text.lines import Text, bare_lines, read, restyle, same_text, with_endings
+from spk_snap.text.lines import Text, comparable, read, restyle, same_text, with_endings
 
 from .formatting import without_formatting
 from .lines import clashes, three_way
@@ -90,7 +93,7 @@ def marked(path: str, kind: Kind, base: bytes | None, ours: bytes, theirs: bytes
 def _plan(form: Format, kind: Kind, sides: Sides, code: str) -> Plan:
     if code == codes.UNVERIFIED:
         return at_fault(sides, code, "the merge did not pass the audit")
-    if sides.base and bare_lines(sides.base.lines) == bare_lines(sides.ours.lines):
+    if sides.base and eq(*comparable(sides.base.lines, sides.ours.lines)):
         return Plan(sides, [sides.theirs.lines])
     tried = []
     for each in _versions(sides, form):
@@ -136,16 +139,22 @@ def _invalid(name: str) -> tuple[str, str]:
 
 
 def _read(base: bytes | None, ours: bytes, theirs: bytes) -> Sides | None:
-    new = read(theirs)
-    if new is None or (mine := read(ours, new.newline)) is None:
+    if (mine := read(ours, "\r\n" if b"\r\n" in theirs else "\n")) is None:
         return None
+    # The versions share the lines that they have in common, which saves memory and makes comparing fast.
+    shared = dict(zip(mine.lines, mine.lines, strict=True))
 
-    def adapted(lines: list[str], final: bool) -> Text:
-        return Text(with_endings(lines, mine.newline), mine.bom, mine.newline, final)
+    def adapted(data: bytes | None) -> Text | None:
+        if data is None or (text := read(data)) is None:
+            return None
+        is_alike = mine.newline == "\n" and b"\r" not in data
+        lines = text.lines if is_alike else with_endings(text.lines, mine.newline)
+        return Text(list(map(shared.get, lines, lines)), mine.bom, mine.newline, text.final)
 
-    old = None if base is None else read(base)
-    known = adapted(with_known_text(old.lines, mine.lines + new.lines), old.final) if old else None
-    return Sides(known, mine, adapted(new.lines, new.final))
+    if (new := adapted(theirs)) is None:
+        return None
+    old = adapted(base)
+    return Sides(old and replace(old, lines=with_known_text(old.lines, mine.lines + new.lines)), mine, new)
 
 
 def without_formatters_work(path: str, base: bytes, edited: bytes, other: bytes) -> tuple[bytes, bytes]:

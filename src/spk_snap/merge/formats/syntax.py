@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -16,6 +17,9 @@ from .powershell import powershell_error
 
 if TYPE_CHECKING:
     from yaml import Event
+
+#: A larger file is only parsed. To look for repeated keys too would take six times as long.
+_LARGE_YAML = 500_000
 
 #: It raises ValueError for a source that does not parse. With the flag, also for a key that is repeated.
 Check = Callable[[str, bool], None]
@@ -107,6 +111,10 @@ def front_matter(source: str, unique_keys: bool) -> None:
 def yaml(source: str, unique_keys: bool) -> None:
     import yaml as parser
 
+    if len(source) > _LARGE_YAML and parser.__with_libyaml__:
+        with suppress(parser.YAMLError, UnicodeError):
+            parser.CSafeLoader(source).raw_parse()
+            return
     anchors = set()
     opened: list[list[object] | None] = []  # for each open table, its keys and values so far
     for event in yaml_events(source):

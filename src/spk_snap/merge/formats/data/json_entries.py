@@ -26,7 +26,11 @@ _VALUE = rf"""{_STRING}|[^\s,\[\]{{}}/\0]++|(?P<opens>[\[{{])"""
 _START = re.compile(rf"{_SPACE}(?:(?P<key>{_STRING}){_SPACE}:{_SPACE})?(?P<value>{_VALUE})")
 _PART = re.compile(rf"\s*+(?:(?P<comment>{_COMMENT})|(?:{_STRING}{_SPACE}:{_SPACE})?(?:{_VALUE}))")
 _END = re.compile(rf"(?:({_SPACE}),)?((?:[ \t]*+(?:{_COMMENT}))*+)")
-_UP_TO_BRACKET = re.compile(rf"""(?:[^"/\[\]{{}}]++|{_STRING}|{_COMMENT})*+([\[\]{{}}])""")
+_INNER = rf"""[^"/\[\]{{}}]++|{_STRING}|{_COMMENT}"""
+#: It passes over the objects and lists of up to two levels on its way, so that most need one call.
+_UP_TO_BRACKET = re.compile(
+    rf"(?:{_INNER}|[\[{{](?:{_INNER}|[\[{{](?:{_INNER})*+[\]}}])*+[\]}}])*+([\[\]{{}}])"
+)
 _STRING_OR_COMMENT = re.compile(rf"{_STRING}|({_COMMENT})")
 _NEEDLESS_BREAK = re.compile(rf"{re.escape(_BREAK)}({_TRAILING})?[ \t]*(?=[\r\n])")
 _LAST_COMMA = re.compile(rf"{_COMMA}(?={_SPACE}[\]}}])")

@@ -30,37 +30,48 @@ def merge_data(
     language: type[Entry], base: list[str] | None, ours: list[str], theirs: list[str], merge_text: TextMerge
 ) -> list[Region] | None:
     """None where there is no base and a side does not parse. `merge_text` merges a string of many lines."""
-    newline = next((line[len(bare(line)) :] for line in theirs + ours), "\n")
+    newline = next((line[len(bare(line)) :] for line in theirs[:1] + ours[:1]), "\n")
 
-    def parsed(lines: list[str]) -> Entry:
-        return language("".join(lines), newline)
+    def parsed(text: str) -> Entry:
+        return language(text, newline)
 
     base = base and with_known_values(base, ours + theirs)
-    with suppress(ValueError, RecursionError):
-        mine, new = parsed(ours), parsed(theirs)
-        lines, is_doubtful = repaired(base or [], ours, theirs, mine, new)
-        old = None if base is None else parsed(lines)
-        if old and lines is not base and base:
-            _ = old.meaning  # Raises ValueError if the repair did not make it parse.
-        regions = _Merge(base is not None, merge_text).entry((), old, mine, new)
-        if clashes(regions):
-            return rewritten(regions, lambda pieces: split_lines("".join(pieces)))
-        if not is_doubtful:
-            merged = split_lines(language.finished("".join(settle(regions))))
-            # The plain merge is what people expect. It is wrong if it puts a line into another table.
-            plain = [] if base is None else three_way(base, ours, theirs, "strict")
-            with suppress(ValueError):
-                is_other = plain and not clashes(plain) and settle(plain) != merged
-                if is_other and _unordered(parsed(settle(plain)).meaning) == _unordered(
-                    parsed(merged).meaning
-                ):
-                    return plain
-            return [merged]
+    try:
+        regions = _by_keys(base, ours, theirs, parsed, merge_text)
+    except (ValueError, RecursionError):
+        regions = None
+    if regions is None:
+        return None if base is None else _by_lines_alone(base, ours, theirs)
+    if clashes(regions):
+        return rewritten(regions, lambda pieces: split_lines("".join(pieces)))
+    merged = language.finished("".join(settle(regions)))
+    # The plain merge is what people expect. It is wrong if it doubles a key, or puts one into another table.
+    if base is not None and not clashes(plain := three_way(base, ours, theirs, "strict")):
+        with suppress(ValueError, RecursionError):
+            text = "".join(settle(plain))
+            if text == merged or _unordered(parsed(text).meaning) == _unordered(parsed(merged).meaning):
+                return plain
+    return [split_lines(merged)]
+
+
+def _by_keys(
+    base: list[str] | None, ours: list[str], theirs: list[str], parsed: Callable[[str], Entry], merge_text: TextMerge
+) -> list[Region] | None:
+    """None if it finds no clash, but the base's stand-ins may hide one."""
+    mine, new = parsed("".join(ours)), parsed("".join(theirs))
     if base is None:
-        return None
-    if any(map(is_stand_in, base)) and not (keeps_order(base, ours) and keeps_order(base, theirs)):
-        return three_way(base, ours, theirs, "none")
-    return three_way(base, ours, theirs, "lenient")
+        return _Merge(False, merge_text).entry((), None, mine, new)
+    lines, is_doubtful = repaired(base, ours, theirs, mine, new)
+    old = parsed("".join(lines))
+    if lines is not base:
+        _ = old.meaning  # Raises ValueError if the repair did not make it parse.
+    regions = _Merge(True, merge_text).entry((), old, mine, new)
+    return None if is_doubtful and not clashes(regions) else regions
+
+
+def _by_lines_alone(base: list[str], ours: list[str], theirs: list[str]) -> list[Region]:
+    is_unsure = any(map(is_stand_in, base)) and not (keeps_order(base, ours) and keeps_order(base, theirs))
+    return three_way(base, ours, theirs, "none" if is_unsure else "lenient")
 
 
 def _unordered(meaning: Hashable) -> Hashable:

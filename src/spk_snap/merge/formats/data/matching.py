@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from spk_snap import thresholds
-from spk_snap.text.diff import diff, matches
+from spk_snap.text.diff import diff, kept_by, matches
 
 from ..words import bag, likeness
 from .entries import KEYS, Entry
@@ -69,8 +69,8 @@ def identified(base: Entry | None, ours: Entry, theirs: Entry, is_set: bool) -> 
 
 def _find_kept(base: Side, side: Side) -> None:
     """The parts that stayed in their place, and then those that moved."""
-    side.identities = {row: at for at, row in matches(base.labels, side.labels)}
     changes = diff(base.labels, side.labels)
+    side.identities = {row: at for at, row in kept_by(changes, len(base.labels), len(side.labels))}
     away: dict[Hashable, list[int]] = {}
     for change in changes:
         for at in range(change.start, change.end):

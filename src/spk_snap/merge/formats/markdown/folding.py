@@ -1,13 +1,13 @@
 """Hiding the sections that nobody changed, so that the cost of a merge follows the size of the changes."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from spk_snap.text.diff import Change, diff
-from spk_snap.text.lines import bare_lines
+from spk_snap.text.lines import comparable
 
 from ..lines import Clash, Region, rewritten
-from .plain import places
+from .plain import Places
 
 _REACH = 200  # lines around a change that stay in view, if no heading is nearer
 
@@ -16,8 +16,8 @@ class Folded:
     """The three versions, with one line in the place of each stretch that is hidden."""
 
     def __init__(self, base: list[str], ours: list[str], theirs: list[str]) -> None:
-        old = bare_lines(base)
-        changes = diff(old, bare_lines(ours)), diff(old, bare_lines(theirs))
+        old, mine, new = comparable(base, ours, theirs)
+        changes = diff(old, mine), diff(old, new)
         self._hidden: dict[str, list[str]] = {}
         #: After each fold: the row in the folded ours, and how many lines are hidden above that.
         self._shifts = [(0, 0)]
@@ -56,23 +56,19 @@ def _row(at: int, changes: list[Change]) -> int:
 
 def _stretches(base: list[str], changes: list[Change]) -> Iterator[tuple[int, int, int]]:
     """The rows to hide, and the level of the highest heading among them, or 0."""
-    found = places(base)
-    fences, levels = (
-        [each.fence for each in found],
-        {at: each.level for at, each in enumerate(found) if each.level},
-    )
-    start = 0
+    places, start = Places(base), 0
     for change in [*changes, Change(len(base), 0, 0, 0)]:
         rows = range(start + 1, change.start - 1)
-        headings = [at for at in rows if at in levels]
+        headings = places.headings[
+            bisect_left(places.headings, rows.start) : bisect_left(places.headings, rows.stop)
+        ]
         first = min([*headings[:1], rows.start + _REACH])
         last = max([*headings[-1:], rows.stop - _REACH])
-        # A fence is hidden whole, or only lines within it are.
-        if first < last and fences[first] != fences[last]:
-            first = next((at for at in range(first, last) if not fences[at]), last)
-            last = next((at for at in range(last, first, -1) if not fences[at]), first)
-        while first < last and not base[last - 1].strip():
+        # A fence is hidden whole or not at all.
+        while first < last and places.is_fenced(first):
+            first += 1
+        while first < last and (places.is_fenced(last) or not base[last - 1].strip()):
             last -= 1
         if last - first > 1:
-            yield first, last, min((levels[at] for at in headings if first <= at < last), default=0)
+            yield first, last, min((places.level(at) for at in headings if first <= at < last), default=0)
         start = max(start, change.end)

@@ -2,12 +2,15 @@
 
 import re
 from functools import cache
+from typing import TYPE_CHECKING
 
 import msgspec
-from markdown_it import MarkdownIt
 
 from spk_snap.text import front_matter
 from spk_snap.text.lines import bare
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 # Depths. A heading's is its level; other lines lie deeper, the more so the further they are indented.
 TEXT = 10
@@ -115,6 +118,8 @@ def _indent(text: str) -> int:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # Slow to load, and a plain merge does without it.
+
     # Prompts indent prose and fences freely, so indentation alone does not make code.
     return MarkdownIt("commonmark").enable("table").disable(["inline", "code", "reference"])

@@ -1,6 +1,7 @@
 """The check of structure that a clean line merge of Markdown must pass. It needs no parser."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import pairwise
@@ -12,6 +13,8 @@ from spk_snap.text.hashed import gist
 from ..words import turns
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)$")
+_LISTED = re.compile(r"[-*+] |\d+[.)] |\s")
+_LONGEST_LIST = 50  # lines that are searched for its lead-in
 _STEP = re.compile(r"^( *)(\d+)[.)] ", re.MULTILINE)
 _HEADING = re.compile(r"#{1,6}(?= )")
 #: A table's first cell, a bold label that begins a line, or the name of a link's target.
@@ -19,27 +22,46 @@ _LABEL = re.compile(r"\s*(?:\|([^|]*)\||(?:[-*+] +|\d+\. +)?\*\*([^*]+)(?::\*\*|
 
 
 class Place(NamedTuple):
-    heading: str = ""  # the last one above the line
-    fence: str = ""  # the mark of the fence that is open above the line
-    lead_in: str = ""  # the last line above it that introduces a list
-    level: int = 0  # if the line is a heading
+    heading: str  # the last one above the line
+    is_fenced: bool
+    level: int  # if the line is a heading
+    lead_in: str  # the label above its list
 
 
-def places(lines: list[str]) -> list[Place]:
-    found, place = [], Place()
-    for line in lines:
-        found.append(place)
-        if ("```" in line or "~~~" in line) and (fence := _FENCE.match(line)):
-            closes = fence[1].startswith(place.fence) and not fence[2].strip()
-            place = place._replace(fence=fence[1] if not place.fence else "" if closes else place.fence)
-        elif place.fence:
-            continue
-        elif line.startswith("#") and (heading := _HEADING.match(line)):
-            found[-1], place = place._replace(level=len(heading[0])), Place(line.strip())
-        elif not line.startswith(("- ", "* ", " ", "\r", "\n")) and not line[:1].isdigit():
-            is_label = len(line) < thresholds.LABEL_CHARACTERS and line.rstrip("*\r\n").endswith(":")
-            place = Place(place.heading, "", line * is_label) if is_label or place.lead_in else place
-    return found
+class Places:
+    """Where the fences and headings of a text are."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+        #: The rows that open and close a fence, in turn.
+        self._fences: list[int] = []
+        opened = ""
+        for at in [at for at, line in enumerate(lines) if "```" in line or "~~~" in line]:
+            fence = _FENCE.match(lines[at])
+            if fence and (not opened or (fence[1].startswith(opened) and not fence[2].strip())):
+                opened = "" if opened else fence[1]
+                self._fences.append(at)
+        self.headings = [
+            at
+            for at, line in enumerate(lines)
+            if line[0] == "#" and _HEADING.match(line) and not self.is_fenced(at)
+        ]
+
+    def is_fenced(self, at: int) -> bool:
+        """Whether a fence is open above this row."""
+        return bisect_left(self._fences, at) % 2 == 1
+
+    def level(self, at: int) -> int:
+        return self.lines[at].index(" ")
+
+    def of(self, at: int) -> Place:
+        above = bisect_left(self.headings, at)
+        heading = self.lines[self.headings[above - 1]].strip() if above else ""
+        level = self.level(at) if self.headings[above : above + 1] == [at] else 0
+        rows = range(at, max(at - _LONGEST_LIST, -1), -1)
+        lead_in = next((self.lines[row] for row in rows if not _LISTED.match(self.lines[row])), "").strip()
+        is_label = len(lead_in) < thresholds.LABEL_CHARACTERS and lead_in.rstrip("*").endswith(":")
+        return Place(heading, self.is_fenced(at), level, lead_in if is_label else "")
 
 
 def names(text: str, parent: str, level: int) -> Iterator[Hashable]:
@@ -56,12 +78,9 @@ def names(text: str, parent: str, level: int) -> Iterator[Hashable]:
 def is_sound(base: list[str], ours: list[str], theirs: list[str], merged: list[str]) -> bool:
     """Whether each new line is there once and means what it did, and none that was deleted is back."""
     shipped = set(base)
-    mine, new, result = (
-        [(line, place) for line, place in zip(lines, places(lines), strict=True) if line not in shipped]
-        for lines in (ours, theirs, merged)
-    )
+    mine, new, result = (_added(lines, shipped) for lines in (ours, theirs, merged))
     ours_named, theirs_named, named = (
-        Counter(name for line, at in added if not at.fence for name in names(line, at.heading, at.level))
+        Counter(name for line, at in added if not at.is_fenced for name in names(line, at.heading, at.level))
         for added in (mine, new, result)
     )
     return (
@@ -73,22 +92,27 @@ def is_sound(base: list[str], ours: list[str], theirs: list[str], merged: list[s
     )
 
 
+def _added(lines: list[str], shipped: set[str]) -> list[tuple[str, Place]]:
+    places = Places(lines)
+    return [(line, places.of(at)) for at, line in enumerate(lines) if line not in shipped]
+
+
 def _are_in_place(
     added: list[tuple[str, Place]], result: list[tuple[str, Place]], others: set[str], merged: list[str]
 ) -> bool:
     """Whether the lines that one side added are as much code as they were, and under the same heading."""
-    wanted = dict(added)
+    wanted, headings = dict(added), set[str]()
     counts = Counter(line for line, _ in result)
-    headings = {line.strip() for line in merged if line.startswith("#")}
     for line, place in result:
         own = wanted.get(line)
-        if own is None or own.level or own.fence or counts[line] > 1 or not gist(line):
+        if own is None or own.level or own.is_fenced or counts[line] > 1 or not gist(line):
             continue
-        if place.fence or (
+        if place.is_fenced or (
             own.lead_in and place.lead_in.strip() in others and turns(own.lead_in, place.lead_in)
         ):
             return False
         if own.heading and place.heading != own.heading:
+            headings = headings or {each.strip() for each in merged if each[0] == "#"}
             is_renamed = own.heading not in headings and place.heading in others
             # A section may be divided into subsections, or lose them.
             is_nested = place.heading.split()[:1] != own.heading.split()[:1] and (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spk_snap.kits.kit import all_kits
 
 from .outline import outline
-from .plain import places
+from .plain import Places
 
 _EDGES = {"START": True, "BEGIN": True, "END": False}
 
@@ -28,8 +28,9 @@ def blocks(lines: list[str]) -> dict[BlockKey, slice]:
     found: dict[BlockKey, slice] = {}
     seen: Counter[str] = Counter()
     opened: tuple[str, int] | None = None
-    for at, place in enumerate(places(lines)):
-        if not place.fence and (marker := _marker(lines[at])):
+    places = Places(lines)
+    for at, line in enumerate(lines):
+        if (marker := _marker(line)) and not places.is_fenced(at):
             kit, opens = marker
             if not opens and opened and opened[0] == kit:
                 found[kit, seen[kit]] = slice(opened[1], at + 1)
