@@ -1,8 +1,6 @@
 import random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from spk_snap.merge.formats import Hunk, Merged, has_markers, marked, merge
 
@@ -81,9 +79,12 @@ def test_an_edit_follows_a_section_that_upstream_moved():
     assert result == Merged((b + "## A\nmine\n2\nnew\n\n").encode(), None, [])
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=400)
-@given(st.integers(0, 2**32), st.booleans())
-def test_no_line_of_the_users_is_dropped(seed, has_base):
+@pytest.mark.parametrize("has_base", [False, True])
+def test_no_line_of_the_users_is_dropped(has_base):
+    assert sum(is_clean_and_drops_nothing(seed, has_base) for seed in range(200)) > 50
+
+
+def is_clean_and_drops_nothing(seed, has_base):
     rng = random.Random(seed)
 
     def edited(parts, owner):
@@ -116,3 +117,4 @@ def test_no_line_of_the_users_is_dropped(seed, has_base):
     assert "\0" not in reported
     sides = base.encode() if has_base else None, ours.encode(), theirs.encode()
     assert has_markers(marked("CLAUDE.md", "instructions", *sides)) == bool(result.conflict)
+    return not result.conflict

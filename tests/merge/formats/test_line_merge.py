@@ -65,9 +65,13 @@ def test_agrees_with_git(tmp_path_factory, sides):
         assert merge("a.sh", "script", *sides).conflict
 
 
-@seeded
-@given(versions())
-def test_no_new_line_is_lost(sides):
+def test_no_new_line_is_lost():
+    merges = []
+    seeded(given(versions())(lambda sides: merges.append(is_clean_and_loses_nothing(sides))))()
+    assert sum(merges) > len(merges) / 4
+
+
+def is_clean_and_loses_nothing(sides):
     _, ours, theirs = sides
     result = merge("a.txt", "prose", *sides)
     live = result.data.splitlines()
@@ -75,6 +79,7 @@ def test_no_new_line_is_lost(sides):
     reported = live + "".join(hunk.theirs for hunk in result.hunks).encode().split()
     assert all(line in reported for line in theirs.split() if line.startswith(b"theirs"))
     assert has_markers(marked("a.txt", "prose", *sides)) == bool(result.conflict)
+    return not result.conflict
 
 
 @seeded

@@ -4,13 +4,18 @@ import json
 import random
 import re
 import tomllib
-from itertools import count
+from itertools import count, pairwise
 
 import pytest
 import yaml
 from support.merging import hashed, merged
 
+from spk_snap.text.diff import diff
+
 SEEDS = range(120)
+#: A sign after a word makes another word of it.
+WORD = r"\w+x[#*%]*"
+REPEATED = "- again\n"
 
 
 class Writer:
@@ -32,6 +37,7 @@ class Writer:
 
     def section(self, owner):
         blocks = [self.block(owner) for _ in range(self.rng.randint(1, 4))]
+        blocks.insert(self.rng.randint(0, len(blocks)), REPEATED)
         return [f"\n{'#' * self.rng.choice([2, 2, 3])} {self.word(owner)}\n\n", *blocks]
 
     def edited(self, document, owner):
@@ -39,11 +45,14 @@ class Writer:
         for _ in range(rng.randint(1, 4)):
             section = rng.choice(document)
             at, what = rng.randint(1, len(section)), rng.random()
-            if what < 0.35:
-                section.insert(at, self.block(owner))
-            elif what < 0.7 and at < len(section):
-                old = rng.choice(re.findall(r"\w+x", section[at]))
-                section[at] = section[at].replace(old, rng.choice(["", old + " "]) + self.word(owner))
+            if what < 0.3:
+                section.insert(at, rng.choice([self.block(owner), self.block(owner), REPEATED]))
+            elif what < 0.6 and (words := re.findall(WORD, "".join(section[at : at + 1]))):
+                old = rng.choice(words)
+                new = rng.choice([self.word(owner), f"{old} {self.word(owner)}", old + rng.choice("#*%")])
+                section[at] = re.sub(rf"\b{re.escape(old)}", new, section[at])
+            elif what < 0.7:
+                section[at : at + 2] = reversed(section[at : at + 2])
             elif what < 0.8:
                 del section[at : at + 1]
             elif what < 0.9:
@@ -68,7 +77,7 @@ def headings(text):
     for line in text.splitlines():
         fenced ^= line == "```"
         heading = line if line.startswith("#") else heading
-        found |= dict.fromkeys(re.findall(r"\w+x", line), (heading, fenced))
+        found |= dict.fromkeys(re.findall(WORD, line), (heading, fenced))
     return found
 
 
@@ -79,10 +88,10 @@ def test_markdown_keeps_each_word_once_and_under_its_heading(from_hashes):
         base, ours, theirs = markdown(seed)
         result = merged("a.md", hashed("a.md", base, ours, theirs) if from_hashes else base, ours, theirs)
         live = result.data.decode()
-        words, old, mine, new = re.findall(r"\w+x", live), headings(base), headings(ours), headings(theirs)
+        words, old, mine, new = re.findall(WORD, live), headings(base), headings(ours), headings(theirs)
         assert len(words) == len(set(words)), seed
         assert mine.keys() - old.keys() <= set(words), seed
-        offered = re.findall(r"\w+x", "".join(hunk.theirs for hunk in result.hunks))
+        offered = re.findall(WORD, "".join(hunk.theirs for hunk in result.hunks))
         assert new.keys() - old.keys() <= {*words, *offered}, seed
         if not result.conflict:
             merges += 1
@@ -90,7 +99,20 @@ def test_markdown_keeps_each_word_once_and_under_its_heading(from_hashes):
             assert all(at == (mine | new)[word] for word, at in headings(live).items() if word not in old), (
                 seed
             )
+            assert_order_and_repeats(*(re.findall(f"{WORD}|again", x) for x in (base, ours, theirs, live)))
     assert merges > len(SEEDS) / 2
+
+
+def assert_order_and_repeats(base, ours, theirs, result):
+    """Two neighbours that one side swapped are swapped, and "again" is there as often as the sides say."""
+    for side in (ours, theirs):
+        kept = [word for word in side if word != "again" and all(word in x for x in (base, ours, theirs))]
+        for first, second in pairwise(kept):
+            assert base.index(first) < base.index(second) or result.index(first) < result.index(second)
+    mine, new, merged_change = (each.count("again") - base.count("again") for each in (ours, theirs, result))
+    # What both sides added, or both removed, may have been one and the same line.
+    removed = (sum(base[at:end].count("again") for at, end, *_ in diff(base, side)) for side in (ours, theirs))
+    assert min(mine, new, mine + new) <= merged_change <= max(mine, new, mine + new + min(removed))
 
 
 def table(writer, owner, depth=0):
@@ -157,19 +179,25 @@ def modelled(base, ours, theirs):
 
 @pytest.mark.parametrize("path", FORMATS)
 def test_data_parses_with_each_key_in_its_table_and_each_comment_kept(path):
+    merges = 0
     for seed in SEEDS:
         values, texts = data(path, seed)
-        live = merged(path, *texts, kind="settings").data.decode()
+        result = merged(path, *texts, kind="settings")
+        live, merges = result.data.decode(), merges + (not result.conflict)
         assert FORMATS[path][1](live) == modelled(*values), seed
         assert sorted(re.findall(r"note\w+", live)) == sorted(re.findall(r"note\w+", texts[1])), seed
+    assert merges > len(SEEDS) / 2
 
 
 @pytest.mark.parametrize("path", FORMATS)
 def test_data_from_hashes_merges_rightly_or_conflicts(path):
+    merges = 0
     for seed in SEEDS:
         values, (base, ours, theirs) = data(path, seed)
         result = merged(path, hashed(path, base, ours, theirs), ours, theirs, kind="settings")
         assert result.conflict or FORMATS[path][1](result.data.decode()) == modelled(*values), seed
+        merges += not result.conflict
+    assert merges > len(SEEDS) / 4
 
 
 @pytest.mark.parametrize("path", ["a.md", "a.py", *FORMATS])
@@ -179,3 +207,30 @@ def test_when_one_side_changed_nothing_the_result_is_the_others_bytes(path):
         for kind in ("prose", "settings") if path in FORMATS else ("prose", "script", "instructions"):
             assert merged(path, base, base, other, kind=kind).data.decode() == other, seed
             assert merged(path, base, other, base, kind=kind).data.decode() == other, seed
+
+
+@pytest.mark.parametrize("path", ["a.yml", "a.json"])
+def test_a_list_keeps_each_element_its_sign_and_a_new_order(path):
+    write, load, _ = FORMATS[path]
+    merges = 0
+    for seed in SEEDS:
+        writer = Writer(seed)
+        rng, base = writer.rng, [writer.rng.choice([writer.word("b")] * 3 + ["again"]) for _ in range(9)]
+        ours, theirs = list(base), list(base)
+        for side, owner in (ours, "u"), (theirs, "t"), (ours, "u"), (theirs, "t"):
+            at = rng.randrange(len(side) - 1)
+            one, two = side[at : at + 2]
+            signed = one if one == "again" else one + "#"
+            side[at : at + 2] = rng.choice(
+                [[two, one], [two], [signed, two], [one, writer.word(owner), two], [one, "again", two]]
+            )
+        result = merged(path, *(write({"steps": each}, 2) for each in (base, ours, theirs)))
+        live = load(result.data.decode())["steps"]
+        words = [word for word in live if word != "again"]
+        assert len(words) == len(set(words)) and set(ours) - set(base) <= set(live), seed
+        if not result.conflict:
+            merges += 1
+            gone = set(base) - (set(ours) & set(theirs))
+            assert set(words) == {*ours, *theirs} - gone - {"again"}, seed
+            assert_order_and_repeats(base, ours, theirs, live)
+    assert merges > len(SEEDS) / 2

@@ -126,6 +126,16 @@ CLASHES = {
     "an item is replaced twice": ("a.json", json_items("a", "b"), json_items("a", "c"), json_items("a", "d")),
     "an item that is a table": ("a.yml", items("port: 1"), items("port: 2"), items("port: 3")),
     "a tag on what upstream changed": ("a.yml", "a:\n  - x\n", "a: !reset\n  - x\n", "a:\n  - y\n"),
+    "neighbouring lines of a step's script": (
+        "a.yml",
+        *(f"run: |\n  go {a}\n  do {b}\n" for a, b in ("11", "21", "12")),
+    ),
+    "a line in a diagram that is drawn anew": (
+        "a.md",
+        "```\n|a|\n```\n",
+        "```\n|a|\n|b|\n```\n",
+        "```\n| a |\n```\n",
+    ),
     "two new orders": ("a.yml", items(*"abc"), items(*"bac"), items(*"acb")),
     "rows with one first cell": (
         "a.md",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spk_snap.cli.hunks import by_urgency, show_resolved
-from spk_snap.cli.terminal import ask, can_ask, err, out
+from spk_snap.cli.terminal import Cancelled, ask, can_ask, err, out
 from spk_snap.project import Project
 from spk_snap.reporter import count
 
@@ -29,7 +29,7 @@ def run(project: Project, paths: Sequence[str]) -> bool:
         Walk(project, conflicts).run()
     except KeyboardInterrupt:
         err("No file was changed. What you decided is kept for the next: spk-snap resolve")
-        raise
+        raise Cancelled from None
     plan = project.resolve_all(paths=[conflict.path for conflict in conflicts])
     show_resolved(plan)
     if left := len(conflicts) - len(plan.resolved):

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from spk_snap import thresholds
 from spk_snap.text.diff import diff, matches
 from spk_snap.text.normal.markdown import MARKDOWN
 
@@ -151,6 +152,6 @@ def _entangled(edits: list[_Edit], old: list[str], ends: list[bool]) -> bool:
         if any(_TURNING.search(" ".join(old[edit.start : edit.end] + edit.words)) for edit in inside):
             return True
         gone = (sum(edit.end - edit.start for edit in inside if edit.ours == ours) for ours in (True, False))
-        if max(gone) > max(1, sizes[number] / 3):
+        if max(gone) > max(1, sizes[number] * thresholds.REWORDED_SENTENCE_SHARE):
             return True
     return False

@@ -4,12 +4,9 @@ import random
 import re
 
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
 
 from spk_snap.merge.formats import Hunk, Merged, add_to_settings, has_markers, marked, merge
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/")
 MISSING = object()
 
@@ -148,16 +145,20 @@ def with_sorted_set(table):
     return table | {"plugin": sorted(table["plugin"])} if "plugin" in table else table
 
 
-@seeded
-@given(st.integers(0, 2**32), st.sampled_from([None, "ours", "theirs"]))
-def test_no_key_or_comment_is_dropped(seed, prefer):
+@pytest.mark.parametrize("prefer", [None, "ours", "theirs"])
+def test_no_key_or_comment_is_dropped(prefer):
+    assert sum(is_clean_and_drops_nothing(seed, prefer) for seed in range(150)) > 50
+
+
+def is_clean_and_drops_nothing(seed, prefer):
     rng = random.Random(seed)
     base, theirs = random_object(rng), random_object(rng)
     ours = {key: value for key, value in base.items() if rng.random() < 0.8}
     ours |= random_object(rng) if rng.random() < 0.6 else {}
     source = written(rng, ours)
     sides = json.dumps(base).encode() if prefer else None, source.encode(), written(rng, theirs).encode()
-    assume(sides[0] != sides[1])  # An unedited file simply becomes the new one.
+    if sides[0] == sides[1]:  # An unedited file simply becomes the new one.
+        return False
     result = merged(*sides, prefer)
     live = result.data.decode()
     upstreams = COMMENT.findall(sides[2].decode())
@@ -169,3 +170,4 @@ def test_no_key_or_comment_is_dropped(seed, prefer):
     assert value == json.loads(json.dumps(expected), object_hook=with_sorted_set)
     assert result.conflict in (None, "both changed the same setting")
     assert has_markers(marked("settings.json", "settings", *sides)) == bool(result.conflict)
+    return not result.conflict

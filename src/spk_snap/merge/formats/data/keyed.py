@@ -13,6 +13,7 @@ from spk_snap.text.lines import bare, split_lines
 
 from ..lines import Clash, Region, clashes, placed, rewritten, settle, three_way
 from ..model import REORDERED
+from ..scripts import merge_script
 from ..words import merge_words
 from .entries import KEYS, Entry, indented
 from .matching import Side, identified, is_version_of, order, title
@@ -21,9 +22,11 @@ from .repair import keeps_order, repaired
 TextMerge = Callable[[list[str], list[str], list[str]], list[Region]]
 Path = tuple[str, ...]
 
+# The keys whose strings are code, where neighbouring lines depend on each other. Other strings are prose.
+_CODE = ("run", "script", "command", "cmd", "shell", "code")
 # A list is one value if each element depends on the others: a command line, or a row of numbers.
 _COMMAND_LINES = ("args", "command")
-_POSITIONAL = re.compile(r"""\s*(?:- +)?(?:["']?--?[a-zA-Z]|-?[\d.]+\s*(?:\0|$))""")
+_POSITIONAL = re.compile(r"""\s*(?:- +)?(?:["']?--?[a-zA-Z]|-?[\d.]+\s*(?:[\0#/]|$))""")
 
 
 def merge_data(
@@ -55,7 +58,11 @@ def merge_data(
 
 
 def _by_keys(
-    base: list[str] | None, ours: list[str], theirs: list[str], parsed: Callable[[str], Entry], merge_text: TextMerge
+    base: list[str] | None,
+    ours: list[str],
+    theirs: list[str],
+    parsed: Callable[[str], Entry],
+    merge_text: TextMerge,
 ) -> list[Region] | None:
     """None if it finds no clash, but the base's stand-ins may hide one."""
     mine, new = parsed("".join(ours)), parsed("".join(theirs))
@@ -155,7 +162,8 @@ class _Merge(NamedTuple):
         # Escapes mean something else between other quotes.
         if yours[0] != upstream[0] and any("\\" in line for line in set(other.lines) - set(old.lines)):
             return None
-        regions = placed(self.merge_text(old.lines, mine.lines, new.lines), ours.at + 1, _named(path))
+        merge = merge_script if ours.name.rpartition("_")[2] in _CODE else self.merge_text
+        regions = placed(merge(old.lines, mine.lines, new.lines), ours.at + 1, _named(path))
         inner = rewritten(regions, lambda lines: indented(lines, frame.margin))
         return [[ours.gap, frame.opening], *inner, [frame.closing]]
 

@@ -59,6 +59,8 @@ def identified(base: Entry | None, ours: Entry, theirs: Entry, is_set: bool) -> 
         _find_kept(old, side)
     for side in (mine, new):
         _find_edited(old, side)
+    _find_same_edits(old, mine, new)
+    _find_same_edits(old, new, mine)
     _find_replaced(old, mine, new)
     for side in (mine, new):
         _name_added(side)
@@ -101,6 +103,15 @@ def _find_edited(base: Side, side: Side) -> None:
         if at not in taken and row not in side.identities:
             side.identities[row] = at
             taken.add(at)
+
+
+def _find_same_edits(base: Side, side: Side, other: Side) -> None:
+    """An element that both sides changed in the same way, although `side` also moved it."""
+    gone = set(side.gone(base))
+    edited = {other.labels[row]: at for row, at in other.identities.items() if at in gone}
+    for row in side.parsed:
+        if row not in side.identities and side.labels[row] in edited:
+            side.identities[row] = edited.pop(side.labels[row])
 
 
 def _find_replaced(base: Side, ours: Side, theirs: Side) -> None:

@@ -48,13 +48,13 @@ class YamlEntry(Entry):
         self.column = indentation(body)
         if self.parent is None:
             if not (first := _FIRST_CONTENT.search(body)):
-                self.parts, self.tail = _pieces(body, 0, is_list=False)
+                self.shape, (self.parts, self.tail) = "table", _pieces(body, 0, is_list=False)
             elif body.find("\n---", first.start()) >= 0 or not self._cut(body):
                 raise ValueError("not one table or list")
-            self.shape = "table"
         elif _COMMENT.fullmatch(body):
             self.shape = "comment"
-        elif dash := _ELEMENT.match(body):
+        elif self.parent.shape == "list":
+            dash = matched(_ELEMENT, body)
             self.value_at = dash.end()
             if _MEMBER.match(body, dash.end()):
                 self.is_dashed = self._cut(body.replace("-", " ", 1))

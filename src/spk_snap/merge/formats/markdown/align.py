@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spk_snap.text.diff import Change, diff, matches
+from spk_snap import thresholds
+from spk_snap.text.diff import Change, diff, kept_by, matches
 from spk_snap.text.hashed import NO_GIST, hashes_of
 
 from ..words import bag, likeness
 from .outline import Line
 
-_ALIKE = 0.5
 _MOST_PAIRS = 10_000  # that are compared in one change
 
 
@@ -36,8 +36,9 @@ class Alignment(NamedTuple):
 def align(base: list[Line], side: list[Line]) -> Alignment:
     old, new = [line.text for line in base], [line.text for line in side]
     edits: list[Edit] = []
-    place = dict(matches(old, new))
-    for change in diff(old, new):
+    changes = diff(old, new)
+    place = dict(kept_by(changes, len(old), len(new)))
+    for change in changes:
         pairs = list(_same_lines(old, side, change))
         place.update(pairs)
         for between, (i, j) in zip(_between(change, pairs), [*pairs, (-1, -1)], strict=True):
@@ -86,12 +87,12 @@ def _alike(old: list[str], side: list[Line], change: Change) -> list[tuple[int, 
         for n, j in enumerate(columns):
             score = likeness(words, bags[n])
             if side[j].is_heading != old[i].startswith("#") and not side[j].code:
-                score -= 0.2
+                score = 0
             elif side[j].is_heading and i - rows[0] == n == 0:
-                score = max(score, _ALIKE)  # a heading that was renamed
+                score = max(score, thresholds.SAME_ITEM_SHARE)  # a heading that was renamed
             elif side[j].text.lstrip()[:3] == old[i].lstrip()[:3] == "```":
-                score = _ALIKE
+                score = thresholds.SAME_ITEM_SHARE
             best[n + 1] = max(best[n], above[n + 1], key=lambda each: each[0])
-            if score >= _ALIKE and above[n][0] + score > best[n + 1][0]:
+            if score >= thresholds.SAME_ITEM_SHARE and above[n][0] + score > best[n + 1][0]:
                 best[n + 1] = above[n][0] + score, (*above[n][1], (i, j))
     return list(best[-1][1])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from spk_snap import thresholds
 from spk_snap.text import front_matter
 from spk_snap.text.lines import bare
 
@@ -19,7 +20,6 @@ _CODE = 100_000
 
 #: Prompts put fences and lists right below tags such as <step>, where CommonMark would see only HTML.
 _TAG = re.compile(r"^([ \t]*)<(?!!--)", re.MULTILINE)
-_WRAPPED = 60  # a shorter line was not broken for its length
 
 
 class Line(msgspec.Struct):
@@ -109,7 +109,9 @@ def _mark(block: str, tag: str, first: Line, rest: list[Line]) -> None:
         if block in ("paragraph_open", "html_block"):
             unfinished = " " in above.text.strip() and not above.text.rstrip().endswith((*".:!?>",))
             start = line.text.lstrip()[0]
-            wrapped = len(above.text) > _WRAPPED and (start.isalnum() or start in '`"(')
+            wrapped = len(above.text) > thresholds.WRAPPED_LINE_CHARACTERS and (
+                start.isalnum() or start in '`"('
+            )
             line.runs_on = unfinished and (start.islower() or wrapped)
 
 

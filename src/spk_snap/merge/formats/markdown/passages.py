@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from spk_snap import thresholds
 from spk_snap.text.diff import is_subsequence
 from spk_snap.text.hashed import gist, is_stand_in
 from spk_snap.text.normal.markdown import MARKDOWN
@@ -12,6 +13,8 @@ from spk_snap.text.normal.markdown import MARKDOWN
 from ..words import bag, likeness, merge_words
 from .align import Edit, align
 from .outline import Line
+
+_MOST_COMPARED = 100  # lines of each side's addition
 
 
 class Piece(NamedTuple):
@@ -99,8 +102,12 @@ class Versions:
         above = group[1 - side][-1] if group[1 - side] else None
         if above is None or above.end != edit.start:
             return tied and not self._keeps_words(edit, side)
-        if self._keeps_words(edit, side) or self._keeps_words(above, 1 - side):
-            return False
+        for kept, by, other in ((edit, side, above), (above, 1 - side, edit)):
+            # In code, a new line may have to be laid out like the lines around it, as in a diagram.
+            line = self._first(kept, by)
+            is_layout = other.inserts and line.is_fenced and not line.text.lstrip().startswith(("```", "~~~"))
+            if self._keeps_words(kept, by) and not is_layout:
+                return False
         below = (self.ours if side else self.theirs)[above.new_end]
         if tied or below.runs_on or below.is_fenced:
             return True
@@ -192,9 +199,12 @@ class Versions:
 
 
 def _resemble(ours: list[str], theirs: list[str]) -> bool:
-    mine, new = ([words for line in side if (words := bag(line))] for side in (ours, theirs))
-    if not {tuple(words) for words in mine}.isdisjoint(map(tuple, new)):
-        return True
-    return any(
-        a.total() > 4 and b.total() > 4 and likeness(a, b) > 0.75 for a in mine[:100] for b in new[:100]
+    """Whether two additions have a line with the same words, or a long one with nearly the same."""
+    mine, new = ({tuple(bag(line)) for line in side} - {()} for side in (ours, theirs))
+    long_mine, long_new = (
+        [bag(line) for line in side if len(gist(line)) >= thresholds.TELLING_LINE_LETTERS][:_MOST_COMPARED]
+        for side in (ours, theirs)
+    )
+    return bool(mine & new) or any(
+        likeness(a, b) > thresholds.SAME_ADDITION_SHARE for a in long_mine for b in long_new
     )
