@@ -16,8 +16,8 @@ from support.sandbox import CONSTITUTION, SPK_SNAP, M, T
 from spk_snap.agents import calls, tools, wire
 from spk_snap.agents.server import build
 
-READERS = {"checkpoint_list", "diff", "show", "log", "status", "conflicts", "edits"}
-DESTROYERS = {"checkpoint_restore", "checkpoint_delete", "resolve", "carry"}
+READERS = {"checkpoint_list", "diff", "show", "log", "status", "conflicts", "edits", "doctor"}
+DESTROYERS = {"checkpoint_restore", "checkpoint_delete", "resolve", "carry", "doctor_fix"}
 
 
 class Session:
@@ -108,9 +108,11 @@ def test_the_tools_and_their_arguments_are_a_contract(call):
         "checkpoint_delete": ["name", "confirm"],
         "diff": ["old", "new", "path"],
         "status": [],
-        "conflicts": ["path"],
-        "resolve": ["path", "side", "content", "hunk"],
-        "edits": ["path"],
+        "conflicts": ["path", "brief"],
+        "resolve": ["path", "side", "content", "hunk", "strict"],
+        "edits": ["path", "upstream"],
+        "doctor": ["path"],
+        "doctor_fix": ["path", "confirm"],
         "carry": ["source", "path", "confirm"],
     }
     for name, tool in call.tools.items():
@@ -271,3 +273,13 @@ def test_bytes_that_are_not_utf8_make_the_round_trip(box):
 def test_the_server_ends_quietly_with_its_input(box):
     done = subprocess.run([SPK_SNAP, "mcp"], cwd=box.root, input=b"", capture_output=True, timeout=60)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"") and not box.store.exists()
+
+
+def test_an_agent_finishes_a_merge_hunk_by_hunk(conflicted):
+    with connect(build(conflicted.root)) as call:
+        [conflict] = call("conflicts", brief=True)["conflicts"]
+        assert conflict["ours"] is None and [hunk["ours"] for hunk in conflict["hunks"]] == ["my rule\n"]
+        assert call("resolve", path=T, hunk=1, content="by meaning\n", strict=True)["resolved"] == [T]
+        assert call("edits", upstream=True)["upstream"] == call("doctor")["findings"] == []
+        assert not call("doctor_fix")["applied"]
+    assert "by meaning\n" in conflicted.read(T)

@@ -37,7 +37,7 @@ def test_specify_lists_it_and_it_outlasts_an_upgrade(empty, speckits):
     assert box.json("upgrade", "--yes", env=env)["to_version"] == NEW
     assert "spk-snap (v" in speckits.specify(NEW, box.root, "extension", "list")
     assert "spk-snap checkpoint" in box.read(SKILL) and "My rule." in box.read(SKILL)
-    assert "spk-snap conflicts --json" in box.read(SKILL.replace("checkpoint", "reconcile"))
+    assert "spk-snap conflicts PATH --brief --json" in box.read(SKILL.replace("checkpoint", "reconcile"))
     hooks = yaml.safe_load(box.read(HOOKS))["hooks"]
     for event in ("before_constitution", "before_implement"):
         (ours,) = [each for each in hooks[event] if each["extension"] == "snap"]
@@ -160,10 +160,18 @@ def test_the_checkpoint_commands_work_as_the_agent_is_told(box):
 
 def test_the_reconcile_commands_work_as_the_agent_is_told(conflicted):
     box = conflicted
-    listing, resolve, undo = commands_in("reconcile")
+    values = {"PATH": T, "N": "1", "FILE": box.out / "merged"}
+    commands = [[values.get(word, word) for word in each] for each in commands_in("reconcile")]
+    status, listing, theirs, both, resolve, rewrites, *_, fix, doctor, undo = commands
+    assert T in box.run(*status).out
     assert '"ours":"my rule\\n"' in box.run(*listing, code=3).out
+    for choice in (theirs, both):
+        box.run(*choice)
+        box.run(*undo)
+    for command in (rewrites, fix, doctor):
+        box.run(*command)
     box.write("../out/merged", "by meaning\n")
-    box.run(*[{"PATH": T, "FILE": box.out / "merged"}.get(word, word) for word in resolve])
-    assert box.read(T) == "by meaning\n" and box.api.conflicts() == []
+    box.run(*resolve)
+    assert box.read(T).split("\n\n\n") == ["my top", "by meaning", "new end\n"] and box.api.conflicts() == []
     box.run(*undo)
     assert box.api.status().conflicts == [T]

@@ -14,7 +14,13 @@ MAX_TEXT = 50_000
 #: For one file that was asked for by name.
 MAX_FILE_TEXT = 500_000
 
-Ref = Annotated[str, Meta(min_length=1, description='A checkpoint\'s name, an id, a short id or "last".')]
+Ref = Annotated[
+    str,
+    Meta(
+        min_length=1,
+        description='A checkpoint\'s name, an id, a short id, "last", or "@prompt": the last turn\'s start.',
+    ),
+]
 Path = Annotated[str, Meta(min_length=1, description="A file or folder, from the project's root.")]
 Confirm = Annotated[bool, Meta(description="Set it only after the user has seen the plan and agreed.")]
 

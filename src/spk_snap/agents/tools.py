@@ -12,6 +12,8 @@ from spk_snap.agents.history_tools import Diff, Log, Show
 from spk_snap.errors import RefusedError
 from spk_snap.reporter import count, some
 
+_ASK = "nothing was changed. If the user agrees to this plan, call again with confirm: true"
+
 
 class CheckpointCreate(Tool):
     """Save the project's memory, specs and agent files, or only `path`. No project file changes."""
@@ -61,7 +63,7 @@ class CheckpointRestore(Tool):
         if plan.snapshot:
             call.notice(f"to take this back, restore {plan.snapshot.short_id} with keep_new: false")
         elif plan.changes:
-            call.notice("nothing was changed. If the user agrees to this plan, call again with confirm: true")
+            call.notice(_ASK)
         return plan
 
 
@@ -99,9 +101,13 @@ class Conflicts(Tool):
     `theirs` the new one, `base` what both came from. With `path`, only that file."""
 
     path: Path | None = None
+    brief: Annotated[
+        bool,
+        Meta(description="Only the hunks, with their place in the live file. It is enough for `resolve`."),
+    ] = False
 
     def run(self, call: Call) -> ConflictList:
-        found = call.project.conflicts(call.paths(self.path))
+        found = call.project.conflicts(call.paths(self.path), brief=self.brief)
         room, cut = MAX_FILE_TEXT if self.path else MAX_TEXT, []
         for at, whole in enumerate(found):
             # Never part of a version: a merge made from one would lose the rest of the file.
@@ -134,21 +140,30 @@ class Resolve(Tool):
         Annotated[str, Meta(description="The whole merged file, or hunk, with no conflict markers.")] | None
     ) = None
     hunk: Annotated[int, Meta(ge=1, description='A hunk\'s number. The side "both" needs one.')] | None = None
+    strict: Annotated[bool, Meta(description="Refuse `content` that drops a change which did not clash.")] = (
+        False
+    )
 
     def run(self, call: Call) -> results.Plan:
         if self.content is None or self.hunk:
             text = None if self.content is None else self.content.encode()
             hunks = [self.hunk] if self.hunk else []
-            return call.project.resolve(call.path(self.path), self.side, content=text, hunks=hunks)
+            return call.project.resolve(
+                call.path(self.path), self.side, content=text, hunks=hunks, strict=self.strict
+            )
         for each in call.project.conflicts(call.paths(self.path)):
             if each.binary or not wire.is_utf8(f"{each.ours}{each.theirs}"):
                 hint = "Give a side, or run: spk-snap resolve PATH --file FILE"
                 raise RefusedError(f"{self.path} is not UTF-8 text, so content would garble it", hint)
-        return call.project.resolve(call.path(self.path), self.side, content=self.content.encode())
+        return call.project.resolve(
+            call.path(self.path), self.side, content=self.content.encode(), strict=self.strict
+        )
 
 
 class EditList(Struct, frozen=True):
     files: list[results.Edit]
+    #: Only with `upstream`.
+    upstream: list[results.UpstreamChange] = []
 
 
 class Edits(Tool):
@@ -156,9 +171,41 @@ class Edits(Tool):
     With `path`, also give the edits."""
 
     path: Path | None = None
+    upstream: Annotated[
+        bool, Meta(description="Instead, give upstream's changes that rewrites lack. `resolve` ends one.")
+    ] = False
 
     def run(self, call: Call) -> EditList:
+        if self.upstream:
+            return EditList([], call.project.upstream(call.paths(self.path)))
         return EditList(call.project.edits(patch=bool(self.path), paths=call.paths(self.path)))
+
+
+class FindingList(Struct, frozen=True):
+    findings: list[results.Finding]
+
+
+class Doctor(Tool):
+    """Check that the project works: dead edits, and names of commands, scripts or options that are gone."""
+
+    path: Path | None = None
+
+    def run(self, call: Call) -> FindingList:
+        return FindingList(call.project.doctor(call.paths(self.path)))
+
+
+class DoctorFix(Tool):
+    """Mend the findings that have one sure answer. Without `confirm`, return the plan and change nothing."""
+
+    effect = "destroys"
+    path: Path | None = None
+    confirm: Confirm = False
+
+    def run(self, call: Call) -> results.Plan:
+        plan = call.project.fix(call.paths(self.path), dry_run=not self.confirm)
+        if plan.changes and not plan.applied:
+            call.notice(_ASK)
+        return plan
 
 
 class Carry(Tool):
@@ -177,7 +224,7 @@ class Carry(Tool):
             )
         plan = call.project.carry(self.source, call.paths(self.path), dry_run=not self.confirm)
         if plan.notes and not plan.applied:
-            call.notice("nothing was changed. If the user agrees to this plan, call again with confirm: true")
+            call.notice(_ASK)
         return plan
 
 
@@ -194,4 +241,6 @@ TOOLS: dict[str, type[Tool]] = {
     "resolve": Resolve,
     "edits": Edits,
     "carry": Carry,
+    "doctor": Doctor,
+    "doctor_fix": DoctorFix,
 }

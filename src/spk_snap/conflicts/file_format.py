@@ -91,7 +91,7 @@ def _for_people(view: Conflict) -> Iterator[str]:
             f": {hunk.key}" if hunk.key else ""
         )
         yield from _side("yours", hunk.ours, hunk.base, "+")
-        yield from _side("upstream's", hunk.theirs, hunk.base, "+")
+        yield from _side(f"{view.source or 'upstream'}'s", hunk.theirs, hunk.base, "+")
         if view.base is not None:
             yield from _side("before", hunk.base, hunk.ours, "-")
     yield ""

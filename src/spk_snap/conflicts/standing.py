@@ -8,9 +8,9 @@ from spk_snap.bases.evidence import MAX_TEXT
 from spk_snap.conflicts import decisions
 from spk_snap.conflicts.open import OpenConflicts
 from spk_snap.conflicts.since import origin_of
-from spk_snap.conflicts.view import describe, is_by_hunk
+from spk_snap.conflicts.view import describe, in_force, is_by_hunk
 from spk_snap.merge.formats import Choice, Replacement
-from spk_snap.merge.outcome import IN_FORCE, Live
+from spk_snap.merge.outcome import Live
 from spk_snap.platform.reading import read_file
 from spk_snap.repo.repo import Repo
 from spk_snap.results import Conflict, ConflictHunk
@@ -57,4 +57,4 @@ def _in_force_now(objects: ObjectStore, place: str, conflict: OpenConflict, view
         return view
     origin = origin_of(objects, conflict, current)
     side: Live = view.live if origin == live else "theirs" if origin == conflict.theirs else "ours"
-    return replace(view, edited_since=True, live=side, in_force=IN_FORCE[side])
+    return replace(view, edited_since=True, live=side, in_force=in_force(conflict, side))

@@ -37,18 +37,23 @@ def _hunks(files: FileMerger, name: str, conflict: OpenConflict) -> list[Hunk]:
     return hunks
 
 
+def in_force(conflict: OpenConflict, live: Live) -> str:
+    return IN_FORCE[live].replace("upstream", conflict.source or "upstream")
+
+
 def _why(conflict: OpenConflict, hunk: Hunk) -> str:
+    other = conflict.source or "upstream"
     if hunk.why:
         return hunk.why
     if conflict.base is None:
         return "the sides differ, and there is no base to tell who changed this"
     if hunk.base in (hunk.ours, hunk.theirs):
-        return f"only {'upstream' if hunk.base == hunk.ours else 'you'} changed this, but {conflict.reason}"
+        return f"only {other if hunk.base == hunk.ours else 'you'} changed this, but {conflict.reason}"
     if not hunk.base:
         return "both sides added text here"
     if not hunk.ours:
-        return "you deleted this, and upstream changed it"
-    return "both sides changed this" if hunk.theirs else "you changed this, and upstream deleted it"
+        return f"you deleted this, and {other} changed it"
+    return "both sides changed this" if hunk.theirs else f"you changed this, and {other} deleted it"
 
 
 def describe(objects: ObjectStore, name: str, conflict: OpenConflict) -> Conflict:
@@ -70,7 +75,7 @@ def describe(objects: ObjectStore, name: str, conflict: OpenConflict) -> Conflic
         code=_code(conflict),
         transaction=conflict.transaction,
         live=live,
-        in_force=IN_FORCE[live],
+        in_force=in_force(conflict, live),
         edited_since=False,
         source=conflict.source,
         binary=binary,

@@ -111,7 +111,9 @@ def assert_order_and_repeats(base, ours, theirs, result):
             assert base.index(first) < base.index(second) or result.index(first) < result.index(second)
     mine, new, merged_change = (each.count("again") - base.count("again") for each in (ours, theirs, result))
     # What both sides added, or both removed, may have been one and the same line.
-    removed = (sum(base[at:end].count("again") for at, end, *_ in diff(base, side)) for side in (ours, theirs))
+    removed = (
+        sum(base[at:end].count("again") for at, end, *_ in diff(base, side)) for side in (ours, theirs)
+    )
     assert min(mine, new, mine + new) <= merged_change <= max(mine, new, mine + new + min(removed))
 
 

@@ -188,6 +188,7 @@ def test_conflicts_and_each_hunk_has_a_change_of_each_side(case):
     "versions",
     [
         ("build deploy test", "build deploy test notify", "build test deploy", "build test deploy notify"),
+        ("plan ship", "plan release", "plan check ship", "plan check release"),
         ("plan gate build gate", "plan build gate", "plan gate build gate deploy", "plan build gate deploy"),
     ],
 )

@@ -95,19 +95,20 @@ class Panes:
         lines = [[Word(word, None) for word in words_of(line)] for line in lines_of(text)]
         return [self.rule(title, style), *(self._rows(lines, style, self._width) or _NOTHING)]
 
-    def sides(self, base: str, ours: str, theirs: str, *, fold: bool) -> list[Row]:
+    def sides(self, base: str, ours: str, theirs: str, *, fold: bool, source: str = "") -> list[Row]:
         """With `fold`, long runs of lines in which a side wrote nothing are left out."""
+        title = f"Theirs ({'the source' if source else 'upstream'})"
         blocks = compare(base, ours, theirs)
         if self._width < SIDE_BY_SIDE:
             mine, new = ([line for block in blocks for line in block[side]] for side in (0, 1))
             return [
                 self.rule("Yours", YOURS),
                 *(self._rows(mine, YOURS, self._width, fold) or _NOTHING),
-                self.rule("Theirs (upstream)", THEIRS),
+                self.rule(title, THEIRS),
                 *(self._rows(new, THEIRS, self._width, fold) or _NOTHING),
             ]
         half = (self._width - 3) // 2
-        pairs = [(self.rule("Yours", YOURS, half), self.rule("Theirs (upstream)", THEIRS, half))]
+        pairs = [(self.rule("Yours", YOURS, half), self.rule(title, THEIRS, half))]
         for mine, new in blocks:
             left = self._rows(mine, YOURS, half, fold) if ours else _NOTHING
             right = self._rows(new, THEIRS, half, fold) if theirs else _NOTHING

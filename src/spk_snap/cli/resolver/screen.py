@@ -72,7 +72,9 @@ class Screen:
             [(clipped(f"{hunk.key}, line {hunk.line}" if hunk.key else f"Line {hunk.line}", width), "bold")],
         ]
         before, after = self._context(conflict, hunk)
-        body = self._panes.sides(hunk.base, hunk.ours, hunk.theirs, fold=not with_base)
+        body = self._panes.sides(
+            hunk.base, hunk.ours, hunk.theirs, source=conflict.source, fold=not with_base
+        )
         if with_base and conflict.base is not None:
             body += self._panes.text("The original", hunk.base, "dim")
         if hunk.text is not None:
@@ -89,7 +91,10 @@ class Screen:
         return (
             rows
             if conflict.binary
-            else rows + self._panes.sides("", conflict.ours or "", conflict.theirs or "", fold=not with_base)
+            else rows
+            + self._panes.sides(
+                "", conflict.ours or "", conflict.theirs or "", source=conflict.source, fold=not with_base
+            )
         )
 
     def _context(self, conflict: Conflict, hunk: ConflictHunk) -> tuple[list[Row], list[Row]]:
@@ -121,7 +126,11 @@ class Screen:
         return [(title.ljust(self._width - len(left)), "dim"), (left, "bold")]
 
     def _legend(self, conflict: Conflict, hunk: ConflictHunk) -> list[Row]:
-        new: Row = [("you wrote", "on green"), (" ", None), ("upstream wrote", "on cyan")]
+        new: Row = [
+            ("you wrote", "on green"),
+            (" ", None),
+            ("the source wrote" if conflict.source else "upstream wrote", "on cyan"),
+        ]
         gone: Row = [("the other side took out", "underline")]
         if not self._styled:
             new = [("this side wrote".join(BRACKETS["new"]), None)]

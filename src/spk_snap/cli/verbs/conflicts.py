@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spk_snap.cli.context import Context, emit_json
-from spk_snap.cli.parameters import JSON, argument
+from spk_snap.cli.parameters import JSON, argument, flag
 from spk_snap.cli.terminal import out
 from spk_snap.codes import NO_BASE
 from spk_snap.reporter import quote
@@ -13,21 +13,26 @@ def run(
     context: Context,
     *,
     paths: Sequence[str] = argument("PATH", "Only these, with nothing cut short.", many=True),
+    brief: bool = flag("--brief", "Only the hunks: whole, with the lines around them in the live file."),
     as_json: bool = JSON,
 ) -> int:
     """List what waits for a decision. Exit 3 if anything does."""
-    found = context.project.conflicts(context.paths(paths))
+    found = context.project.conflicts(context.paths(paths), brief=brief)
     if as_json:
         emit_json({"conflicts": found})
     elif not found:
         out("No conflicts.")
     else:
-        from spk_snap.cli.hunks import by_urgency, show_conflict
+        from spk_snap.cli.hunks import by_urgency, show_brief, show_conflict
 
         for conflict in by_urgency(found):
-            show_conflict(conflict, in_full=bool(paths))
+            if brief:
+                show_brief(conflict)
+            else:
+                show_conflict(conflict, in_full=bool(paths))
         path = quote(found[0].path) if len(found) == 1 else "PATH"
-        out("To decide hunk by hunk: spk-snap resolve")
+        one_hunk = f" {path} --hunk N --ours | --theirs | --both | --file F" * brief
+        out(f"To decide hunk by hunk: spk-snap resolve{one_hunk}")
         out(f"Or a file at once: spk-snap resolve {path} --ours | --theirs | --edit | --file F")
         if any(conflict.code == NO_BASE for conflict in found):
             out("If only uv or the network was lacking for a base, roll back that upgrade and run it again.")

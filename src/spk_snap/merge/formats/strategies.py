@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from spk_snap import codes
 from spk_snap.text import jsonc
-from spk_snap.text.hashed import is_stand_in
+from spk_snap.text.hashed import has_stand_ins
 from spk_snap.text.lines import Text, bare_lines, read, with_endings
 
 from . import syntax
@@ -75,7 +75,7 @@ def as_json(sides: Sides, kind: Kind) -> Plan:
             reason = f"{whose} is not valid JSON ({error})"
             return at_fault(sides, codes.INVALID, reason) if kind == "settings" else by_lines(sides, kind)
     base = sides.base and _with_object(sides.base)
-    if base and not any(map(is_stand_in, base.lines)):
+    if base and not has_stand_ins(base.lines):
         try:
             syntax.commented_json(base.source, False)
         except (ValueError, RecursionError):

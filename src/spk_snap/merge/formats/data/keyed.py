@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spk_snap.kits.kit import all_kits
-from spk_snap.text.hashed import is_stand_in, with_known_values
+from spk_snap.text.hashed import has_stand_ins, is_stand_in, with_known_values
 from spk_snap.text.lines import bare, split_lines
 
 from ..lines import Clash, Region, clashes, placed, rewritten, settle, three_way
@@ -77,7 +77,7 @@ def _by_keys(
 
 
 def _by_lines_alone(base: list[str], ours: list[str], theirs: list[str]) -> list[Region]:
-    is_unsure = any(map(is_stand_in, base)) and not (keeps_order(base, ours) and keeps_order(base, theirs))
+    is_unsure = has_stand_ins(base) and not (keeps_order(base, ours) and keeps_order(base, theirs))
     return three_way(base, ours, theirs, "none" if is_unsure else "lenient")
 
 

@@ -46,6 +46,13 @@ class Side:
         """Those of `rows` that are elements or comments, and not yet known."""
         return [at for at in rows if at not in self.identities and self.child(at).key is None][:_MOST]
 
+    def name(self, row: int) -> Hashable:
+        """What both sides added is one part if it has the same key, title or meaning."""
+        return title(self.child(row)) or self.labels[row]
+
+    def added_names(self) -> set[Hashable]:
+        return {self.name(row) for row in self.parsed if row not in self.identities}
+
     def gone(self, base: "Side") -> list[int]:
         held = set(self.identities.values())
         return [at for at in self.instead if at not in held and base.child(at).key is None]
@@ -115,21 +122,17 @@ def _find_same_edits(base: Side, side: Side, other: Side) -> None:
 
 
 def _find_replaced(base: Side, ours: Side, theirs: Side) -> None:
-    """Where both sides changed an element, what stands in its place is that element, however unlike."""
-    added = set(ours.labels) & set(theirs.labels)
+    """What stands in an element's place is that element, however unlike, unless the other side deleted it."""
+    added = ours.added_names() & theirs.added_names()
+
+    def successors(side: Side, at: int) -> list[int]:
+        return [row for row in _kin(base.child(at), side, side.instead[at]) if side.name(row) not in added]
+
     for side, other in ((ours, theirs), (theirs, ours)):
-        held = {identity: row for row, identity in other.identities.items()}
+        held = set(other.identities.values())
         for at in side.gone(base):
-            old = base.child(at)
-            if at in held:
-                is_changed = other.labels[held[at]] != base.labels[at]
-            else:
-                is_changed = any(
-                    other.labels[row] not in added for row in _kin(old, other, other.instead[at])
-                )
-            rows = _kin(old, side, side.instead[at]) if is_changed else []
-            if rows := [row for row in rows if side.labels[row] not in added]:
-                side.identities[rows[0]] = at
+            if (rows := successors(side, at)) and (at in held or successors(other, at)):
+                side.identities[max(rows, key=lambda row: _likeness(base.child(at), side.child(row)))] = at
 
 
 def _find_added_twice(base: Side, ours: Side, theirs: Side) -> None:
@@ -161,11 +164,10 @@ def _kin(old: Entry, side: Side, rows: range) -> list[int]:
 
 
 def _name_added(side: Side) -> None:
-    """What both sides added is one part if it has the same key, name or meaning."""
     seen: Counter[Hashable] = Counter()
-    for row, label in enumerate(side.labels):
+    for row in range(len(side.parts)):
         if row not in side.identities:
-            name = title(side.child(row)) or label
+            name = side.name(row)
             side.identities[row] = (name, seen[name])
             seen[name] += 1
 

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from spk_snap.text.diff import Change, diff, matches
-from spk_snap.text.hashed import is_stand_in
+from spk_snap.text.hashed import has_stand_ins, is_stand_in
 from spk_snap.text.lines import bare, bare_lines, split_lines
 
 from .entries import Entry
@@ -27,7 +27,7 @@ def repaired(base: list[str], ours: list[str], theirs: list[str], *roots: Entry)
     `roots` are the sides, parsed. A stand-in with nothing in its place is left out, as both sides deleted it.
     Raises ValueError if one cannot be placed.
     """
-    if not any(map(is_stand_in, base)):
+    if not has_stand_ins(base):
         return Repaired(base, False)
     facing: dict[int, str] = {}
     in_text = {line for root in roots for line in _lines_in_strings(root)}

@@ -53,6 +53,8 @@ class YamlEntry(Entry):
                 raise ValueError("not one table or list")
         elif _COMMENT.fullmatch(body):
             self.shape = "comment"
+        elif self.column != self.parent.inner_column:
+            raise ValueError("an entry is indented unlike the others")
         elif self.parent.shape == "list":
             dash = matched(_ELEMENT, body)
             self.value_at = dash.end()

@@ -17,7 +17,7 @@ provides:
       description: "Create, list, restore or delete checkpoints"
     - name: speckit.snap.reconcile
       file: commands/speckit.snap.reconcile.md
-      description: "Resolve the conflicts that an upgrade left"
+      description: "Resolve an upgrade's conflicts, bring rewrites up to date, and mend what it broke"
 
 hooks:
   before_constitution:
