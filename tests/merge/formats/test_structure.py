@@ -5,7 +5,7 @@ import json
 import pytest
 from support.merging import clashing, clean, hashed, merged
 
-from spk_snap.merge.formats import has_markers, marked
+from spk_snap.merge.formats import has_markers, marked, merge
 
 
 def items(*words):
@@ -82,13 +82,6 @@ MERGES = {
         '{\n  "a": 2\n}\n',
         '{\n  // why\n  "a": 1\n}\n',
         '{\n  // why\n  "a": 2\n}\n',
-    ),
-    "front matter that is not YAML gains one key twice": (
-        "a.md",
-        "---\na: 1\nb: 1\n---\n",
-        "---\nhint: [a] [b]\na: 1\nb: 1\n---\n",
-        "---\na: 1\nb: 1\nhint: [a] [b]\n---\n",
-        "---\nhint: [a] [b]\na: 1\nb: 1\n---\n",
     ),
     "a tag is an edit": (
         "a.yml",
@@ -188,6 +181,7 @@ def test_conflicts_and_each_hunk_has_a_change_of_each_side(case):
     "versions",
     [
         ("build deploy test", "build deploy test notify", "build test deploy", "build test deploy notify"),
+        ("a gate b c", "a gate b gate c", "a gate b c gate", "a gate b gate c gate"),
         ("plan ship", "plan release", "plan check ship", "plan check release"),
         ("plan gate build gate", "plan build gate", "plan gate build gate deploy", "plan build gate deploy"),
     ],
@@ -195,6 +189,17 @@ def test_conflicts_and_each_hunk_has_a_change_of_each_side(case):
 def test_a_list_is_aligned_with_its_base(path, write, versions):
     base, ours, theirs, expected = (write(*each.split()) for each in versions)
     assert clean(path, base, ours, theirs) == clean(path, base, theirs, ours) == expected
+
+
+def test_front_matter_that_is_not_yaml_gains_a_key_once():
+    shape, key = b"---\n%sa: 1\nb: 1\n%s---\n", b"hint: [a] [b]\n"
+    result = merge("a.md", "prose", shape % (b"", b""), shape % (key, b""), shape % (b"", key))
+    assert (result.data, result.conflict) == (shape % (key, b""), None)
+
+
+def test_a_moved_line_does_not_land_under_the_other_sides_new_heading():
+    base, theirs = "## A\n- one\n- two\n- six\n\n- end\n", "## A\n- two\n- six\n\n- end\n- one\n"
+    clashing("a.md", base, base.replace("\n\n", "\n\n## B\n"), theirs)
 
 
 def test_two_changes_to_one_hook_give_one_hook():

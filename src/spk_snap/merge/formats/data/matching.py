@@ -70,7 +70,7 @@ def identified(base: Entry | None, ours: Entry, theirs: Entry, is_set: bool) -> 
     _find_same_edits(old, new, mine)
     _find_replaced(old, mine, new)
     for side in (mine, new):
-        _name_added(side)
+        _name_added(old, side)
     if not is_set:
         _find_added_twice(old, mine, new)
     return old, mine, new
@@ -163,13 +163,17 @@ def _kin(old: Entry, side: Side, rows: range) -> list[int]:
     ]
 
 
-def _name_added(side: Side) -> None:
-    seen: Counter[Hashable] = Counter()
+def _name_added(base: Side, side: Side) -> None:
+    """One more copy of a part that the base has is the other side's too only if it is in the same place."""
+    seen, shipped = Counter[Hashable](), set(base.labels) if len(side.identities) < len(side.parts) else ()
+    above: Hashable = None
     for row in range(len(side.parts)):
-        if row not in side.identities:
-            name = side.name(row)
-            side.identities[row] = (name, seen[name])
-            seen[name] += 1
+        if row in side.identities:
+            above = side.identities[row]
+            continue
+        name = (side.name(row), above) if side.labels[row] in shipped else side.name(row)
+        side.identities[row] = (name, seen[name])
+        seen[name] += 1
 
 
 def is_version_of(base: Entry, entry: Entry) -> bool:

@@ -88,7 +88,7 @@ def _alike(old: list[str], side: list[Line], change: Change) -> list[tuple[int, 
             score = likeness(words, bags[n])
             if side[j].is_heading != old[i].startswith("#") and not side[j].code:
                 score = 0
-            elif side[j].is_heading and i - rows[0] == n == 0:
+            elif side[j].is_heading and i - rows[0] == n == 0 and side[j].text not in old:
                 score = max(score, thresholds.SAME_ITEM_SHARE)  # a heading that was renamed
             elif side[j].text.lstrip()[:3] == old[i].lstrip()[:3] == "```":
                 score = thresholds.SAME_ITEM_SHARE

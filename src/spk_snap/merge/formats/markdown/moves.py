@@ -10,12 +10,18 @@ from .outline import Line, unparsed
 
 
 def moves(base: list[str], mover: list[Line], other: list[Line]) -> tuple[list[int], list[int]] | None:
-    """The rows of `base` and of `other`, in the order of `mover`. None if there is no move to follow."""
+    """The rows of `base` and of `other`, in the order of `mover`. None unless it alone moved some."""
     old = unparsed(base)
-    headings = _unique([line for line in mover if line.is_heading], only="")
     shipped = _unique(old, only="#")
-    order = [shipped[key] for key in headings if key in shipped]
-    if order == sorted(order):
+    order, others = (
+        [
+            shipped[key]
+            for key in _unique([line for line in side if line.is_heading], only="")
+            if key in shipped
+        ]
+        for side in (mover, other)
+    )
+    if order == sorted(order) or others != sorted(others):
         return None
     # A cut goes above each section that now follows another one than it did.
     follows = dict(pairwise([-1, *sorted(order)]))

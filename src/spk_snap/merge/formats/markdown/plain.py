@@ -8,7 +8,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from spk_snap import thresholds
+from spk_snap.text.diff import diff
 from spk_snap.text.hashed import gist
+from spk_snap.text.lines import comparable
 
 from ..words import turns
 
@@ -26,6 +28,7 @@ class Place(NamedTuple):
     is_fenced: bool
     level: int  # if the line is a heading
     lead_in: str  # the label above its list
+    above: str  # the last line above it that is not blank
 
 
 class Places:
@@ -61,7 +64,8 @@ class Places:
         rows = range(at, max(at - _LONGEST_LIST, -1), -1)
         lead_in = next((self.lines[row] for row in rows if not _LISTED.match(self.lines[row])), "").strip()
         is_label = len(lead_in) < thresholds.LABEL_CHARACTERS and lead_in.rstrip("*").endswith(":")
-        return Place(heading, self.is_fenced(at), level, lead_in if is_label else "")
+        previous = next((self.lines[row] for row in rows[1:] if self.lines[row].strip()), "")
+        return Place(heading, self.is_fenced(at), level, lead_in if is_label else "", previous)
 
 
 def names(text: str, parent: str, level: int) -> Iterator[Hashable]:
@@ -76,9 +80,16 @@ def names(text: str, parent: str, level: int) -> Iterator[Hashable]:
 
 
 def is_sound(base: list[str], ours: list[str], theirs: list[str], merged: list[str]) -> bool:
-    """Whether each new line is there once and means what it did, and none that was deleted is back."""
-    shipped = set(base)
-    mine, new, result = (_added(lines, shipped) for lines in (ours, theirs, merged))
+    """Whether each new or moved line is there once and means what it did, and no deleted one is back."""
+    old, *sides = comparable(base, ours, theirs)
+    written = {
+        line
+        for lines, side in zip((ours, theirs), sides, strict=True)
+        for change in diff(old, side)
+        for line in lines[change.new_start : change.new_end]
+        if gist(line)
+    }
+    mine, new, result = (_placed(lines, written) for lines in (ours, theirs, merged))
     ours_named, theirs_named, named = (
         Counter(name for line, at in added if not at.is_fenced for name in names(line, at.heading, at.level))
         for added in (mine, new, result)
@@ -92,20 +103,20 @@ def is_sound(base: list[str], ours: list[str], theirs: list[str], merged: list[s
     )
 
 
-def _added(lines: list[str], shipped: set[str]) -> list[tuple[str, Place]]:
+def _placed(lines: list[str], wanted: set[str]) -> list[tuple[str, Place]]:
     places = Places(lines)
-    return [(line, places.of(at)) for at, line in enumerate(lines) if line not in shipped]
+    return [(line, places.of(at)) for at, line in enumerate(lines) if line in wanted]
 
 
 def _are_in_place(
     added: list[tuple[str, Place]], result: list[tuple[str, Place]], others: set[str], merged: list[str]
 ) -> bool:
-    """Whether the lines that one side added are as much code as they were, and under the same heading."""
+    """Whether the lines that one side wrote are as much code as they were, and under the same heading."""
     wanted, headings = dict(added), set[str]()
     counts = Counter(line for line, _ in result)
     for line, place in result:
         own = wanted.get(line)
-        if own is None or own.level or own.is_fenced or counts[line] > 1 or not gist(line):
+        if own is None or own.level or own.is_fenced or counts[line] > 1:
             continue
         if place.is_fenced or (
             own.lead_in and place.lead_in.strip() in others and turns(own.lead_in, place.lead_in)
@@ -114,10 +125,8 @@ def _are_in_place(
         if own.heading and place.heading != own.heading:
             headings = headings or {each.strip() for each in merged if each[0] == "#"}
             is_renamed = own.heading not in headings and place.heading in others
-            # A section may be divided into subsections, or lose them.
-            is_nested = place.heading.split()[:1] != own.heading.split()[:1] and (
-                place.heading.startswith(own.heading.split()[0]) == (own.heading in headings)
-            )
+            # A section may be divided into subsections, or lose them, around a line and its neighbour.
+            is_nested = place.above == own.above and place.heading.split()[:1] != own.heading.split()[:1]
             if not (is_renamed or is_nested) or turns(own.heading, place.heading):
                 return False
     return True
