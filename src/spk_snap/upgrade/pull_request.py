@@ -112,8 +112,14 @@ def _folded(summary: str, entries: list[str]) -> Iterator[str]:
 
 def _text(text: str) -> str:
     """All but ordinary words go in code spans, where nothing is markup, a link, a mention or an emoji."""
+    text, us, arguments = " ".join(text.split()).partition(": spk-snap ")
     runs = groupby(text.split(), lambda word: _PLAIN.fullmatch(word) is not None)
-    return " ".join(" ".join(words) if plain else _code(" ".join(words)) for plain, words in runs)
+    parts = (" ".join(words) if plain else _code_in_sentence(" ".join(words)) for plain, words in runs)
+    return " ".join(parts) + (f": {_code('spk-snap ' + arguments)}" if us else "")
+
+
+def _code_in_sentence(text: str) -> str:
+    return _code(text[:-1]) + text[-1] if text[1:] and text[-1] in ".,;" else _code(text)
 
 
 def _code(text: str) -> str:

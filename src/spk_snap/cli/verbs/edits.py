@@ -1,12 +1,15 @@
 """`edits`."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import JSON, argument, flag
 from spk_snap.cli.patches import show_diff
+from spk_snap.cli.summary import in_project, root_for_hints
 from spk_snap.cli.terminal import Style, err, out
+from spk_snap.cli.words import Say
 from spk_snap.reporter import count, quote
 from spk_snap.results import Diff, Edit, UpstreamChange
 
@@ -34,7 +37,8 @@ def run(
     """List the kit's files that you have edited or deleted, and the release that each came from."""
     if upstream:
         changes = context.project.upstream(context.paths(paths))
-        emit_json({"files": changes}) if as_json else _show_upstream(changes)
+        root = root_for_hints(context, os.fspath(context.project))
+        emit_json({"files": changes}) if as_json else _show_upstream(changes, in_project(err, root))
         return 0
     found = context.project.edits(patch=patch or bool(paths), paths=context.paths(paths))
     if as_json:
@@ -64,7 +68,7 @@ def _list(found: list[Edit], *, every: bool) -> None:
     )
 
 
-def _show_upstream(changes: list[UpstreamChange]) -> None:
+def _show_upstream(changes: list[UpstreamChange], hint: Say) -> None:
     for change in changes:
         releases = f"{change.from_version or 'an earlier release'} to {change.to_version or 'this one'}"
         out((change.path, "bold"), f": upstream's changes from {releases}")
@@ -84,5 +88,5 @@ def _show_upstream(changes: list[UpstreamChange]) -> None:
         out("No rewrite, translation or override lacks upstream's changes.")
         return
     path = quote(changes[0].path) if len(changes) == 1 else "PATH"
-    err(f"To bring yours up to date: spk-snap resolve {path} --file FILE")
-    err("In place of --file, --ours says that yours needs no change, and --theirs takes upstream's.")
+    hint(f"To bring yours up to date: spk-snap resolve {path} --file FILE")
+    hint("In place of --file, --ours says that yours needs no change, and --theirs takes upstream's.")
