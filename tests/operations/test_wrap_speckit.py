@@ -62,7 +62,7 @@ def test_on_a_terminal_with_spec_kits_own_picker(made, speckits):
         "wrap", "--", *OLD_HABIT, env=with_claude(speckits.env("1.2.3"), made.out)
     ) as terminal:
         terminal.expect("Choose script type")
-        while terminal.expect(["spk-snap: done", pexpect.TIMEOUT], timeout=1):
+        while terminal.expect([r"\(snapshot ", pexpect.TIMEOUT], timeout=1):
             terminal.send("\r")
         terminal.read()
     assert terminal.exitstatus == 0 and made.read(M) == CONSTITUTION
