@@ -122,7 +122,9 @@ def main():
     options.old = [
         each
         for each in projects
-        if each["era"] == "none" and len(each["agents"]) == 1 and len(each["labels"]) > 15
+        if each["era"] == "none"
+        and len(each["agents"]) == 1
+        and list(each["labels"].values()).count("unedited") > 12
     ]
     with tempfile.TemporaryDirectory() as scratch:
         for version in (*RELEASES, NEWEST):

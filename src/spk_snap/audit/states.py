@@ -82,7 +82,7 @@ class _Checker:
         ours, theirs, result = (view.file(path) for view in (write.before, write.written, write.after))
         edits, conflict = self._edits_for(path), write.conflicts.get(path)
         mine, new = (excused.isdisjoint([name, *trees.parents(name)]) for excused in self._excused)
-        new = new and theirs != ours
+        new = new and (theirs and theirs.ref) != (ours and ours.ref)
         if len(edits) == 1 and theirs and result and not conflict and path not in write.earlier_conflicts:
             # With no base, a value of the user's may stand in the place of upstream's.
             return self._merged(path, *edits[0], theirs, result, Due(mine, new and bool(edits[0][0])))

@@ -26,8 +26,14 @@ def check(subject: Subject) -> Iterator[Finding]:
             continue
         here = copy(subject.evidence)
         here.lock = deepcopy(here.lock)  # A carry records what it takes.
-        for note in carry_edits(
-            Source(here, agent=key, name=f"agent:{key}"), here, [], new_id()
-        ).account.notes:
-            hint = f"To bring them here: spk-snap carry --from agent:{key}"
-            yield Finding("out-of-step", note.path, None, f"it lacks edits that {key} has", hint)
+        source, hint = Source(here, agent=key, name=f"agent:{key}"), f"spk-snap carry --from agent:{key}"
+        for note in carry_edits(source, here, [], new_id(), search=False).account.notes:
+            # Two agents with edits that clash are different, and neither one is behind.
+            if note.action == "merged" or note.path not in edited:
+                yield Finding(
+                    "out-of-step",
+                    note.path,
+                    None,
+                    f"it lacks edits that {key} has",
+                    f"To bring them here: {hint}",
+                )

@@ -31,9 +31,14 @@ from spk_snap.store.nodes import Node
 from spk_snap.text.lines import same_text
 
 
-def carry_edits(source: Source, here: Evidence, names: list[str], transaction: str) -> Outcome:
-    """With `names`, only those files, and the user's own among them too."""
-    work, found = _Carry(source, here, transaction), list(routes(source, here))
+def carry_edits(
+    source: Source, here: Evidence, names: list[str], transaction: str, *, search: bool = True
+) -> Outcome:
+    """With `names`, only those files, and the user's own among them too. `search` is as for `Question`."""
+    work, found = (
+        _Carry(source, here, transaction, search and not source.is_foreign),
+        list(routes(source, here)),
+    )
 
     def is_named(*paths: str) -> bool:
         return any(trees.below(path, name) for path in paths for name in names)
@@ -58,7 +63,8 @@ def carry_edits(source: Source, here: Evidence, names: list[str], transaction: s
 
 
 class _Carry:
-    def __init__(self, source: Source, here: Evidence, transaction: str) -> None:
+    def __init__(self, source: Source, here: Evidence, transaction: str, search: bool) -> None:
+        self._search = search
         self._source, self._there, self._here = source, source.evidence, here
         self._files = FileMerger(here.objects)
         self._transaction = transaction
@@ -81,9 +87,7 @@ class _Carry:
         path = self._place(route.target) if route.target else ""
         local = self.fates.live(path) if path else None
         mine = here.text(local) if local else None
-        author = authorship(
-            there, route.path, route.node, search=not self._source.is_foreign, successor=mine, onto=here
-        )
+        author = authorship(there, route.path, route.node, search=self._search, successor=mine, onto=here)
         base = author.base.node if author.base and author.base.source != "entries" else None
         is_edited = author.state == "edited" and bool(base or not author.base)
         if not (is_known or is_edited or (is_named and not author.is_unedited)):
