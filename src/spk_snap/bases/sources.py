@@ -46,6 +46,8 @@ def matching_fingerprint(ask: Question) -> Found | None:
         # It has changed since it came, perhaps by a deletion that makes it look like another release's.
         window = matcher.table.window(origin.release) or ()
         found = [each for each in found if any(at in each.releases for at in window)]
+    elif found and ask.locked and not ask.evidence.same_text(ask.node, ask.locked.node):
+        return None  # The same, by the lock's word.
     return ask.derived(ask.data, release=matcher.release(origin, found)) if found else None
 
 
@@ -57,7 +59,7 @@ def nearest_of_a_known_release(ask: Question) -> Found | None:
     found: list[Found] = []
     if (base := ask.recorded) and base.source == "installer" and base.version == origin.version:
         found.append(Found.of(base))
-    if origin.addon and ask.locked:  # A later release of an add-on may keep its version.
+    if origin.addon and ask.locked:
         found.append(ask.locked)
     found += _renderings(ask, has_other=bool(found))
     counts = [
@@ -66,7 +68,8 @@ def nearest_of_a_known_release(ask: Question) -> Found | None:
         else compared(evidence.text(each.node), ask.data)[:2]
         for each in found
     ]
-    is_known = origin.addon or not evidence.matcher.is_newer(origin)
+    # An add-on may be from before the project's release, unless the lock saw it arrive.
+    is_known = not ask.locked if origin.addon else not evidence.matcher.is_newer(origin)
     match = _nearest(ask) if is_known and (0, 0) not in counts else None
     if match and (not found or (match.cost, match.missing) <= min(counts)):
         is_between = origin.release not in evidence.matcher.table.releases
