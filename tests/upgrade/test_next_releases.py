@@ -2,15 +2,19 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from support.sandbox import Sandbox, T, posix_only
 
+from spk_snap.kits.kit import is_bookkeeping
+
 pytestmark = posix_only
 
 BASH = ".specify/scripts/bash"
 PLANS = [".claude/skills/speckit-plan/SKILL.md", ".gemini/commands/speckit.plan.toml"]
+GIT_README = "extensions/git/README.md"
 RULE = "Every plan names its rollback."
 
 
@@ -37,28 +41,31 @@ def publish(speckits, on_path, offline, tmp_path, monkeypatch):
 
 
 def reword(core, old, new):
-    for place in (*core.root.glob("commands/*.md"), *core.root.glob("templates/*.md")):
+    for place in (*core.root.glob("commands/*.md"), *core.root.glob("templates/*.md"), core / GIT_README):
         place.write_text(place.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
 
 
 def outcome(box):
-    notes = {note.path: note.code or note.action for note in box.api.upgrade().notes}
-    return notes, {path: found for path, found in box.picture().items() if not path.endswith(".json")}
+    notes = {note.path: note.action for note in box.api.upgrade(extensions=True).notes}
+    return notes, {path: found for path, found in box.picture().items() if not is_bookkeeping(path)}
 
 
 def test_a_shallow_clone_upgrades_as_the_first_checkout_does(empty, speckits, publish):
     first = speckits.install(empty, "1.2.3", "claude", "gemini")
+    speckits.specify("1.2.3", first.root, "extension", "add", "git")
     for path in PLANS:
         first.replace(path, "## Outline\n", f"## Outline\n\n{RULE}\n")
     reword(publish("1.3.0"), "feature", "capability")
-    first.git("init")
-    os.system(f"cd '{first.root}' && {first.api.upgrade().commit_command} >/dev/null && git add . ':!*.lock'")
-    first.append(T, RULE + "\n")
+    for step in (["init"], ["add", "-A"], ["commit", "-m", "Start"]):
+        first.git(*step)
+    subprocess.run(first.api.upgrade(extensions=True).commit_command, shell=True, cwd=first.root, check=True)
+    for path in (T, f".specify/{GIT_README}"):
+        first.append(path, RULE + "\n")
     first.git("commit", "-am", "Edit")
     first.git("clone", "--depth", "1", first.root.as_uri(), "../out/clone")
     reword(publish("1.4.0"), "capability", "slice")
     notes, files = outcome(first)
-    assert notes == dict.fromkeys([*PLANS, T], "merged")
+    assert notes == dict.fromkeys([*PLANS, T, f".specify/{GIT_README}"], "merged")
     assert outcome(Sandbox(first.out / "clone")) == (notes, files)
 
 

@@ -67,12 +67,13 @@ class Context:
     def next_base(self, path: str, base: Base | None, ours: Node, theirs: Node) -> Node | None:
         """None where the shipped file is known and `theirs` is not it: a `sed` or an editor wrote that."""
         origin = self.new.installed.origin(path)
-        is_rendered = (
+        # The fingerprints cannot judge a later release's text, and need not judge a command just rendered.
+        is_settled = (
             self.installer
-            and self.installer.has_shipped(origin, True)
-            and origin.installation.role(origin.name)
+            and self.installer.has_shipped(origin, is_changed=True)
+            and (origin.installation.role(origin.name) or self.new.is_beyond_table(origin))
         )
-        if theirs.is_file and not is_rendered and not self.new.listed_form(path, theirs):
+        if theirs.is_file and not is_settled and not self.new.listed_form(path, theirs):
             now = authorship(self.new, path, theirs, search=False)
             is_known = now.base and now.base.is_derived and now.base.confirmed
             if not now.is_unedited and (is_known or (base and base.confirmed and not self.installer)):

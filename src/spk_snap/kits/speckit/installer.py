@@ -29,8 +29,8 @@ class SpecKitInstaller(Installer):
         self._invocation = recognise(command)
 
     def has_shipped(self, origin: Origin, is_changed: bool) -> bool:
-        """A script that runs `specify` may have written other things too."""
-        return self._invocation is not None
+        """A script that runs `specify` may write more. Spec Kit puts the user's add-on settings back."""
+        return self._invocation is not None and not origin.name.endswith(("-config.yml", "-config.local.yml"))
 
     def has_run(self) -> bool:
         """A script that runs Spec Kit, or a `begin` before it, shows only in the manifests."""
