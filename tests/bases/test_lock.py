@@ -2,9 +2,11 @@
 
 import os
 import shutil
+from base64 import b64encode
 from hashlib import sha256
 
 import pytest
+from msgspec.structs import replace
 from support.commands import py
 from support.sandbox import Sandbox, T, needs_git
 from support.standin import text
@@ -140,6 +142,14 @@ def test_where_it_cannot_be_checked_the_file_is_named(clone, kit, later):
     (note,) = clone.api.upgrade().notes
     assert note.path == T and note.code in ("unconfirmed", "retired")
     assert b": mine\n" in clone.api.read("last", T)
+
+
+@pytest.mark.parametrize("form", [b"x", b"12345", b"\xff" * 12])
+def test_nonsense_in_place_of_a_normal_form_does_no_harm(clone, kit, form):
+    odd = b64encode(b"12345678" + form).decode().rstrip("=") + ","
+    entry = crafted(V2)
+    clone.write(LOCK_NAME, lock_of(replace(entry, hashes=odd + entry.hashes + odd)))
+    assert list(kit.wrap("9.3.0", {T: V3, SKILL: V1})) == [T] and ": mine\n" in clone.read(T)
 
 
 def test_its_paths_lead_nowhere(clone, kit):

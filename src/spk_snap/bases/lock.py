@@ -20,7 +20,7 @@ from spk_snap.store import nodes, trees
 from spk_snap.store.nodes import Node
 from spk_snap.store.trees import TreeView
 from spk_snap.text.hashed import Hashes, hashes_of, is_stand_in, short_hash, stand_in
-from spk_snap.text.lines import decode, joined, lines_of
+from spk_snap.text.lines import joined, lines_of
 from spk_snap.text.normal.form import NormalForm
 from spk_snap.worktree.names import LOCK_NAME
 
@@ -32,9 +32,12 @@ _HEADER = f"""\
 # After a conflict in git, keep both sides.
 spk-snap-lock {_VERSION}
 """
-_PASSED_OVER = re.compile(r"#|<{7}|={7}|>{7}|\|{7}|$")
+_VERSION_LINE = re.compile(r"(?m)^[ \t]*spk-snap-lock[ \t]+(\d{1,9})")
+_PASSED_OVER = re.compile(r"#|spk-snap-lock\s|<{7}|={7}|>{7}|\|{7}|$")
 _HASHES = re.compile(r"(?:[A-Za-z0-9+/]{11,}+)?(?:,(?:[A-Za-z0-9+/]{11,}+)?)*+")
 _MAX_SIZE = 64 << 20
+#: A longer file gets no entry.
+_MOST_LINES = 1 << 20
 #: Stand for an empty field, and for the lines of the first entry with the same digest.
 _NONE, _SAME = "-", "="
 
@@ -81,7 +84,6 @@ class Entry(Struct, frozen=True, order=True):
 
 
 def _decoded(word: str) -> Hashes:
-    """A later release may add hashes after those that we know."""
     raw = b64decode(word[: len(word) - (len(word) % 4 == 1)] + "==")
     return Hashes(raw[:4], raw[4:8], raw[8:])
 
@@ -103,7 +105,7 @@ class Lock:
         lock, node = cls(), view.get(LOCK_NAME)
         lock.is_writable = enabled
         if node and enabled and node.is_file and node.size <= _MAX_SIZE:
-            lock._parse(nodes.read(view.objects, node))
+            lock._parse(nodes.read(view.objects, node).decode("utf-8-sig", "replace"))
         elif node and enabled:
             lock._refuse("it is too large" if node.is_file else "it is not a regular file", "Delete it")
         return lock
@@ -126,6 +128,8 @@ class Lock:
 
     def put(self, entry: Entry) -> None:
         """It replaces those of its kind and path; for `carry`, only those of its source."""
+        if entry.hashes.count(",") > _MOST_LINES:
+            return
         entries = self._entries[entry.kind, entry.path]
         has_sources = entry.kind in ("carried", "carried-base")
         self._set(entry, {each for each in entries if has_sources and each.label != entry.label} | {entry})
@@ -160,39 +164,28 @@ class Lock:
         # Git takes changes to neighbouring lines for a conflict, so a blank line parts the entries.
         return "\n".join([_HEADER, *(line + "\n" for _, line in sorted(lines))]).encode() if lines else b""
 
-    def _parse(self, data: bytes) -> None:
-        lines = [line.strip() for line in decode(data).split("\n")]
-        versions = [
-            int(found[1]) for line in lines if (found := re.fullmatch(r"spk-snap-lock\s+(\d{1,9})", line))
-        ]
+    def _parse(self, text: str) -> None:
+        versions = list(map(int, _VERSION_LINE.findall(text)))
         if max(versions, default=0) > _VERSION:
             self._refuse("a later release of spk-snap wrote it", "Upgrade spk-snap")
             return
         entries, damaged = list[Entry](), list[str]()
-        for number, line in enumerate(lines, 1):
-            *fields, check = line.split() or [""]
-            if _PASSED_OVER.match(line) or fields == ["spk-snap-lock"]:
+        for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+            if _PASSED_OVER.match(line):
                 self.has_changed |= line.startswith("<")  # The next write takes git's markers out.
-            elif len(fields) < 2 or not line.isascii() or check != _check(fields):
-                damaged.append(str(number))
-            elif fields[0] not in _KINDS:
-                self._foreign.add((_plain(fields[1]), " ".join([*fields, check])))
+            elif (fields := _checked(line)) and fields[0] not in _KINDS:
+                self._foreign.add((_plain(fields[1]), " ".join(line.split())))
             elif entry := _entry(fields):
                 entries.append(entry)
             else:
                 damaged.append(str(number))
-        first = {each.digest: each.hashes for each in reversed(entries) if each.hashes != _SAME}
-        for entry in entries:
-            if hashes := first.get(entry.digest) if entry.hashes == _SAME else None:
-                self._entries[entry.kind, entry.path].add(replace(entry, hashes=hashes))
-            elif entry.hashes != _SAME:
-                self._entries[entry.kind, entry.path].add(entry)
-        if damaged or (data.strip() and not versions and not entries):
+        for entry in _with_repeats_filled(entries):
+            self._entries[entry.kind, entry.path].add(entry)
+        if damaged:
             self.has_changed = True
-            where = f" (line {some(damaged, 3)})" if damaged else ""
             self.problem = (
-                f"{LOCK_NAME} is damaged{where}, and that part is passed over. Take it from git again, or "
-                "let the next upgrade write it anew"
+                f"{LOCK_NAME} is damaged (line {some(damaged, 3)}), and that part is passed over. Take it "
+                "from git again, or let the next upgrade write it anew"
             )
 
     def _refuse(self, cause: str, step: str) -> None:
@@ -204,12 +197,27 @@ def _check(fields: list[str]) -> str:
     return short_hash(" ".join(fields)).hex()
 
 
+def _checked(line: str) -> list[str]:
+    """The fields before the checksum. There are none unless that is right."""
+    *fields, check = line.split()
+    return fields if len(fields) > 1 and line.isascii() and check == _check(fields) else []
+
+
+def _with_repeats_filled(entries: list[Entry]) -> Iterator[Entry]:
+    first = {each.digest: each.hashes for each in reversed(entries) if each.hashes != _SAME}
+    for entry in entries:
+        if entry.hashes != _SAME:
+            yield entry
+        elif entry.digest and entry.digest in first:
+            yield replace(entry, hashes=first[entry.digest])
+
+
 def _plain(field: str) -> str:
     return unquote(field, errors="surrogateescape")
 
 
 def _entry(fields: list[str]) -> Entry | None:
-    if len(fields) != 5:
+    if len(fields) != 5 or fields[4].count(",") > _MOST_LINES:
         return None
     label, digest, hashes = ("" if each == _NONE else each for each in fields[2:])
     is_valid = re.fullmatch(r"([0-9a-f]{64})?", digest) and (hashes == _SAME or _HASHES.fullmatch(hashes))

@@ -59,8 +59,7 @@ class Context:
             self.found[path] = author.base.for_ledger() if author.base else None
         if author.base:
             self.bases[path] = author.base.node
-        if author.base and not author.base.confirmed:
-            self.guessed.add(path)
+            (self.guessed.discard if author.base.confirmed else self.guessed.add)(path)
         # Any other command was run in order to change the user's files.
         return Authorship("unknown") if author.state == "own" and not self.installer else author
 

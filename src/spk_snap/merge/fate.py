@@ -41,6 +41,8 @@ FATES = {
     "conflicted": Row(replaced.merge_again,     replaced.put_back,  removed.keep_conflicted),
 }
 # fmt: on
+#: What is tried first for the user's files in which a kit owns only some entries, or a block.
+_SHARED_WITH_A_KIT = {"settings": replaced.merge_entries, "instructions": replaced.drop_block}
 
 
 def of_added(context: Context, path: str, theirs: Node) -> Fate:
@@ -72,17 +74,8 @@ def of_changed(context: Context, path: str, ours: Node, theirs: Node) -> Fate:
         fate = of_changed(context, path, ours, mended)
         note = Note("kept", case.name, f"your text outside ASCII, which {context.actor} wrote back garbled")
         return replace(fate, live=fate.live or mended, notes=fate.notes if fate.conflict else [note])
-    if (
-        not conflict
-        and listed_kind(case.name) == "settings"
-        and (fate := replaced.merge_entries(case, theirs))
-    ):
-        return fate
-    if (
-        not conflict
-        and listed_kind(case.name) == "instructions"
-        and (fate := replaced.drop_block(case, theirs))
-    ):
+    in_part = None if conflict else _SHARED_WITH_A_KIT.get(listed_kind(case.name) or "")
+    if in_part and (fate := in_part(case, theirs)):
         return fate
     case = replace(case, ours=_with_shell_endings(case, theirs))
     return FATES[_row(case)].if_replaced(case, theirs)

@@ -8,7 +8,7 @@ from spk_snap import codes
 from spk_snap.bases.ledgers import shipped_paths
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
-from spk_snap.merge import checked, fate, follow, removed, retire
+from spk_snap.merge import checked, fate, follow, removed, renames, retire
 from spk_snap.merge.account import Account
 from spk_snap.merge.authorship import authorship, is_blank
 from spk_snap.merge.callers import broken_calls
@@ -47,16 +47,19 @@ def merge_tree(
     notes = list(dict.fromkeys(note for each in fates.values() for note in each.notes)) + more
     notes += installer.losses() if installer else []
     unedited = {path for path, each in fates.items() if each.unedited}
-    replaced = [step.path for step in steps if step.old_file and step.path not in unedited]
+    is_repeat = bool(installer and installer.is_repeat() and lock and not lock.has_changed)
     account = Account(
         notes=notes,
         warnings=warnings,
         unedited=sum(bool(new := after.get(path)) and not same(new, before.get(path)) for path in unedited),
-        expendable=not (notes or replaces_edits) and all(is_bookkeeping(shown(path)) for path in replaced),
-        is_idle=bool(installer and installer.is_repeat() and lock and not lock.has_changed)
-        and not _has_news(context, after, notes),
+        expendable=not (notes or replaces_edits) and _replaces_only(steps, unedited),
+        is_idle=is_repeat and not _has_news(context, after, notes),
     )
     return Outcome(tree=after.root, ledger=ledger, earlier_bases=earlier, account=account, lock=lock)
+
+
+def _replaces_only(steps: list[Difference], unedited: set[str]) -> bool:
+    return all(step.path in unedited or is_bookkeeping(shown(step.path)) for step in steps if step.old_file)
 
 
 def _decide(context: Context, steps: list[Difference], omit: list[str]) -> Fates:
@@ -65,7 +68,7 @@ def _decide(context: Context, steps: list[Difference], omit: list[str]) -> Fates
     fates.update({step.path: found for step in steps if (found := _by_policy(context, step, omit))})
     if installer:
         follow.follow_layouts(context, fates, installer.successors())
-    follow.follow_renames(context, fates, steps)
+    renames.follow_renames(context, fates, steps)
     if installer:
         retire.retire(context, fates, installer.retired(context.old.matcher), installer.kit.title)
     retire.check_rewrites(context, fates, context.actor)

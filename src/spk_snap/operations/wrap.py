@@ -16,12 +16,13 @@ from spk_snap.platform.programs import ask
 from spk_snap.platform.reading import names_in
 from spk_snap.platform.signals import HeldSignals
 from spk_snap.repo.finding import as_root, enclosing_project
+from spk_snap.repo.locked import LockedRepo
 from spk_snap.repo.markers import is_project
 from spk_snap.repo.removal import remove_store
 from spk_snap.repo.repo import Handle, Repo
 from spk_snap.repo.scope import PathArg, extra_rules
 from spk_snap.reporter import command_line, quote
-from spk_snap.results import Run
+from spk_snap.results import Policy, Run
 from spk_snap.transaction.access import check_allowed, opened, writing
 from spk_snap.transaction.programs import Failure, Programs
 from spk_snap.transaction.run import Reviewer, running, save_before
@@ -43,19 +44,13 @@ class Options(Struct, frozen=True, kw_only=True):
 
 def run(handle: Handle, start: str, command: Sequence[str], options: Options) -> Run:
     """`start` is the folder that the command runs in."""
-    if isinstance(command, str) or not command or any("\0" in word for word in command):
-        raise UsageError(
-            "there is no command to run", "Give a list of words: spk-snap wrap -- COMMAND [ARGUMENT]..."
-        )
-    if options.timeout is not None and not options.timeout > 0:
-        raise UsageError("the timeout must be more than 0 seconds", "For example: --timeout 60")
+    _check_usage(command, options)
     cwd = None if _is_current_folder(start) else start
     keep, track = (
         [os.path.join(handle.root, path) for path in paths] for paths in (options.keep, options.track)
     )
-    reach = reach_of(command, start)
-    here = (handle.root, start)
-    invocation, handle = recognise(reach.words), _at_target(handle, reach)
+    reach, here = reach_of(command, start), (handle.root, start)
+    handle = _at_target(handle, reach)
     if other_root := None if handle.root in here else handle.root:
         handle.reporter.notice(f"protecting {other_root}, which {reach.variable or 'the command'} names")
     was_project = is_project(handle.root)
@@ -65,41 +60,69 @@ def run(handle: Handle, start: str, command: Sequence[str], options: Options) ->
         if repo.journal is None:
             check_allowed(repo, "install")
         find_program(command[0], cwd)
-    if invocation and not options.verbatim and (rewritten := invocation.with_integration_for_ai()):
-        handle.reporter.notice(
-            "this specify no longer takes --ai, so it gets --integration (--verbatim turns this off)"
-        )
-        command = [*command[: len(command) - len(reach.words)], *rewritten]
+    command = command if options.verbatim else _with_current_flags(handle, command, reach)
     for warning in home_warnings(reach, handle.root):
         handle.reporter.notice(warning)
     is_bare = not was_project and _is_bare(handle, warn=not is_new and reach.folder is None)
     if is_new and is_bare:
         return _run_unprotected(handle, command, cwd, options)
     with writing(handle, "spk-snap wrap -- " + command_line(command), "install") as repo:
-        needs = None
-        if invocation and invocation.is_upgrade and not (options.verbatim or options.accept):
-            from spk_snap.kits.speckit import checkout, continuity  # Only this command needs them.
+        done = _run_protected(repo, command, reach, cwd, more, options, was_project=was_project)
+    return replace(done, other_root=other_root)
 
-            checkout.check_whole(repo.root)
-            needs, more = continuity.needs_of(repo.root), continuity.earliest_files(repo.root) | more
-        record = save_before(repo, command, options.message, more)
-        with running(repo, record, deliver_signal=options.deliver_signal) as runner:
-            if invocation and invocation.init_target() and not invocation.has("--force"):
-                _hide_lone_store(runner.transaction)
-            with _noting_outcome(runner.transaction, reach):
-                runner.execute(command, cwd=cwd, timeout=options.timeout)
-            if invocation and needs:
-                from spk_snap.upgrade.work import finish_wrapped
 
-                finish_wrapped(runner, invocation.launcher, needs)
-            runner.merge(accept=options.accept, installer=reach.words, strict=options.strict)
-            runner.examine(options.check, options.review, cwd)
-        if not was_project and not more and _saved_nothing_needed(runner.transaction):
-            remove_store(repo)
-    done = Run(exit_code=0, committed=True, report=runner.report, other_root=other_root)
+def _check_usage(command: Sequence[str], options: Options) -> None:
+    if isinstance(command, str) or not command or any("\0" in word for word in command):
+        raise UsageError(
+            "there is no command to run", "Give a list of words: spk-snap wrap -- COMMAND [ARGUMENT]..."
+        )
+    if options.timeout is not None and not options.timeout > 0:
+        raise UsageError("the timeout must be more than 0 seconds", "For example: --timeout 60")
+
+
+def _with_current_flags(handle: Handle, command: Sequence[str], reach: Reach) -> Sequence[str]:
+    invocation = recognise(reach.words)
+    if not (invocation and (rewritten := invocation.with_integration_for_ai())):
+        return command
+    handle.reporter.notice(
+        "this specify no longer takes --ai, so it gets --integration (--verbatim turns this off)"
+    )
+    return [*command[: len(command) - len(reach.words)], *rewritten]
+
+
+def _run_protected(
+    repo: LockedRepo,
+    command: Sequence[str],
+    reach: Reach,
+    cwd: str | None,
+    more: dict[str, Policy],
+    options: Options,
+    *,
+    was_project: bool,
+) -> Run:
+    invocation, needs = recognise(reach.words), None
+    if invocation and invocation.is_upgrade and not (options.verbatim or options.accept):
+        from spk_snap.kits.speckit import checkout, continuity  # Only this command needs them.
+
+        checkout.check_whole(repo.root)
+        needs, more = continuity.needs_of(repo.root), continuity.earliest_files(repo.root) | more
+    record = save_before(repo, command, options.message, more)
+    with running(repo, record, deliver_signal=options.deliver_signal) as runner:
+        if invocation and invocation.init_target() and not invocation.has("--force"):
+            _hide_lone_store(runner.transaction)
+        with _noting_outcome(runner.transaction, reach):
+            runner.execute(command, cwd=cwd, timeout=options.timeout)
+        if invocation and needs:
+            from spk_snap.upgrade.work import finish_wrapped
+
+            finish_wrapped(runner, invocation.launcher, needs)
+        runner.merge(accept=options.accept, installer=reach.words, strict=options.strict)
+        runner.examine(options.check, options.review, cwd)
+    if not was_project and not more and _saved_nothing_needed(runner.transaction):
+        remove_store(repo)
     if failed := runner.failure:
-        return replace(done, exit_code=failed.exit_code, committed=False, signal=failed.signal)
-    return replace(done, warnings=runner.warnings)
+        return Run(exit_code=failed.exit_code, committed=False, report=runner.report, signal=failed.signal)
+    return Run(exit_code=0, committed=True, report=runner.report, warnings=runner.warnings)
 
 
 @contextmanager
