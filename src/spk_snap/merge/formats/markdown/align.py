@@ -75,6 +75,10 @@ def _words(text: str) -> bytes | str:
     return text.strip()[:1] if hashed == NO_GIST else hashed
 
 
+def _is_renamed(old: list[str], side: list[Line], at: int, new_at: int) -> bool:
+    return side[new_at].text not in old and all(line.text != old[at] for line in side)
+
+
 def _alike(old: list[str], side: list[Line], change: Change) -> list[tuple[int, int]]:
     """The pairs, in order, that are most alike in sum."""
     rows, columns = range(change.start, change.end), range(change.new_start, change.new_end)
@@ -88,8 +92,8 @@ def _alike(old: list[str], side: list[Line], change: Change) -> list[tuple[int, 
             score = likeness(words, bags[n])
             if side[j].is_heading != old[i].startswith("#") and not side[j].code:
                 score = 0
-            elif side[j].is_heading and i - rows[0] == n == 0 and side[j].text not in old:
-                score = max(score, thresholds.SAME_ITEM_SHARE)  # a heading that was renamed
+            elif side[j].is_heading and i - rows[0] == n == 0 and _is_renamed(old, side, i, j):
+                score = max(score, thresholds.SAME_ITEM_SHARE)
             elif side[j].text.lstrip()[:3] == old[i].lstrip()[:3] == "```":
                 score = thresholds.SAME_ITEM_SHARE
             best[n + 1] = max(best[n], above[n + 1], key=lambda each: each[0])

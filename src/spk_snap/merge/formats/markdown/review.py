@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Container, Hashable, Iterable, Iterator
 
 from spk_snap import thresholds
+from spk_snap.text.normal.markdown import MARKDOWN
 
 from ..words import bag, likeness, turns
 from .outline import Line
@@ -11,7 +12,7 @@ from .passages import Passage, Piece, Versions
 from .plain import names
 
 ADDED_TWICE = "both sides added this, or something of the same name"
-MOVED_AND_DELETED = "one side moved this, and the other deleted it"
+MOVED_AND_DELETED = "one side moved a line of this, and the other changed or deleted it"
 MISPLACED = "one side's text would end up under another heading, list item, table head or fence"
 
 
@@ -65,10 +66,10 @@ def _names(lines: list[Line], at: int) -> Iterable[Hashable]:
     return () if line.code else names(line.text, parent, line.depth * line.is_heading)
 
 
-def _telling(line: Line) -> Hashable:
-    """Its words, if it is long or a main heading."""
+def _telling(line: Line) -> str:
+    """Its text, if it is long or a main heading."""
     found = () if line.code else names(line.text, "", line.depth * line.is_heading)
-    return next((name for name in found if isinstance(name, str)), "")
+    return MARKDOWN.text(line.text) if any(isinstance(name, str) for name in found) else ""
 
 
 def _moved_and_deleted(versions: Versions, passages: list[Passage]) -> Iterator[tuple[int, int]]:

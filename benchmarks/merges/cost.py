@@ -1,6 +1,5 @@
-"""Time and peak memory of one merge, at the usual size of each kind of file and at ten times that."""
+"""Time and peak memory of one merge: at the usual size of each kind of file, ten times that, and 2 MB."""
 
-import json
 import random
 import resource
 import subprocess
@@ -8,8 +7,8 @@ import sys
 import time
 import tracemalloc
 
-from spk_snap.merge.formats import merge
-from spk_snap.text.hashed import hashes_of, stand_in
+from spk_snap.merge.formats import format_of, merge
+from spk_snap.text.hashed import stand_in
 
 # The text of one part of a file, and how many parts it usually has.
 KINDS = {
@@ -22,10 +21,10 @@ KINDS = {
 }
 
 
-def versions(label, parts):
+def versions(label, parts, seed=0):
     """Each side changes a word in every third part, and both do in every ninth."""
     path, _, shape, _ = KINDS[label]
-    rng, texts = random.Random(1), ["", "", ""]
+    rng, texts = random.Random(seed), ["", "", ""]
     for n in range(parts):
         words = {key: " ".join(f"w{rng.randrange(2000)}" for _ in range(12)) for key in "abcd"}
         ours = words | {"a": "mine " + words["a"]} if n % 3 == 0 else words
@@ -34,16 +33,18 @@ def versions(label, parts):
             texts[index] += shape.format(name=f"part{n}", **each)
     if label.endswith("fingerprint"):
         known = {*texts[1].split("\n"), *texts[2].split("\n")}
-        texts[0] = "\n".join(x if x in known else stand_in(hashes_of(x)) for x in texts[0].split("\n"))
-    return [(f"{{\n{text}}}\n" if path == "a.json" else text).encode() for text in texts]
+        texts[0] = "\n".join(
+            x if x in known else stand_in(format_of(path).normal.fingerprint(x)) for x in texts[0].split("\n")
+        )
+    return [(f"{{\n{text[:-2]}\n}}\n" if path == "a.json" else text).encode() for text in texts]
 
 
 def measure(label, parts):
-    arguments = (*KINDS[label][:2], *versions(label, parts))
     times = []
-    for _ in range(3):
+    for seed in range(3):  # Other words each time, as the check of syntax remembers its answers.
+        arguments = (*KINDS[label][:2], *versions(label, parts, seed))
         start = time.process_time()
-        assert merge(*arguments).conflict is None
+        merge(*arguments)
         times.append(time.process_time() - start)
     tracemalloc.start()
     merge(*arguments)
@@ -52,15 +53,21 @@ def measure(label, parts):
     return f"{min(times) * 1000:,.0f} ms, {peak / 1e6:.1f} MB"
 
 
-def long_string(name):
-    """The whole process's peak, with a 5 MB string in a settings file."""
-    value = json.dumps("a line\n" * 625_000)
-    shape = {"json": '{{"s": {}, "a": {}, "b": {}}}\n', "toml": "s = {}\na = {}\nb = {}\n"}[name]
-    sides = [shape.format(value, a, b).encode() for a, b in ((1, 1), (2, 1), (1, 2))]
-    assert merge(f"a.{name}", "settings", *sides).conflict is None
-    print(
-        f"A 5 MB string in {name.upper()}: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
+def large(label, clashes):
+    """One word changes on each side of 2 MB: in parts far apart, or in one line. It prints its table cell."""
+    path, kind, shape, _ = KINDS[label]
+    words = " ".join(["word"] * 8)
+    size = len(shape.format(name="part", **dict.fromkeys("abcd", words)))
+    parts = (
+        shape.format(name=f"part{n}", **{key: f"{key}{n}x {words}" for key in "abcd"})
+        for n in range(2_000_000 // size)
     )
+    base = ("{\n" + "".join(parts).rstrip(",\n") + "\n}\n" if path == "a.json" else "".join(parts)).encode()
+    sides = base.replace(b"a1000x", b"mine"), base.replace(b"a1000x" if clashes else b"b9000x", b"new")
+    start = time.process_time()
+    assert bool(merge(path, kind, base, *sides).conflict) == clashes
+    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"{seconds:.2f} s, {peak:.0f} MB", end="")
 
 
 def main():
@@ -72,9 +79,12 @@ def main():
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        long_string(sys.argv[1])
+        large(sys.argv[1], sys.argv[2] == "clash")
     else:
         # First, as a child inherits its parent's peak.
-        for name in ("json", "toml"):
-            subprocess.run([sys.executable, __file__, name], check=True)
+        print("| 2 MB of | Far apart | In one line |\n|---|--:|--:|")
+        for label in ("Markdown", "JSON", "YAML"):
+            runs = ([sys.executable, __file__, label, how] for how in ("apart", "clash"))
+            print(f"| {label} | {' | '.join(subprocess.check_output(run, text=True) for run in runs)} |")
+        print()
         main()
