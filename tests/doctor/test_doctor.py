@@ -179,6 +179,7 @@ def test_a_fix_changes_only_the_names_and_undo_is_exact(project):
         "CLAUDE.md": (0o100600, mended),
         "web/AGENTS.md": (before[M][0], b"Run /speckit-plan\n"),
     }
+    assert (project.store / "format").read_text() == "1 fixes\n"  # An earlier release would see damage.
     project.api.undo()
     assert project.picture() == before
     assert [change.path for change in project.api.fix("docs").changes] == ["docs/how.md"]

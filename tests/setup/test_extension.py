@@ -126,9 +126,9 @@ def test_it_names_what_is_missing(empty, speckits):
 @pytest.mark.parametrize(
     ("entry", "has_files", "outcome", "advice"),
     [
-        ({"version": "1.0.0", "enabled": False}, True, "present", "specify extension enable snap"),
+        ({"version": "1.1.0", "enabled": False}, True, "present", "specify extension enable snap"),
         ({"version": "0.1.0"}, True, "present", "specify extension remove snap"),
-        ({"version": "1.0.0"}, False, "skipped", "its files are gone"),
+        ({"version": "1.1.0"}, False, "skipped", "its files are gone"),
     ],
 )
 def test_an_earlier_installation_is_left_as_it_is(empty, speckits, entry, has_files, outcome, advice):

@@ -12,7 +12,8 @@ from spk_snap.store.ids import LENGTH, is_id
 
 FORMAT_VERSION = 1
 SPLIT_TREES = "split-trees"
-CAPABILITIES = frozenset([SPLIT_TREES])
+FIXES = "fixes"
+CAPABILITIES = frozenset([SPLIT_TREES, FIXES])
 FIXED_FILES = {".gitignore": b"*\n", "format": b"%d\n" % FORMAT_VERSION}
 FOLDERS = ("packs", "records", "derived", "runtime")
 

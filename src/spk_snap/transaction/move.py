@@ -1,4 +1,4 @@
-"""Taking the project to a chosen tree: the part that restore, rollback, undo and resolve share."""
+"""Taking the project to a chosen tree: the part that restore, rollback, undo, resolve and fix share."""
 
 import time
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from spk_snap.repo.scope import tell_skipped
 from spk_snap.reporter import count, some
 from spk_snap.results import ConsentError, Plan
 from spk_snap.store import trees
+from spk_snap.store.layout import FIXES
 from spk_snap.store.nodes import ObjectStore
 from spk_snap.store.records import Record, State
 from spk_snap.transaction.conclude import conclude
@@ -92,6 +93,8 @@ class Move:
         tell_skipped(repo, scan)
         if not steps and goal.state.ledger == current.ledger and self._action != "rollback":
             return plan
+        if self._action == "fix":
+            repo.store.objects.needs.add(FIXES)
         record = Record(
             id=repo.store.next_id(),
             kind=self._action,

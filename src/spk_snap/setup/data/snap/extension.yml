@@ -3,7 +3,7 @@ schema_version: "1.0"
 extension:
   id: snap
   name: "spk-snap"
-  version: "1.0.0"
+  version: "1.1.0"
   description: "Checkpoints of the project's memory, and help with conflicts after an upgrade"
   license: MIT
 
