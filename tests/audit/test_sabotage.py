@@ -4,7 +4,7 @@ import pytest
 from support.commands import py
 from support.standin import text
 
-from spk_snap.merge import follow, formats, replaced, tree
+from spk_snap.merge import formats, renames, replaced, tree
 from spk_snap.merge.formats import Merged
 
 PLAN, TASKS = (f".claude/skills/speckit-{role}/SKILL.md" for role in ("plan", "tasks"))
@@ -98,7 +98,7 @@ def test_an_edited_file_that_is_taken_for_untouched(empty, upgrade, monkeypatch)
 def test_a_command_that_is_given_the_role_of_another(empty, kit, upgrade, monkeypatch):
     moved = TASKS.replace(".claude", ".agents")
     empty.write(TASKS, version(TASKS))
-    monkeypatch.setattr(follow, "_most_alike", lambda context, base, added, near: [moved] * (near == PLAN))
+    monkeypatch.setattr(renames, "_most_alike", lambda context, base, added, near: [moved] * (near == PLAN))
     notes = kit.wrap("1.1.0", {moved: version(PLAN, l50="new")}, before=py(f"os.remove({PLAN!r})"))
     assert notes[PLAN] == "kept" and empty.read(PLAN) == version(PLAN, **MINE)
     assert empty.read(moved) == version(PLAN, l50="new")

@@ -85,7 +85,7 @@ def test_bad_input_is_refused_before_any_project_is_opened(empty, monkeypatch):
     with pytest.raises(UsageError, match="no folder is named"):
         Fleet.find([])
     with pytest.raises(UsageError, match="not a version"):
-        Fleet.find(empty.root).upgrade("latest")
+        Fleet.find(empty.root).upgrade("newest")
     monkeypatch.setenv("SPK_SNAP_STORE", str(empty.out))
     with pytest.raises(UsageError, match="each project needs its own"):
         found(empty)

@@ -139,7 +139,8 @@ def test_spec_kittys_block_is_taken_and_the_text_around_it_kept(empty):
     text = "Mine.\n<!-- spec-kitty:orientation -->\nSpec Kitty {}\n<!-- /spec-kitty:orientation -->\nMore.\n"
     empty.write("AGENTS.md", text.format("v3.2.6"))
     empty.write("../out/new", text.format("v3.2.7"))
-    assert run(empty, "copy('../out/new', 'AGENTS.md')") == {}
+    # With no base, a line of the old block could be the user's, so the file is named.
+    assert run(empty, "copy('../out/new', 'AGENTS.md')") == {"AGENTS.md": "replaced"}
     assert empty.read("AGENTS.md") == text.format("v3.2.7")
 
 

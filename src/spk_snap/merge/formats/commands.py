@@ -31,7 +31,7 @@ def converted(
         like = (
             _with_arguments_of(ours, onto) if is_same else _in_form(source, ours, _as_markdown(target, onto))
         )
-        base = joined(with_known_text(lines_of(base), lines_of(like)))
+        base, ours = (_with_lines_of(like, side) for side in (base, ours))
     if form_of(source) == form_of(target):
         return [_with_arguments_of(onto, base), _with_arguments_of(onto, ours), onto], []
     old, mine = (Counter(_settings(source, side)) for side in (base, ours))
@@ -51,11 +51,15 @@ def converted(
     # Spec Kit closes a prompt on its last line of text, where nothing could be added. So `onto` is written
     # anew in the same way as the other two.
     bodies = (front + _split(base)[1], described + _split(ours)[1], lines_of(new))
-    base, ours, onto = (_in_form(target, onto, joined(lines)) for lines in bodies)
-    base = joined(line.strip() if is_stand_in(line.strip()) else line for line in lines_of(base))
-    return [base, ours, onto], left_out + ["the order of the keys"] * is_reordered + [
-        key or "the front matter's first lines" for key in changed
-    ]
+    left_out += ["the order of the keys"] * is_reordered
+    left_out += [key or "the front matter's first lines" for key in changed]
+    return [_in_form(target, onto, joined(lines)) for lines in bodies], left_out
+
+
+def _with_lines_of(like: bytes, data: bytes) -> bytes:
+    """What a carry once took has stand-ins too, as its base has."""
+    lines = lines_of(data)
+    return joined(with_known_text(lines, lines_of(like))) if has_stand_ins(lines) else data
 
 
 def with_front_matter(base: bytes, ours: bytes, theirs: bytes) -> bytes:
@@ -144,7 +148,7 @@ def _in_form(path: str, like: bytes, markdown: bytes) -> bytes:
     (head, _, tail), (front, body) = _parts(path, like), _split(markdown)
     body = [line.replace(_ARGUMENTS, _THEIR_ARGUMENTS) for line in body]
     if form_of(path) == ".yaml":
-        body = [line and "  " + line for line in body]
+        body = [line if not line or is_stand_in(line) else "  " + line for line in body]
     elif tail[0] == '"""' or any("'''" in line for line in body):
         body = [line.replace("\\", "\\\\").replace('"""', '""\\"') for line in body]
         head[-1], tail[0] = 'prompt = """', '"""'

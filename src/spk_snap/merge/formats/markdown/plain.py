@@ -47,7 +47,7 @@ class Places:
         self.headings = [
             at
             for at, line in enumerate(lines)
-            if line[0] == "#" and _HEADING.match(line) and not self.is_fenced(at)
+            if line.startswith("#") and _HEADING.match(line) and not self.is_fenced(at)
         ]
 
     def is_fenced(self, at: int) -> bool:
