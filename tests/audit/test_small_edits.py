@@ -90,3 +90,28 @@ def test_random_edits(empty, speckits, on_path, offline, tmp_path, monkeypatch, 
     verdicts = Course(start.root, agent, route, other, elsewhere, empty.out).trial(1)
     assert len(verdicts) > 25
     assert [each for each in verdicts if each.fate == "silent" or each.is_called_untouched] == []
+
+
+def test_a_sign_spelled_in_ascii_is_merged_into_a_line_that_upstream_rewords(old):
+    old.replace(PLAN, "`speckit.git.commit` \u2192", "`speckit.git.commit` ->")
+    assert [each.path for each in old.api.edits() if each.state == "edited"] == [PLAN]
+    assert {note.path: note.action for note in old.api.upgrade().notes} == {PLAN: "merged"}
+    assert re.search("constructing command invocations.*`speckit.git.commit` ->", old.read(PLAN))
+
+
+def test_a_common_line_above_the_text_of_an_extensions_command_is_an_edit(old):
+    for line in ("  ```\n---\n", "---\n\n## User Input\n"):
+        shipped = old.read(FEATURE)
+        old.write(FEATURE, shipped.replace("\n---\n", f"\n{line}", 1))
+        assert [each.path for each in old.api.edits() if each.state == "edited"] == [FEATURE]
+        old.write(FEATURE, shipped)
+
+
+def test_a_hunk_in_a_real_script_is_about_as_small_as_gits(empty, speckits, on_path, offline):
+    create = ".specify/scripts/bash/create-new-feature.sh"
+    speckits.install(empty, "0.12.18", "claude")
+    empty.write(create, empty.read(create).replace("%03d", "%04d"))
+    on_path("0.16.5", uv=False)
+    empty.api.upgrade()
+    (conflict,) = empty.api.conflicts()
+    assert max(hunk.ours.count("\n") for hunk in conflict.hunks) <= 7

@@ -110,3 +110,12 @@ def test_twenty_copies_wrapped_three_times_are_stored_once(box):
         )
         < 600_000
     )
+
+
+def test_a_file_that_only_lost_its_final_newline_is_replaced_and_stays_without(box):
+    with box.api.transaction(policies=True):
+        box.write(".claude/shipped.md", "one\n")
+    box.write(".claude/shipped.md", "one")
+    with box.api.transaction(policies=True):
+        box.write(".claude/shipped.md", "two\n")
+    assert box.read(".claude/shipped.md") == "two"

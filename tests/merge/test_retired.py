@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.commands import py
-from support.sandbox import M, T
+from support.sandbox import M, T, posix_only
 from support.standin import text
 
 from spk_snap.kits.fingerprints import Fingerprints
@@ -31,11 +31,11 @@ def upgraded(empty, kit, monkeypatch):
     table = Fingerprints(PACK(installs, history))
     monkeypatch.setattr("spk_snap.kits.fingerprints._load", lambda _: table)
 
-    def upgrade(files):
+    def upgrade(files, then=""):
         for path, data in files.items():
             empty.write(path, data)
         shared = "write('.specify/integrations/speckit.manifest.json', '{\"version\": \"1.0.0\"}')"
-        kit.release("1.0.0", NEW, after=py(shared))
+        kit.release("1.0.0", NEW, after=py(f"{shared}; {then}"))
         result = empty.api.upgrade(integrations=["claude"])
         assert result.outcome == "committed"
         return {note.path: note.code or note.action for note in result.notes}
@@ -51,6 +51,12 @@ def test_unedited_ones_go_without_a_word(empty, upgraded):
 def test_an_edited_one_stays_and_is_named(empty, upgraded):
     assert upgraded(OLD | {FORM: "A form.\nOurs.\n"}) == {FORM: "retired"}
     assert empty.read(FORM).endswith("Ours.\n") and not (empty / CONTEXT).exists()
+
+
+@posix_only
+def test_it_is_also_named_if_the_installer_makes_it_executable(empty, upgraded):
+    notes = upgraded(OLD | {CONTEXT: OLD[CONTEXT] + "# Ours.\n"}, then=f"os.chmod({CONTEXT!r}, 0o755)")
+    assert notes == {CONTEXT: "retired", FORM: "still-called"}
 
 
 def test_one_that_the_users_own_command_calls_stays_with_what_it_needs(empty, upgraded):

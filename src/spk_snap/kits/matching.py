@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from operator import attrgetter
 
@@ -17,6 +17,8 @@ from spk_snap.text.likeness import gists_in, is_version_of
 from spk_snap.text.lines import joined, lines_of
 from spk_snap.text.normal.form import NormalForm
 from spk_snap.worktree.coverage import ShownPath
+
+_SIGNS = {"->": "\u2192", " - ": " \u2014 ", "--": "\u2014", "...": "\u2026"}
 
 
 class Match(Struct, frozen=True):
@@ -195,11 +197,9 @@ class Matcher:
         lacking, known = {each.line for each in shipped.lines}, dict[bytes, str]()
         for data in texts:
             lines = set(lines_of(data))
-            # Editors strip trailing blanks, of which Spec Kit has had many.
-            padded = [line + " " * more for line in lines for more in range(1, 4 if line else 33)]
             for hashed, line in (
                 *((self._hash(each), each) for each in sorted(lines)),
-                *((short_hash(each), each) for each in padded),
+                *((short_hash(each), each) for now in lines for each in _before_a_cleanup(now)),
             ):
                 if hashed in lacking:
                     lacking.remove(hashed)
@@ -211,6 +211,12 @@ class Matcher:
             for each in shipped.lines
         )
         return joined(text)
+
+
+def _before_a_cleanup(line: str) -> Iterator[str]:
+    """Editors strip trailing blanks, of which Spec Kit has had many, and spell its signs in ASCII."""
+    yield from (line + " " * more for more in range(1, 4 if line else 33))
+    yield from (line.replace(plain, sign) for plain, sign in _SIGNS.items() if plain in line)
 
 
 def _overlap(a: range, b: range) -> bool:

@@ -53,7 +53,9 @@ def _in_users_style(case: Case, theirs: Node) -> Node:
     if old.same_text(ours, theirs):
         live = ours
     elif mine is not None and new is not None and not is_as_shipped:
-        live = old.stored(restyle(new, mine))
+        # A base that was worked out from hashes may not have the shipped file's last byte.
+        shipped = old.text(base.node) if base and not base.is_derived else None
+        live = old.stored(restyle(new, mine, shipped))
     only_mode = base is None and ours.ref == theirs.ref
     return with_mode(live, theirs.permissions if only_mode else merged_mode(case.base, ours, theirs))
 

@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from spk_snap import codes
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.kit import listed_kind
@@ -38,9 +40,9 @@ def retire(context: Context, fates: Fates, names: list[str], kit: str) -> None:
         author = context.authorship(path, ours)
         if author.is_unedited:
             going[path] = ours
-        elif author.state == "edited" and path not in fates:
+        elif author.state == "edited" and not fates.of(path).notes:
             note = Note("kept", name, f"{kit} no longer has this file, and you had edited it", codes.RETIRED)
-            fates[path] = Fate(notes=[note])
+            fates[path] = replace(fates.of(path), notes=[note])
     fates.update(dict.fromkeys(going, Fate(retired=True, unedited=True)))
     # A script whose edits followed it to a new name is also kept while it is called by the old one.
     for path in context.moved_from.values():
@@ -61,7 +63,7 @@ def _still_called(context: Context, fates: Fates, going: dict[str, Node]) -> dic
     tails = {path: "/".join(shown(path).split("/")[-2:]) for path in going}
     for caller, _ in trees.walk(old.objects, new.view.root) if going else ():
         node, fate, origin = fates.live(caller), fates.of(caller), old.installed.origin(caller)
-        is_users = fate.live or old.view.get(caller) == new.view.get(caller)
+        is_users = fate.live or (node and (was := old.view.file(caller)) and was.ref == node.ref)
         if node and is_users and context.is_merged(caller) and not fate.rewrite_of and not origin.addon:
             is_run = (
                 origin.installation.role(shown(caller)) or listed_kind(shown(caller)) or _RUN.search(caller)

@@ -135,12 +135,14 @@ def _plain(source: str) -> str:
     return re.sub("\r+\n", "\n", source) if "\r" in source else source
 
 
-def restyle(data: bytes, like: bytes) -> bytes:
-    """`data` with the commonest line ending and the byte-order mark of `like`."""
+def restyle(data: bytes, like: bytes, base: bytes | None = None) -> bytes:
+    """`data` with the line ending and byte-order mark of `like`, and its final newline if `base` differs."""
     text = read(data)
     if text is None or (model := read(like, text.newline)) is None:
         return data
-    return model.rewrite(with_endings(text.lines, model.newline), text.final)
+    old = read(base) if base else None
+    final = model.final if old and old.final != model.final else text.final
+    return model.rewrite(with_endings(text.lines, model.newline), final)
 
 
 def spellings(data: bytes) -> Iterator[bytes]:

@@ -40,6 +40,20 @@ MERGES = {
         FENCE.format("\n", ""),
         FENCE.format("\n", "More.\n"),
     ),
+    "a rule is added where upstream adds a passage that has one": (
+        "a.md",
+        "Top.\n\nEnd.\n",
+        "Top.\n\n***\n\nEnd.\n",
+        "Top.\n\nOne.\n\n***\n\nTwo.\n\nEnd.\n",
+        "Top.\n\nOne.\n\n***\n\nTwo.\n\n***\n\nEnd.\n",
+    ),
+    "a line moves to another section, and upstream leaves it alone": (
+        "a.md",
+        "## A\n\n- one\n- two\n\n## B\n\n- three\n\n## C\n\nOld.\n",
+        "## A\n\n- two\n\n## B\n\n- three\n- one\n\n<a name=c></a>\n## C\n\nOld.\n",
+        "## A\n\n- one\n- two\n\n## B\n\n- three\n\n## C\n\nNew.\n",
+        "## A\n\n- two\n\n## B\n\n- three\n- one\n\n<a name=c></a>\n## C\n\nNew.\n",
+    ),
     "upstream drops trailing blanks": (
         "a.md",
         "Go on. \nEnd.\n",

@@ -35,6 +35,7 @@ _FILLED_IN = re.compile(r"(__[A-Z][A-Z0-9_]*__|\{(?:AGENT_)?SCRIPT\})")
 _FRAME = re.compile(r"""(# |<!-- )(Source|Extension|Config): .*|# .+ Skill|(prompt = )?(\"{3}|'{3})|---|""")
 _HOOK_NOTE = "hook command names"
 _KEY = re.compile(r"([\w-]+)(?::| =)(.*)", re.DOTALL)
+_SETTING = re.compile(r"\s*(- |[\w-]+(:| =))")
 #: Spec Kit fills these in with the name of the command, of its file or of its add-on.
 _NAMING = re.compile(r"\s*(?:name|agent|mode|title|source): (.*)")
 #: Some releases shipped it, but far more often it is the user's choice.
@@ -148,7 +149,8 @@ class Source:
 
     def _is_shipped(self, line: str) -> bool:
         found = _NAMING.fullmatch(line)
-        return self._table.has_line(line) or bool(found and gist(found[1]).lower().endswith(self._names))
+        is_known = bool(_SETTING.match(line)) and self._table.has_line(line)
+        return is_known or bool(found and gist(found[1]).lower().endswith(self._names))
 
 
 def _provided(files: Files, addon: Addon) -> Iterator[tuple[str, str, str]]:

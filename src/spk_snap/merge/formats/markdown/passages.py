@@ -167,8 +167,9 @@ class Versions:
     def _both_inserted(self, ours: list[Piece], theirs: list[Piece]) -> list[Piece] | None:
         mine, new = ([MARKDOWN.text(piece.raw) for piece in side] for side in (ours, theirs))
         # Two versions of one addition must not both go in. The fuller one will do, if it holds the other.
+        # A fence or a rule is in many passages by chance.
         for few, many, pieces in ((mine, new, theirs), (new, mine, ours)):
-            if is_subsequence(few, many):
+            if is_subsequence(few, many) and (few == many or any(map(gist, few))):
                 return pieces
         first, second = self.line(ours[0]), self.line(theirs[0])
         if first.runs_on or second.runs_on or first.is_fenced or second.is_fenced:

@@ -82,22 +82,24 @@ def names(text: str, parent: str, level: int) -> Iterator[Hashable]:
 def is_sound(base: list[str], ours: list[str], theirs: list[str], merged: list[str]) -> bool:
     """Whether each new or moved line is there once and means what it did, and no deleted one is back."""
     old, *sides = comparable(base, ours, theirs)
-    written = {
-        line
+    by_us, by_them = (
+        {
+            line
+            for change in diff(old, side)
+            for line in lines[change.new_start : change.new_end]
+            if gist(line)
+        }
         for lines, side in zip((ours, theirs), sides, strict=True)
-        for change in diff(old, side)
-        for line in lines[change.new_start : change.new_end]
-        if gist(line)
-    }
-    mine, new, result = (_placed(lines, written) for lines in (ours, theirs, merged))
+    )
+    mine, new, result = (_placed(lines, by_us | by_them) for lines in (ours, theirs, merged))
     ours_named, theirs_named, named = (
         Counter(name for line, at in added if not at.is_fenced for name in names(line, at.heading, at.level))
         for added in (mine, new, result)
     )
     return (
         not any(count > ours_named[name] == theirs_named[name] == 1 for name, count in named.items())
-        and _are_in_place(mine, result, others={line.strip() for line, _ in new}, merged=merged)
-        and _are_in_place(new, result, others={line.strip() for line, _ in mine}, merged=merged)
+        and _are_in_place({line: at for line, at in mine if line in by_us}, result, by_them, merged)
+        and _are_in_place({line: at for line, at in new if line in by_them}, result, by_us, merged)
         and not _is_deleted_line_back(base, ours, theirs, merged)
         and not (_miscounts(merged) and not _miscounts(ours) and not _miscounts(theirs))
     )
@@ -109,10 +111,10 @@ def _placed(lines: list[str], wanted: set[str]) -> list[tuple[str, Place]]:
 
 
 def _are_in_place(
-    added: list[tuple[str, Place]], result: list[tuple[str, Place]], others: set[str], merged: list[str]
+    wanted: dict[str, Place], result: list[tuple[str, Place]], by_other: set[str], merged: list[str]
 ) -> bool:
     """Whether the lines that one side wrote are as much code as they were, and under the same heading."""
-    wanted, headings = dict(added), set[str]()
+    others, headings = set(map(str.strip, by_other)), set[str]()
     counts = Counter(line for line, _ in result)
     for line, place in result:
         own = wanted.get(line)
