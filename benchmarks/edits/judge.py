@@ -15,7 +15,10 @@ def home_of(path, control):
     """The file of the control run that stands for `path`: itself, or the same command in another layout."""
     if path in control and (len(control[path]) > 200 or not role(path)):
         return path
-    same = [each for each in control if role(path) and role(each) == role(path)]
+    if not role(path):  # A script may have got a longer name.
+        stem, _, suffix = path.rpartition(".")
+        return next((each for each in control if each.startswith(stem) and each.endswith(suffix)), path)
+    same = [each for each in control if role(each) == role(path)]
     near = [each for each in same if each[:4] == path[:4]]
     return max(near or same, key=lambda each: len(control[each]), default=path)
 

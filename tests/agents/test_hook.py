@@ -131,9 +131,8 @@ def test_wrong_usage_does_not_block_the_prompt(box, arguments):
 def test_cursor_names_its_workspaces_and_is_told_to_go_on_even_after_a_failure(box):
     other = Sandbox.create(box.out, "other").furnish()
     roots = [str(box.root), str(other.root), str(box.out / "gone"), 7]
-    payload = json.dumps({"hook_event_name": "beforeSubmitPrompt", "workspace_roots": roots}).encode(
-        "utf-8-sig"
-    )
+    sent = json.dumps({"hook_event_name": "beforeSubmitPrompt", "workspace_roots": roots})
+    payload = f"\ufeff\ufeff{sent}".encode()  # as Cursor sends it on Windows
     assert json.loads(box.run("hook", cwd="../out", stdin=payload).out) == {"continue": True}
     assert [each.api.snapshots()[0].kind for each in (box, other)] == ["hook", "hook"]
     box.write(".spk-snap.toml", "not toml")

@@ -83,12 +83,7 @@ def is_sound(base: list[str], ours: list[str], theirs: list[str], merged: list[s
     """Whether each new or moved line is there once and means what it did, and no deleted one is back."""
     old, *sides = comparable(base, ours, theirs)
     by_us, by_them = (
-        {
-            line
-            for change in diff(old, side)
-            for line in lines[change.new_start : change.new_end]
-            if gist(line)
-        }
+        {line for *_, start, end in diff(old, side) for line in lines[start:end] if gist(line)}
         for lines, side in zip((ours, theirs), sides, strict=True)
     )
     mine, new, result = (_placed(lines, by_us | by_them) for lines in (ours, theirs, merged))
