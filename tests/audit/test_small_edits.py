@@ -115,3 +115,32 @@ def test_a_hunk_in_a_real_script_is_about_as_small_as_gits(empty, speckits, on_p
     empty.api.upgrade()
     (conflict,) = empty.api.conflicts()
     assert max(hunk.ours.count("\n") for hunk in conflict.hunks) <= 7
+
+
+@pytest.mark.parametrize("comment", ["", "#"])
+def test_a_hook_that_was_taken_out_stays_out(old, comment):
+    hooks = ".specify/extensions.yml"
+    hook = re.search(r"(?m)^  before_specify:\n(  [- ] .*\n)+", old.read(hooks))[0]
+    old.replace(hooks, hook, comment and re.sub(r"(?m)^(?=.)", comment, hook))
+    assert [each.path for each in old.api.edits() if each.state == "edited"] == [hooks]
+    old.api.upgrade(extensions=True)
+    assert not re.search(r"(?m)^  before_specify:", old.read(hooks))
+
+
+def test_deleted_files_that_no_manifest_lists_are_named_when_they_come_back(old):
+    gone = {FEATURE, ".specify/extensions/git/scripts/bash/auto-commit.sh", IMPLEMENT}
+    shutil.rmtree(old / ".specify/integrations")
+    for path in gone:
+        (old / path).unlink()
+    notes = old.api.upgrade(extensions=True).notes
+    assert {note.path: note.action for note in notes} == dict.fromkeys(gone, "returned")
+
+
+def test_rewrites_whose_release_nothing_tells_are_not_taken_for_current(empty, on_path, offline):
+    on_path("1.2.3", uv=False)
+    template = ".specify/templates/tasks-template.md"
+    for path in (template, *(f".claude/commands/speckit.{role}.md" for role in ("plan", "tasks", "clarify"))):
+        empty.write(path, "".join(f"Our own line {number}.\n" for number in range(20)))
+    assert {each.release for each in empty.api.edits()} == {None}
+    empty.api.upgrade()
+    assert template in [each.path for each in empty.api.upstream()]

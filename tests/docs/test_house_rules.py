@@ -169,3 +169,30 @@ def test_doctor_names_an_agent_that_lacks_anothers_edits(empty, speckits, on_pat
     box.write(own, "Deploy.\n")
     box.api.carry("agent:claude", own)
     assert box.read(".gemini/skills/deploy/SKILL.md") == "Deploy.\n"
+
+
+def test_an_open_conflict_fails_the_ci_step_and_follows_the_source(pair):
+    (source, box), rules = pair, "dir:../out/rules"
+    source.replace(T, "## Summary", "## Their summary")
+    box.replace(T, "## Summary", "## Our summary")
+    assert "dir:rules's" in box.run("carry", "--from", rules, "--yes", code=3).out
+    for flag in ("--exit-code", "--yes"):
+        assert "open conflict here" in box.run("carry", "--from", rules, flag, code=3).out
+    source.replace(T, "Their summary", "Their overview")
+    source.append(T, "RULE\n")
+    box.api.carry(rules)
+    assert "Their overview" in box.api.conflicts()[0].hunks[0].theirs and "RULE" in box.read(T)
+    source.replace(T, "Their overview", "Summary")
+    box.run("carry", "--from", rules, "--yes")
+    assert box.api.conflicts() == [] and "Our summary" in box.read(T) and "RULE" in box.read(T)
+
+
+def test_a_name_that_doctor_mends_in_a_carried_rule_outlasts_the_decision(pair):
+    source, box = pair
+    source.replace(T, "## Summary", "## Their summary")
+    source.append(T, "Then run /speckit.clarify.\n")
+    box.replace(T, "## Summary", "## Our summary")
+    box.api.carry("dir:../out/rules")
+    box.api.fix()
+    box.api.resolve(T, "ours")
+    assert box.read(T).endswith("Then run /speckit-clarify.\n")

@@ -25,11 +25,9 @@ def _has_fingerprints(ask: Question) -> bool:
 
 def _rebuilt(ask: Question, match: Match, *, sure: bool) -> Found:
     matcher = ask.evidence.matcher
-    return ask.derived(
-        matcher.rebuilt(match.shipped, ask.texts()),
-        release=matcher.release(ask.origin, [match.shipped]),
-        sure=sure,
-    )
+    is_dated = match.is_akin or matcher.window(ask.origin)
+    release = matcher.release(ask.origin, [match.shipped]) if is_dated else ""
+    return ask.derived(matcher.rebuilt(match.shipped, ask.texts()), release=release, sure=sure)
 
 
 def generated_for_the_project(ask: Question) -> Found | None:

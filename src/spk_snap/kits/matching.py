@@ -130,6 +130,9 @@ class Matcher:
         matches = self._matches(candidates, data, window, normal)
         # Without a manifest, nothing says that the file has changed since it came.
         best = next((m for m in matches if not (m.added or m.missing or origin.digest)), matches[0])
+        if window is None and not best.is_akin:
+            # Nothing tells its release. With the oldest, no change of upstream's counts as already there.
+            best = min(matches, key=lambda each: each.shipped.releases[0])
         # A text that shares next to nothing may be a rewrite. But the user's own `plan.md` is not the one
         # that the first releases shipped, nor their own `.gitignore` the one that a later release does.
         may_be_rewrite = origin.ships and origin.name.endswith((".md", ".toml"))
@@ -181,6 +184,28 @@ class Matcher:
         most = max(votes.values())
         best = [at for at, count in votes.items() if count == most]
         return range(min(best), max(best) + 1)
+
+    def was_deleted(self, name: str) -> bool:
+        """Whether the release that wrote the files beside it had this one too, in any of its layouts."""
+        kit, table = self.installation, self.table
+        agents = set(kit.agents_at(name))
+        paths = [
+            path for path in table.alike(name) if path == name or agents.intersection(kit.agents_at(path))
+        ]
+        if any(map(kit.files.get, paths)):
+            return False
+        for path in (path for path in paths if self._kind(path) in self._kinds_present):
+            shipped = {at for each in table.of_path(path) for at in each.releases}
+            if (window := self.window(Origin(kit, ShownPath(path)))) and shipped.issuperset(window):
+                return True
+        return False
+
+    def _kind(self, name: str) -> tuple[str, str, str]:
+        return self._part(name), top_folder(name), name.rpartition(".")[2]
+
+    @cached_property
+    def _kinds_present(self) -> set[tuple[str, str, str]]:
+        return {self._kind(name) for name in self.table.paths if self.installation.files.get(name)}
 
     def release(self, origin: Origin, found: list[Shipped]) -> str:
         """One release that shipped such a file, the project's own if it can be."""

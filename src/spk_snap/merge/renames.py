@@ -9,6 +9,7 @@ from spk_snap.merge.context import Context
 from spk_snap.merge.follow import hand_over
 from spk_snap.merge.outcome import Fate, Fates
 from spk_snap.merge.stored import with_mode
+from spk_snap.platform import git
 from spk_snap.store import trees
 from spk_snap.store.nodes import Node
 from spk_snap.store.trees import Difference, below, parents
@@ -57,7 +58,11 @@ def _vacated(context: Context, fates: Fates, path: str, ours: Node, target: str)
     called = _file_names(new.text(node) for node in map(fates.live, others) if node)
     base = context.authorship(path, ours, new.view.file(target)).base
     shipped = new.listed_form(path, base.node) if base else None
-    is_free = posixpath.basename(path).encode() not in called
+    name = posixpath.basename(path)
+    outside = (
+        each for each in git.files_with(new.root, [name]) if not new.installed.files.cover.covers(each)
+    )
+    is_free = name.encode() not in called and not any(outside)
     return Fate(live=with_mode(shipped, ours.permissions)) if shipped and is_free else Fate()
 
 

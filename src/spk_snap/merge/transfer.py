@@ -49,9 +49,8 @@ def conflicted(files: FileMerger, name: str, conflict: OpenConflict, live: Node,
         live.size <= MAX_TEXT and same_text(files.read(live), files.read(conflict.theirs))
     ):
         detail = IN_FORCE["theirs"]
-    return Fate(
-        live=live, base=base, conflict=conflict, notes=[Note("conflict", name, detail, conflict.code)]
-    )
+    note = Note("conflict", name, detail.replace("upstream", conflict.source or "upstream"), conflict.code)
+    return Fate(live=live, base=base, conflict=conflict, notes=[note])
 
 
 def damage_of(files: FileMerger, edited: Edited) -> str | None:
@@ -81,9 +80,9 @@ def carried(
     source = f" from {edited.name}" if edited.name != name else ""
     if may_replace and is_rewritten(files, edited):
         note = Note("kept", name, f"you rewrote it, so your text{source} stays whole", codes.REWRITTEN)
-        fate = Fate(
-            live=whole(files, name, versions) if source else ours, notes=[note], rewrite_of=(base, theirs)
-        )
+        # The front matter that a skill needs is part of its format, even where the user's file had none.
+        ours = whole(files, name, versions) if source else ours
+        fate = Fate(live=ours, notes=[note], rewrite_of=(base, theirs))
     elif (result := files.merge(name, base, ours, theirs)).conflict:
         conflict = OpenConflict(base, ours, theirs, result.data, result.conflict, transaction, result.code)
         fate = conflicted(files, name, conflict, result.data, None)

@@ -158,12 +158,21 @@ def _displaced(context: Context, steps: list[Difference], fates: Fates, after: T
 def _returned(context: Context, steps: list[Difference], fates: Fates, shipped: set[str]) -> list[Note]:
     """For the shipped files that the user had deleted, and that the command brought back."""
     added = (step.path for step in steps if step.new_file and not step.old and step.path in fates)
-    back = [path for path in added if path in shipped and not (fates[path].notes or fates[path].retired)]
+
+    def was_deleted(path: str) -> bool:
+        """No manifest lists the files of an add-on, or those of an old project."""
+        origin = context.old.installed.origin(path)
+        is_unlisted = origin.installation.kit.fingerprints and (
+            origin.addon or not origin.installation.listed
+        )
+        return path in shipped or bool(is_unlisted and context.old.matcher.was_deleted(origin.name))
+
+    back = [path for path in added if not (fates[path].notes or fates[path].retired) and was_deleted(path)]
     if not back:
         return []
     # A clone lacks all of an agent's files if git ignores them, and nobody has deleted those.
     present = {path.partition("/")[0] for path in shipped if context.old.view.get(path)}
-    absent = [path for path in back if path.partition("/")[0] not in present]
+    absent = [path for path in back if path in shipped and path.partition("/")[0] not in present]
     never_here = (git_ignore.ignored(context.old.root, absent) if absent else None) or set()
     detail = f"you had deleted it; to keep it out, add it to omit in {CONFIG_NAME}"
     return [Note("returned", shown(path), detail) for path in back if path not in never_here]

@@ -79,10 +79,9 @@ def fix(handle: Handle, paths: Sequence[PathArg], *, dry_run: bool, expect: Plan
                 edits[path] = _with_lines(objects, node, mended)
                 if conflict := conflicts.get(path):
                     # Deciding the conflict must neither bring the old names back, nor clash with the new.
-                    ours, live = (
-                        _with_lines(objects, side, mended) for side in (conflict.ours, conflict.live)
-                    )
-                    conflicts[path] = replace(conflict, ours=ours, live=live)
+                    sides = conflict.ours, conflict.theirs, conflict.live
+                    ours, theirs, live = (_with_lines(objects, side, mended) for side in sides)
+                    conflicts[path] = replace(conflict, ours=ours, theirs=theirs, live=live)
             tree = trees.edit(objects, current.tree, edits, current.tree)
             return Goal(waiting.write(tree, ledger.load(objects, current.ledger).bases, conflicts))
 

@@ -23,7 +23,7 @@ def run(
     *,
     source: str = SOURCE,
     paths: Sequence[str] = PATHS,
-    exit_code: bool = flag("--exit-code", "Change nothing, and exit 3 if there is an edit to carry."),
+    exit_code: bool = flag("--exit-code", "Change nothing, and exit 3 if an edit is lacking here."),
     yes: bool = YES,
     dry_run: bool = DRY_RUN,
     as_json: bool = JSON,
@@ -51,9 +51,11 @@ def run(
                 "To decide: spk-snap resolve    " * has_conflict,
                 "To review: spk-snap show --patch    To go back: spk-snap undo",
             )
+        elif plan.waiting:
+            out("To decide: spk-snap resolve")
         elif plan.applied:
             out("Commit .spk-snap.lock, so that the next carry follows the source's changes.")
-    return 3 if has_conflict or (exit_code and (plan.notes or plan.waiting)) else 0
+    return 3 if has_conflict or plan.waiting or (exit_code and plan.notes) else 0
 
 
 def from_here(context: Context, source: str) -> str:

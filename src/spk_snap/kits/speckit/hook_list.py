@@ -10,6 +10,8 @@ from spk_snap.kits.speckit.yaml_text import dumped, parsed
 
 HOOK_LIST = ".specify/extensions.yml"
 
+_KEYS = ["extension", "command", "enabled", "optional", "prompt", "description", "condition"]
+
 
 class Hook(Struct, frozen=True):
     #: Such as "before_specify".
@@ -60,7 +62,7 @@ def _declared(installation: Installation) -> dict[tuple[str, str, str], dict[str
 
 
 def as_generated(installation: Installation, path: str) -> bytes | None:
-    """The file without the user's comments, entries and values."""
+    """The file without the user's comments, entries and values, and with the hooks that they deleted."""
     mine, declared = parsed(installation.files.text(path)), _declared(installation)
     if not isinstance(mine.get("hooks"), dict):
         return None
@@ -73,6 +75,10 @@ def as_generated(installation: Installation, path: str) -> bytes | None:
         ]
 
     hooks = {event: made for event, listed in mine["hooks"].items() if (made := entries(event, listed))}
+    present = {(each.event, each.extension, each.command) for each in hooks_in(dumped({"hooks": hooks}))}
+    keys = next((list(made[0]) for made in hooks.values()), _KEYS)
+    for (event, *_), values in ((name, each) for name, each in declared.items() if name not in present):
+        hooks.setdefault(event, []).append({key: values[key] for key in keys if key in values})
     whole = {"installed": mine.get("installed"), "settings": {"auto_execute_hooks": True}, "hooks": hooks}
     ordered = {key: whole[key] for key in mine if key in whole}
     return dumped(ordered).encode()

@@ -62,6 +62,10 @@ def carry_edits(
     )
 
 
+def _undecided(source: str, target: str) -> CannotCarry:
+    return CannotCarry(f"{'it' if source == target else target} has an open conflict here")
+
+
 class _Carry:
     def __init__(self, source: Source, here: Evidence, transaction: str, search: bool) -> None:
         self._search = search
@@ -97,8 +101,9 @@ class _Carry:
         try:
             fate = self._fate(route, path, base and self._copied(base), taken, is_named)
         except CannotCarry as error:
-            self.skipped[route.name] = str(error)
-            self.waiting += [route.name] * (path in here.ledger.conflicts)
+            earlier = self.skipped.get(route.name, str(error))
+            self.skipped[route.name] = str(error) if earlier == str(error) else f"{earlier}; {error}"
+            self.waiting += [route.name] * (path in here.ledger.conflicts and route.name not in self.waiting)
             return
         if fate:
             self.fates[path] = fate
@@ -115,7 +120,8 @@ class _Carry:
         here, name, node = self._here, route.target, self._copied(route.node)
         local, conflict = self.fates.live(path) if path else None, here.ledger.conflicts.get(path)
         base = here.stored(taken.on(here.text(stock) if stock else None)) if taken else stock
-        if base and here.same_text(base, node) and (not conflict or conflict.source):
+        is_ours = conflict is not None and conflict.source == self._source.name
+        if base and here.same_text(base, node) and not is_ours and (not conflict or conflict.source):
             return None
         self._check_way(route, path, local)
         if local is None and (taken or not is_named):
@@ -126,8 +132,10 @@ class _Carry:
             return Fate(live=node, notes=[Note("merged", name, "copied whole")])
         if conflict and stock and not conflict.source:
             return self._decided(route, conflict, local, Edited(route.name, stock, node), taken)
+        if conflict and is_ours and base and here.same_text(local, conflict.live):
+            return self._refreshed(name, conflict, Edited(route.name, base, node))
         if conflict:
-            raise CannotCarry(f"{name} has an open conflict")
+            raise _undecided(route.name, name)
         if base is None:
             return self._merged(name, None, local, node)
         edited = Edited(route.name, base, node)
@@ -151,7 +159,7 @@ class _Carry:
         if not cover.covers(path) or cover.policy(path) != "merge" or (here.view.get(path) and not local):
             raise CannotCarry(f"{route.target} is not a file that merges here")
         if self.fates.of(path).conflict:
-            raise CannotCarry(f"{route.target} has an open conflict")
+            raise _undecided(route.name, route.target)
         if route.path in self._there.ledger.conflicts:
             raise CannotCarry("it has an open conflict in the source")
 
@@ -185,6 +193,24 @@ class _Carry:
         old, new = without_formatters_work(name, old, new, mine)
         return self._here.stored(old), nodes.store_bytes(self._here.objects, new, theirs.permissions)
 
+    def _with_edits(self, name: str, theirs: Node, edited: Edited) -> Node:
+        """The other side of an open conflict, with what the source has changed since."""
+        files = self._files
+        now = in_form_of(files, edited, name, theirs)
+        result = files.merge(name, now.base, now.onto, now.edited)
+        if result.conflict or fault_of(files, name, now.base, now.onto, now.edited, result.data, Due()):
+            raise _undecided(edited.name, name)
+        return result.data
+
+    def _refreshed(self, name: str, conflict: OpenConflict, edited: Edited) -> Fate:
+        """A conflict from an earlier carry is merged again, so that it offers no rule that is withdrawn."""
+        if self._here.same_text(edited.base, edited.ours):
+            raise _undecided(edited.name, name)
+        fate = self._merged(
+            name, conflict.base, conflict.ours, self._with_edits(name, conflict.theirs, edited)
+        )
+        return fate or Fate(live=conflict.ours, notes=[Note("merged", name, "its conflict is gone")])
+
     def _decided(
         self, route: Route, conflict: OpenConflict, local: Node, edited: Edited, taken: Taken | None
     ) -> Fate:
@@ -194,25 +220,22 @@ class _Carry:
         edits that were made here are then left.
         """
         here, files, name = self._here, self._files, route.target
-        undecided = CannotCarry(f"{name} has an open conflict")
+        undecided = _undecided(route.name, name)
         if not (conflict.base and here.same_text(local, conflict.live)):
             raise undecided
-        now = in_form_of(files, edited, name, conflict.theirs)
-        theirs = files.merge(name, now.base, now.onto, now.edited)
-        if theirs.conflict or fault_of(files, name, now.base, now.onto, now.edited, theirs.data, Due()):
-            raise undecided
+        theirs = self._with_edits(name, conflict.theirs, edited)
         if taken and taken.stock:
             then = Edited(route.name, here.stored(taken.stock), here.stored(taken.text))
             old = in_form_of(files, then, name, conflict.ours)
             base = here.stored(
                 Taken(files.read(old.edited), files.read(old.base)).on(files.read(conflict.base))
             )
-        elif not fault_of(files, name, conflict.base, conflict.ours, theirs.data, theirs.data, Due()):
+        elif not fault_of(files, name, conflict.base, conflict.ours, theirs, theirs, Due()):
             base = conflict.ours
         else:
             raise undecided
-        result = files.merge(name, base, conflict.ours, theirs.data)
-        if result.conflict and same_text(files.read(theirs.data), files.read(conflict.theirs)):
+        result = files.merge(name, base, conflict.ours, theirs)
+        if result.conflict and same_text(files.read(theirs), files.read(conflict.theirs)):
             earlier = files.merge(name, conflict.base, conflict.ours, conflict.theirs)
             if len(result.hunks) >= len(earlier.hunks):
                 raise undecided
@@ -220,13 +243,13 @@ class _Carry:
             left = replace(
                 conflict,
                 base=base,
-                theirs=theirs.data,
+                theirs=theirs,
                 live=result.data,
                 reason=result.conflict,
                 code=result.code,
             )
             return conflicted(files, name, left, result.data, None)
-        if fault_of(files, name, base, conflict.ours, theirs.data, result.data, Due()):
+        if fault_of(files, name, base, conflict.ours, theirs, result.data, Due()):
             raise undecided
         return Fate(
             live=result.data,
