@@ -144,3 +144,7 @@ def test_rewrites_whose_release_nothing_tells_are_not_taken_for_current(empty, o
     assert {each.release for each in empty.api.edits()} == {None}
     empty.api.upgrade()
     assert template in [each.path for each in empty.api.upstream()]
+    empty.api.resolve(template, "ours")
+    reviewed = empty.picture()
+    empty.api.upgrade()
+    assert empty.picture() == reviewed

@@ -87,3 +87,14 @@ def test_edits_follow_renames_and_a_retired_command_is_named_with_its_successor(
     assert "pipefail" in box.read(script) and RULE in box.read(template) and os.access(box / script, os.X_OK)
     assert "pipefail" not in box.read(f"{BASH}/setup-plan.sh"), "it stays, since the manifest still lists it"
     assert any("taskstoissues" in each and "specify extension add github" in each for each in result.warnings)
+
+
+def test_a_renamed_script_keeps_its_edit_while_a_file_outside_the_kit_calls_it(empty, speckits, publish):
+    box, core = speckits.install(empty, "1.2.3"), publish("1.3.0")
+    box.replace(f"{BASH}/setup-plan.sh", "set -e\n", "set -eo pipefail\n")
+    box.write("Makefile", f"plan:\n\t{BASH}/setup-plan.sh\n")
+    box.git("init")
+    (core / "scripts/bash/setup-plan.sh").rename(core / "scripts/bash/prepare-plan.sh")
+    reword(core, "setup-plan", "prepare-plan")
+    box.api.upgrade()
+    assert all("pipefail" in box.read(f"{BASH}/{name}-plan.sh") for name in ("setup", "prepare"))

@@ -55,7 +55,7 @@ def _follow_rewrites(context: Context, ledger: Ledger, fates: Fates) -> None:
         entry, ours = lock.rewrite(shown(source)), old.view.file(source)
         if entry and (fate.rewrite_of or path in ledger.conflicts):
             lock.put(replace(entry, path=shown(path)))
-        elif fate.rewrite_of and ours:
+        elif fate.rewrite_of and ours and not old.listed_form(source, fate.rewrite_of[1]):
             base, theirs = (old.text(node) or b"" for node in fate.rewrite_of)
             found = context.authorship(source, ours).base
             release = (found and found.release) or old.installed.origin(source).release
