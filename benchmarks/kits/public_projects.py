@@ -8,6 +8,7 @@ run with a scratch home and no network. The edited lines in projects.json are mo
 """
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -26,7 +27,11 @@ IN_FORCE = ("moved", "nothing-new", "rewritten")
 
 
 def check_out(git: Path, commit: str, root: Path) -> None:
-    """The kits' and the agents' files. The project's own code plays no part."""
+    """The kits' and the agents' files, and the history. The project's own code plays no part."""
+    (root / ".git/objects/info/alternates").write_text(f"{git.resolve() / 'objects'}\n")
+    if (git / "shallow").exists():
+        shutil.copy(git / "shallow", root / ".git")
+    subprocess.run(["git", "-C", root, "reset", "-q", commit], check=True)
     rows = subprocess.check_output(["git", "--git-dir", git, "ls-tree", "-rz", commit], text=True)
     files = [row.split(None, 3) for row in rows.split("\0") if row.startswith("100")]
     wanted = (".", "_bmad/", "openspec/", "AGENTS.md", "CLAUDE.md", "GEMINI.md")

@@ -218,3 +218,30 @@ def test_spec_kittys_retired_files_go_and_rollback_mentions_its_commit(empty):
     empty.api.rollback()
     assert f"made the git commit {empty.git('rev-parse', '--short', 'HEAD').strip()}" in empty.notices
     assert (empty / retired[0]).exists()
+
+
+@pytest.mark.parametrize("is_shallow", [False, True])
+def test_unlisted_files_of_a_release_that_cannot_be_had_go_by_their_commit(empty, release, is_shallow):
+    folder = ".claude/commands/gsd"
+
+    def installer(version, **changed):
+        commands = "".join(f"write('{folder}/{name}.md', {text(**changed)!r})\n" for name in "abc")
+        return gsd(version, {"get-shit-done/VERSION": version}) + commands
+
+    release("1.34.2", installer("1.34.2"))
+    release("1.42.3", installer("1.42.3", l30="new"))
+    bare(empty, f"{GSD}@1.34.2")
+    (empty.out / "1.34.2.py").unlink()
+    empty.git("init")
+    for _ in range(2):
+        empty.git("add", "-A")
+        empty.git("commit", "-m", "Next")
+        empty.append(f"{folder}/a.md", RULE)
+    empty.git("clone", *["--depth=1"] * is_shallow, empty.root.as_uri(), empty.out / "clone")
+    notes = wrap(clone := Sandbox(empty.out / "clone"), f"{GSD}@1.42.3")
+    assert RULE in clone.read(f"{folder}/a.md")
+    if is_shallow:  # Its only commit has the edit too.
+        assert notes == {f"{folder}/{name}.md": "conflict" for name in "abc"}
+    else:
+        assert notes == {f"{folder}/a.md": "merged", folder: "replaced"}
+        assert clone.read(f"{folder}/b.md") == text(l30="new")

@@ -14,7 +14,9 @@ from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.installation import Origin
 from spk_snap.kits.installed import Installed
 from spk_snap.kits.installer import Installer
+from spk_snap.kits.manifests import top_folder
 from spk_snap.kits.matching import Matcher
+from spk_snap.platform import git
 from spk_snap.repo.repo import Repo
 from spk_snap.reporter import some
 from spk_snap.store import nodes
@@ -39,6 +41,7 @@ class Evidence:
     def __init__(self, repo: Repo, view: TreeView, cover: Coverage, ledger: Ledger) -> None:
         self._repo = repo
         self._told: set[str] = set()
+        self._committed: dict[str, dict[str, bytes]] = {}
         self.root = repo.root
         self.view = view
         self.objects = view.objects
@@ -120,6 +123,16 @@ class Evidence:
             if digest and sha256(spelling).hexdigest().startswith(digest):
                 return self.stored(spelling)
         return None
+
+    def committed_with(self, stamp: str) -> dict[str, bytes]:
+        """The files in the top folder of a kit's version stamp, in the commit that wrote that stamp."""
+        if stamp not in self._committed:
+            commit = git.last_commit(self.root, stamp)
+            found = git.files_at(self.root, commit, [top_folder(stamp)], MAX_TEXT) if commit else None
+            files = {name: data for name, (_, data) in (found or {}).items()}
+            is_current = same_text(files.get(stamp, b""), self.installed.files.read(stamp) or b"")
+            self._committed[stamp] = files if is_current else {}
+        return self._committed[stamp]
 
     def recorded(self, path: str) -> Base | None:
         """A base whose bytes are lost is as good as none."""

@@ -29,6 +29,8 @@ class Found(Base, frozen=True):
     preset: str = ""
     #: Whether it can be worked out again at any time, and so need not be recorded.
     is_derived: bool = False
+    #: Whether the doubt about it holds alike for its whole folder, so that one note serves for all.
+    is_named_by_folder: bool = False
 
     @classmethod
     def of(cls, base: Base) -> "Found":

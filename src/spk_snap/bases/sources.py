@@ -185,6 +185,20 @@ def skill_as_first_seen(ask: Question) -> Found | None:
     return None if data is None else ask.derived(data, sure=False)
 
 
+def committed_with_its_manifest(ask: Question) -> Found | None:
+    """For the files that a manifest leaves out, if their release cannot be replayed."""
+    origin, kit = ask.origin, ask.origin.installation
+    if not (ask.search and origin.ships and kit.listed and kit.kit.version and not kit.kit.fingerprints):
+        return None
+    if origin.digest or is_own(ask):
+        return None
+    versions = (
+        ask.evidence.committed_with(stamp).get(origin.name) for stamp in kit.files.glob(kit.kit.version.files)
+    )
+    data = next(filter(None, versions), None)
+    return replace(ask.derived(data, sure=False), is_named_by_folder=True) if data else None
+
+
 def nearest_of_an_earlier_release(ask: Question) -> Found | None:
     match = _nearest(ask) if _has_fingerprints(ask) else None
     return _rebuilt(ask, match, sure=False) if match else None
@@ -205,6 +219,7 @@ SOURCES: list[Callable[[Question], Found | None]] = [
     recorded_and_unconfirmed,
     in_the_lock,
     skill_as_first_seen,
+    committed_with_its_manifest,
     nearest_of_an_earlier_release,
 ]
 

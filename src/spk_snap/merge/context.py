@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from spk_snap.audit.states import Move
 from spk_snap.bases.evidence import Evidence, without_mode
+from spk_snap.bases.question import Found
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.merge.authorship import Authorship, authorship
@@ -27,8 +28,8 @@ class Context:
         self.conflicts = old.ledger.conflicts
         #: What each search for a base gave, for the ledger of the state before the command.
         self.found: dict[str, Base | None] = {}
-        #: The paths whose bases are only guesses.
-        self.guessed: set[str] = set()
+        #: The bases that are only guesses.
+        self.guessed: dict[str, Found] = {}
         #: For the audit: the base that each fate was decided by, and the edits that went to another file.
         self.bases: dict[str, Node] = {}
         self.moves: list[Move] = []
@@ -59,7 +60,8 @@ class Context:
             self.found[path] = author.base.for_ledger() if author.base else None
         if author.base:
             self.bases[path] = author.base.node
-            (self.guessed.discard if author.base.confirmed else self.guessed.add)(path)
+            self.guessed.pop(path, None)
+            self.guessed |= {} if author.base.confirmed else {path: author.base}
         # Any other command was run in order to change the user's files.
         return Authorship("unknown") if author.state == "own" and not self.installer else author
 

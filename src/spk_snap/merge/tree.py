@@ -1,6 +1,7 @@
 """Applying each path's policy to a successful command's work."""
 
 from collections.abc import Collection
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -23,6 +24,11 @@ from spk_snap.store.nodes import same
 from spk_snap.store.trees import Difference, TreeView
 from spk_snap.worktree.config import CONFIG_NAME, is_omitted
 from spk_snap.worktree.coverage import shown
+
+_AS_COMMITTED = (
+    "no manifest lists its files, so those that are as they were first committed count as the kit's; "
+    "an edit from before that commit is not in force"
+)
 
 
 def merge_tree(
@@ -87,16 +93,17 @@ def _name_guesses(context: Context, fates: Fates) -> None:
                 for note in fates[target].notes
             ]
             fates[target] = replace(fates[target], notes=notes)
-    for path in sorted((context.guessed & fates.keys()).difference(context.moved_from.values())):
+    for path in sorted((context.guessed.keys() & fates.keys()).difference(context.moved_from.values())):
         fate, ours, live = fates[path], context.old.view.file(path), fates.live(path)
         if fate.notes or not ours or (live and context.old.same_text(ours, live)):
             continue
         if live and not fate.live and not fate.base:
             continue  # The command edited the user's file in place.
+        action: Literal["replaced", "removed"] = "replaced" if live else "removed"
         name = shown(path) if live else removed.uninstalled_folder(context, path) or shown(path)
-        note = Note(
-            "replaced" if live else "removed", name, f"{UNCONFIRMED}, so {MAYBE_EDITED}", codes.UNCONFIRMED
-        )
+        note = Note(action, name, f"{UNCONFIRMED}, so {MAYBE_EDITED}", codes.UNCONFIRMED)
+        if context.guessed[path].is_named_by_folder:
+            note = Note("replaced", shown(path).rpartition("/")[0], _AS_COMMITTED, codes.UNCONFIRMED)
         fates[path] = replace(fate, notes=[note], unedited=False)
 
 

@@ -52,6 +52,13 @@ def commits(root: str, path: str) -> list[str]:
     return (_git(root, "rev-list", "--all", f"-{_MOST_VERSIONS}", "--", path) or b"").decode().split()
 
 
+def last_commit(root: str, path: str) -> str:
+    """The one that last changed a file. Empty if that may only be where a shallow clone ends."""
+    found = (_git(root, "rev-list", "-1", "HEAD", "--", path) or b"").decode().strip()
+    is_whole = _git(root, "rev-parse", "--is-shallow-repository") == b"false\n"
+    return found if is_whole or _git(root, "rev-parse", "--verify", "--quiet", found + "^") else ""
+
+
 def current_branch(root: str) -> str | None:
     """Empty with no branch checked out, and None outside a repository."""
     name = _git(root, "branch", "--show-current")
