@@ -98,3 +98,58 @@ def test_a_search_gives_one_row_for_each_time_that_the_text_came_or_went(box):
     assert [(each.text, each.by) for each in box.api.log("", search="Tests first")][:1] == [
         ("added", "command")
     ]
+
+
+def turns(box, *texts):
+    for text in texts:
+        box.api.autosave()
+        box.write(M, text)
+    box.api.autosave()
+
+
+@pytest.mark.parametrize("prompts_between", [False, True])
+def test_each_restore_of_the_prompt_goes_further_back(box, prompts_between):
+    turns(box, "one", "two", "stub")
+    for text in ("two", "one", CONSTITUTION):
+        box.api.restore("@prompt")
+        assert box.read(M) == text
+        if prompts_between:
+            box.api.autosave()
+    assert "spk-snap undo" in box.run("restore", "@prompt", "--yes", code=1).err
+    box.api.undo()
+    box.api.restore("@prompt")
+    assert box.read(M) == CONSTITUTION
+
+
+def test_the_turns_that_a_restore_took_back_stay_gone(box):
+    turns(box, "one", "two", "stub")
+    box.api.restore("@prompt~1")
+    assert box.api.read("@prompt", M).decode() == CONSTITUTION
+    box.write(T, "edited since")
+    assert box.api.read("@prompt", M) == b"one"
+    box.api.autosave()
+    box.write(M, "a new turn")
+    box.api.restore("@prompt")
+    assert (box.read(M), box.read(T)) == ("one", "edited since")
+
+
+def test_a_turn_can_be_taken_back_file_by_file(box):
+    turns(box, "one")
+    box.write(T, "stub")
+    box.write(M, "stub")
+    box.api.autosave()
+    for path in (M, T):
+        box.api.restore("@prompt", path)
+    assert (box.read(M), box.read(T)) == ("one", "# Plan\n")
+
+
+def test_a_missing_prompt_does_not_ask_for_a_hook_that_is_there(box):
+    box.run("init", "--hooks")
+    said = box.run("restore", "@prompt", code=1).err
+    assert "hook is installed" in said and "init --hooks" not in said
+
+
+@pytest.mark.parametrize(("word", "meant"), [("prompt", "@prompt?"), ("@promt~1", "@prompt~1?")])
+def test_a_misspelt_prompt_gets_a_suggestion(box, word, meant):
+    box.api.checkpoint("one")
+    assert meant in box.run("restore", word, code=1).err

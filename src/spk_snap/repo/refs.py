@@ -85,9 +85,28 @@ def _not_found(ref: str, entries: list[Entry], unreadable: int) -> NotFoundError
     return NotFoundError(message, hint)
 
 
-def _at_prompts(repo: Repo) -> list[str]:
+def _not_taken_back(repo: Repo, restores: set[str]) -> Iterator[Entry]:
+    """The snapshots, newest first, without those between a whole restore and the one that it went back to."""
+    back_to = ""
+    for entry in visible(repo):
+        if back_to and entry.id > back_to:
+            continue
+        yield entry
+        if entry.id in restores and not entry.partial:
+            with suppress(DamagedError, FileNotFoundError):
+                record = repo.store.record(entry.id)
+                if record.target and repo.store.record(record.target).latest.tree == record.latest.tree:
+                    back_to = record.target
+
+
+def _at_prompts(repo: Repo) -> set[str]:
     marked = set(prompt_marks.marked(repo.store))
-    return [entry.id for entry in visible(repo) if entry.kind == "hook" or entry.id in marked]
+    return {entry.id for entry in visible(repo) if entry.kind == "hook" or entry.id in marked}
+
+
+def _restores(repo: Repo) -> set[str]:
+    """Those that have not been undone."""
+    return {each.id for each in visible(repo) if each.kind == "restore"} - set(repo.store.catalog.reversals())
 
 
 def follows_a_prompt(repo: Repo, since: str = "") -> bool:
@@ -98,14 +117,20 @@ def follows_a_prompt(repo: Repo, since: str = "") -> bool:
 
 
 def prompts(repo: Repo) -> list[str]:
-    """The snapshots of the prompts, from the newest that differs from the files as they are."""
-    hooks = _at_prompts(repo)
-    objects = Preview(repo.store.objects)
-    for at, ulid in enumerate(hooks):
+    """The snapshots of the prompts, from the newest that differs from the files as they are.
+
+    A restore is not the agent's turn, so a prompt that differs only by what was restored does not count.
+    """
+    hooks, restores = _at_prompts(repo), _restores(repo)
+    ulids = [each.id for each in _not_taken_back(repo, restores) if each.id in hooks or each.id in restores]
+    objects, replaced = Preview(repo.store.objects), list[Node]()
+    for at, ulid in enumerate(ulids if hooks else ()):
         record = trusted(repo, objects, load(repo, ulid))
-        now = repo.look(repo.cover(record.scope), objects, partly=True)
-        if next(trees.compare(objects, record.latest.tree, now.tree), None):
-            return hooks[at:]
+        tree, now = record.latest.tree, repo.look(repo.cover(record.scope), objects, partly=True)
+        if tree in replaced or not next(trees.compare(objects, tree, now.tree), None):
+            replaced += [record.before.tree] if ulid in restores else []
+        elif ulid in hooks:
+            return [each for each in ulids[at:] if each in hooks]
     return []
 
 
@@ -118,19 +143,38 @@ def _prompt(repo: Repo, ref: str) -> str:
         return found[int(back)]
     if found:
         raise NotFoundError(f"there is no {ref}", f"The oldest is {PROMPT}~{len(found) - 1}.")
-    if _at_prompts(repo):
-        raise NotFoundError("the files are as they were at every saved prompt", "To see them: spk-snap list")
-    raise NotFoundError("no prompt has been saved yet", "To save at each prompt: spk-snap init --hooks")
+    raise _no_prompt(repo)
+
+
+def _no_prompt(repo: Repo) -> NotFoundError:
+    from spk_snap.kits.files import FolderFiles
+    from spk_snap.repo.prompt_hooks import formats
+
+    hint = "To see them: spk-snap list"
+    if not (hooks := _at_prompts(repo)):
+        hint = "To save at each prompt: spk-snap init --hooks"
+        if any(form.holder(FolderFiles(repo.root)) for form in formats()):
+            hint = "The hook is installed, and saves when you send a prompt. If it does not: spk-snap doctor"
+        return NotFoundError("no prompt has been saved yet", hint)
+    if max(restores := _restores(repo), default="") < min(hooks):
+        return NotFoundError("the files are as they were at every saved prompt", hint)
+    if (change := repo.store.catalog.newest_change()) and change.id in restores:
+        hint = "To reverse that restore: spk-snap undo. To see the snapshots: spk-snap list"
+    return NotFoundError("after the restore, there is no earlier turn of the agent to take back", hint)
 
 
 def _nearest(entries: list[Entry], ref: str) -> str:
-    from difflib import SequenceMatcher
+    from difflib import SequenceMatcher, get_close_matches
 
     names = [entry.name for entry in entries if entry.name]
     names.sort(key=lambda name: -SequenceMatcher(None, ref.lower()[:60], name.lower()[:60]).ratio())
+    hint = "To see them: spk-snap list" if entries else FIRST_STEP
     if names:
-        return f"The nearest names: {', '.join(names[:5])}. For all: spk-snap list"
-    return "To see them: spk-snap list" if entries else FIRST_STEP
+        hint = f"The nearest names: {', '.join(names[:5])}. For all: spk-snap list"
+    word, tilde, back = ref.lower()[:60].partition("~")
+    if get_close_matches(word, [PROMPT], cutoff=0.8):
+        return f"Did you mean {PROMPT}{tilde}{back}?\n{hint}"
+    return hint
 
 
 def load(repo: Repo, ulid: str) -> Record:
