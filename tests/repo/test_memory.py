@@ -163,3 +163,38 @@ def test_the_hook_uses_the_agents_channel_and_never_blocks(box, fields, keys):
     result = box.run("hook", stdin=b"\xef\xbb\xbf" * 2 + json.dumps(fields).encode())
     answer = json.loads(result.out or "{}")
     assert list(answer) == keys and "spk-snap restore" in answer.get("systemMessage", result.err)
+
+
+@pytest.mark.parametrize("place", ["docs/rules.md", "specs/rules.md"])
+@pytest.mark.parametrize("moved", [200, 140])
+def test_text_that_moved_and_is_then_deleted_is_lost(box, turn, place, moved):
+    turn(rules(200))
+    box.write(place, rules(moved))
+    turn(f"See {place}\n")
+    (box / place).rename(box / "docs.md")
+    for day in range(35):
+        turn(rules(1000 + 8 * day, 1000))
+    assert not lost(box) and not told(box)
+    (box / "docs.md").unlink()
+    assert lost(box) == {NOTES: rules(200)} and [each.code for each in box.api.doctor()] == ["lost-text"]
+
+
+def test_the_hook_tells_of_moved_text_that_goes_while_no_protected_file_changes(box):
+    box.write(M, rules(200))
+    box.run("hook")
+    box.write("docs/rules.md", rules(200))
+    box.write(M, "See docs/rules.md")
+    assert not any(box.run("hook").text for _ in range(3))
+    (box / "docs/rules.md").unlink()
+    assert "lost most" in box.run("hook").err and not box.run("hook").text
+
+
+def test_text_that_moved_and_came_back_holds_no_snapshot(box, turn):
+    full = turn(rules(200))
+    box.write("docs/rules.md", rules(200))
+    turn("See docs/rules.md")
+    turn(rules(200))
+    (box / "docs/rules.md").unlink()
+    for _ in range(35):
+        turn()
+    assert not told(box) and full not in box.api.snapshots()

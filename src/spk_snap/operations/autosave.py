@@ -48,7 +48,7 @@ def autosave(handle: Handle) -> Snapshot | None:
         if newest and repo.store.record(newest.id).latest.tree == scan.tree:
             if newest.kind != "hook":
                 prompt_marks.mark(repo.store, newest.id)
-            _tell_of_lost_text(repo)
+            inputs |= _tell_of_lost_text(repo)
             repo.save_caches()
             watching.leave_note(repo, scan, newest.id, inputs)
             return None
@@ -63,13 +63,14 @@ def autosave(handle: Handle) -> Snapshot | None:
             expendable=True,
         )
         publish(repo, record)
-        _tell_of_lost_text(repo)
+        inputs |= _tell_of_lost_text(repo)
         tidy(repo)
         watching.leave_note(repo, scan, record.id, inputs)
         return describe.snapshot(record)
 
 
-def _tell_of_lost_text(repo: LockedRepo) -> None:
+def _tell_of_lost_text(repo: LockedRepo) -> dict[str, int]:
+    """Returns the prints of the files that text has moved to, so that the idle hook watches them too."""
     guard = Guard(repo).catch_up()
     untold = guard.take_untold()
     for lost in untold[:_MOST_TOLD]:
@@ -77,3 +78,4 @@ def _tell_of_lost_text(repo: LockedRepo) -> None:
     if untold[_MOST_TOLD:]:
         repo.reporter.notice(Alert("more files lost their text too. To see them: spk-snap status"))
     guard.save()
+    return watching.prints_of(guard.moved_to())

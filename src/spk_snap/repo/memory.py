@@ -1,8 +1,9 @@
 """The memory guard: noticing that a memory or instruction file has lost most of its text.
 
 It follows the history, and holds on to the copy that a file had before it began to shrink. Once the file is
-under half that size, and most of that copy's text is nowhere in the project, the text is lost. How far it has
-read is noted among the store's caches. Without that note it reads the history again.
+under half that size, and most of that copy's text is nowhere in the project, the text is lost. If the text
+has moved to files that are not guarded, it looks again whenever one of those shrinks. How far it has read is
+noted among the store's caches. Without that note it reads the history again.
 """
 
 import os
@@ -37,6 +38,8 @@ _SMALLEST = 200
 #: A text is wholly somewhere if at most this share of its phrases is missing.
 _SLACK = 0.1
 _PHRASES_KEPT = 20
+#: How many moves out of one file are followed. Each keeps a snapshot from expiring.
+_MOVES_KEPT = 5
 
 
 class Copy(Struct, eq=False):
@@ -54,6 +57,12 @@ class Copy(Struct, eq=False):
     looked_at: float = 0
     lines: int = 0
     told: bool = False
+    #: The unguarded files that the text has moved to, each with its size at that time.
+    moved_to: dict[str, int] = {}
+
+    @property
+    def is_only_shrinking(self) -> bool:
+        return not (self.due or self.missing or self.moved_to)
 
 
 class _Note(Struct):
@@ -124,12 +133,17 @@ class Guard:
         else:
             # A restore or a merge of ours says what it does, and its snapshot keeps what it replaced.
             paths = {step.path for step in steps}
-            self._copies = [c for c in self._copies if c.due or c.missing or c.path not in paths]
+            places = {cover.place(path) for path in paths}
+            self._copies = [
+                copy
+                for copy in self._copies
+                if places.isdisjoint(copy.moved_to) and not (copy.is_only_shrinking and copy.path in paths)
+            ]
             self._changed += paths
 
     def _follow(self, cover: Coverage, steps: Iterable[Difference], holder: Record, state: str) -> None:
         """`holder` has the old side of the steps."""
-        watched = {copy.path: copy for copy in self._copies if not (copy.due or copy.missing)}
+        watched = {copy.path: copy for copy in self._copies if copy.is_only_shrinking}
         regrown = set[Copy]()
         for step in steps:
             self._changed.append(step.path)
@@ -145,31 +159,39 @@ class Guard:
         self._copies = [copy for copy in self._copies if copy not in regrown]
 
     def _look_for_text(self, cover: Coverage) -> None:
+        for copy in self._copies:
+            copy.due |= any(phrases.size(place) < size for place, size in copy.moved_to.items())
         if not any(copy.due or copy.missing for copy in self._copies):
             return
         changed = [cover.place(path) for path in set(self._changed) if cover.covers(path)]
         if lost := [copy for copy in self._copies if copy.missing]:
             newer = phrases.prose_files(cover, min(copy.looked_at for copy in lost))
             wanted = (phrase for copy in lost for phrase in copy.missing)
-            missing = phrases.missing_from(map(phrases.read, chain(changed, newer)), wanted)
+            found = phrases.find(chain(changed, newer), wanted)
             for copy in lost:
-                copy.due |= not missing.issuperset(copy.missing)
+                copy.due |= not found.keys().isdisjoint(copy.missing)
         if due := [copy for copy in self._copies if copy.due]:
             own = [cover.place(copy.path) for copy in due if cover.covers(copy.path)]
-            self._judge(due, chain(own, changed, phrases.prose_files(cover)))
+            moved_to = (place for copy in due for place in copy.moved_to)
+            self._judge(cover, due, chain(own, moved_to, changed, phrases.prose_files(cover)))
 
-    def _judge(self, due: list[Copy], places: Iterable[str]) -> None:
+    def _judge(self, cover: Coverage, due: list[Copy], places: Iterable[str]) -> None:
         samples, now, by_path = {}, time.time(), defaultdict(list)
         for copy in due:
             samples[copy], copy.lines = phrases.sample(text := self._text(copy)), len(lines_of(text))
-        missing = phrases.missing_from(map(phrases.read, places), chain(*samples.values()))
+        found = phrases.find(places, chain(*samples.values()))
+        unguarded = {each for each in set(found.values()) if not _is_guarded_place(cover, each)}
         for copy in self._copies:
             if (sample := samples.get(copy)) is not None:
-                gone = [phrase for phrase in sample if phrase in missing]
-                if len(gone) <= _SLACK * len(sample):
+                gone = [phrase for phrase in sample if phrase not in found]
+                moved = [found[phrase] for phrase in sample if found.get(phrase) in unguarded]
+                is_lost, slack = 2 * len(gone) > len(sample), _SLACK * len(sample)
+                moved = moved if len(moved) > slack and not is_lost else []
+                if len(gone) <= slack and not moved:
                     continue
-                copy.due, copy.looked_at = False, now
-                copy.missing = phrases.spread(gone, _PHRASES_KEPT) if 2 * len(gone) > len(sample) else []
+                copy.due, copy.looked_at, copy.told = False, now, copy.told and is_lost
+                copy.missing = phrases.spread(gone, _PHRASES_KEPT) if is_lost else []
+                copy.moved_to = {place: phrases.size(place) for place in set(moved)}
             by_path[copy.path].append(copy)
         self._copies = [copy for copies in by_path.values() for copy in self._worth_keeping(copies)]
 
@@ -180,12 +202,12 @@ class Guard:
             if other := next((each for each in lost if each is not copy and self._holds(each, copy)), None):
                 other.told |= copy.told
                 lost.remove(copy)
-        watched = sorted((copy for copy in copies if not copy.missing), key=lambda copy: copy.node.size)
-        return lost + watched[-1:]
+        watched = sorted((copy for copy in copies if copy.is_only_shrinking), key=lambda copy: copy.node.size)
+        return lost + [copy for copy in copies if copy.moved_to][-_MOVES_KEPT:] + watched[-1:]
 
     def _holds(self, copy: Copy, other: Copy) -> bool:
         sample = phrases.sample(self._text(other))
-        return len(phrases.missing_from([self._text(copy)], sample)) <= _SLACK * len(sample)
+        return len(phrases.missing_from(self._text(copy), sample)) <= _SLACK * len(sample)
 
     def _text(self, copy: Copy) -> bytes:
         try:
@@ -196,6 +218,9 @@ class Guard:
     def holders(self, *, lost_only: bool = False) -> set[str]:
         """The snapshots that retention must spare. A file that is still shrinking may yet need its copy."""
         return {copy.snapshot for copy in self._copies if copy.missing or not lost_only}
+
+    def moved_to(self) -> set[str]:
+        return {place for copy in self._copies for place in copy.moved_to}
 
     def lost(self) -> list[LostText]:
         return [self._described(copy) for copy in self._copies if copy.missing]
@@ -224,6 +249,11 @@ def _is_guarded(cover: Coverage, path: str) -> bool:
     if cover.policy(path) == "keep":
         return name != CONFIG_NAME and not is_bookkeeping(name)
     return any(name in kit.instructions or name == ".claude/CLAUDE.md" for kit in all_kits())
+
+
+def _is_guarded_place(cover: Coverage, place: str) -> bool:
+    path = cover.tree_path(place)
+    return path is not None and cover.covers(path) and _is_guarded(cover, path)
 
 
 def in_words(lost: LostText) -> tuple[str, str]:

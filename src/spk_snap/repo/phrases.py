@@ -24,8 +24,8 @@ def _every_phrase(data: bytes) -> Iterator[bytes]:
 
 
 def spread(phrases: list[bytes], most: int) -> list[bytes]:
-    size = min(len(phrases), most)
-    return [phrases[at * len(phrases) // size] for at in range(size)]
+    taken = min(len(phrases), most)
+    return [phrases[at * len(phrases) // taken] for at in range(taken)]
 
 
 def sample(data: bytes) -> list[bytes]:
@@ -40,14 +40,28 @@ def read(place: str) -> bytes:
         return b""
 
 
-def missing_from(texts: Iterable[bytes], phrases: Iterable[bytes]) -> set[bytes]:
-    missing, budget = set(phrases), _MOST_BYTES
-    for text in texts:
-        missing.difference_update(_every_phrase(text))
+def missing_from(text: bytes, phrases: Iterable[bytes]) -> set[bytes]:
+    return set(phrases).difference(_every_phrase(text))
+
+
+def find(places: Iterable[str], phrases: Iterable[bytes]) -> dict[bytes, str]:
+    """For each phrase that is somewhere, the first of these files that has it."""
+    missing, found, budget = set(phrases), dict[bytes, str](), _MOST_BYTES
+    for place in places:
+        here = missing.intersection(_every_phrase(text := read(place)))
+        found |= dict.fromkeys(here, place)
+        missing -= here
         budget -= len(text)
         if not missing or budget < 0:
             break
-    return missing
+    return found
+
+
+def size(place: str) -> int:
+    try:
+        return os.path.getsize(place)
+    except OSError:
+        return 0
 
 
 def prose_files(cover: Coverage, changed_since: float = 0) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Writing the note that `unchanged.py` reads. Whatever decides the scope must be watched here."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 
 from spk_snap.kits.kit import DATA, all_kits, spec_kit
@@ -18,9 +19,13 @@ def inputs(root: str) -> dict[str, int]:
     config = os.path.join(root, CONFIG_NAME)
     places = [config, os.path.realpath(config), *(os.path.join(DATA, name) for name in os.listdir(DATA))]
     places += [os.path.join(root, path) for kit in all_kits() if not kit.always for path in kit.present]
+    return prints_of(places)
+
+
+def prints_of(places: Collection[str]) -> dict[str, int]:
     with suppress(OSError):
         return {place: print_of(place) for place in places}
-    return {config: UNSETTLED}
+    return dict.fromkeys(places, UNSETTLED)
 
 
 def leave_note(repo: LockedRepo, scan: Scan, newest: str, before: dict[str, int]) -> None:
