@@ -40,3 +40,14 @@ def test_it_fits_a_pull_request(box):
     changes = [Change(f"specs/{number:040}", "added", "file") for number in range(5000)]
     body = markdown(replace(box.api.report(), changes=changes), [])
     assert 50_000 < len(body) < 65_536 and "left out" in body
+
+
+def test_without_a_ref_it_reports_the_command_that_a_resolve_follows(box):
+    title = clash(box, TWO_FILES).run("show", "--markdown").out.splitlines()[0]
+    box.api.resolve(SCRIPT, "ours")
+    body = box.run("show", "--markdown").out
+    assert body.splitlines()[0] == title and "1 conflict to decide" in body
+    assert "not in force" not in body and "Conflicts to decide" not in body
+    assert box.run("show", "last", "--markdown").out.splitlines()[0] != title
+    box.api.checkpoint("later")
+    assert box.run("show", "--markdown").out.startswith("## later")

@@ -89,6 +89,10 @@ def test_an_old_project_with_habits_of_its_own(old, speckits):
     assert old.git("status", "--porcelain") == "" and "settings.local" not in old.git("ls-files")
     old.git("clone", ".", old.out / "clone")
     assert "SPECS_DIR/notes.md" in Sandbox(old.out / "clone").read(PLAN_SKILL)
+    old.run("doctor", "--fix", "--yes", code=None)
+    fixed = old.run("show", "--markdown").out
+    assert fixed.splitlines()[0] == page.splitlines()[0] and "doctor --fix" not in fixed
+    assert [each for each in headings if each in fixed] == headings[::2]
 
 
 def test_a_dead_edit_counts_for_strict(empty, kit):

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from spk_snap.errors import NotFoundError, UsageError
 from spk_snap.repo import describe, refs
 from spk_snap.repo.diffs import of_record, since_previous
 from spk_snap.repo.repo import Handle
 from spk_snap.repo.scope import PathArg, relative
 from spk_snap.results import Diff, Report
-from spk_snap.store import nodes
+from spk_snap.store import nodes, trees
 from spk_snap.transaction.access import reading
 
 
@@ -20,11 +22,29 @@ def report(handle: Handle, ref: str) -> Report:
 
 
 def markdown(handle: Handle, ref: str) -> str:
+    """An empty `ref` means the last snapshot, or the transaction that the last fixes and resolves follow."""
     from spk_snap.upgrade.pull_request import markdown, open_after  # Slow to load.
 
     with reading(handle) as repo:
-        record = refs.find(repo, ref)
-        return markdown(describe.report(repo.store, record), open_after(repo, record))
+        record = last = refs.find(repo, ref or "last")
+        main = next((e for e in refs.visible(repo) if e.kind not in ("hook", "fix", "resolve")), None)
+        if not ref and main and main.kind == "transaction" and not main.aborted:
+            record = refs.load(repo, main.id)
+        told, conflicts = describe.report(repo.store, record), open_after(repo, last)
+        since = describe.changes(trees.compare(repo.store.objects, record.latest.tree, last.latest.tree))
+    if record.id != last.id:
+        told = _without_what_is_settled(handle, told, {each.path for each in since})
+    return markdown(told, conflicts)
+
+
+def _without_what_is_settled(handle: Handle, told: Report, changed: set[str]) -> Report:
+    """Conflicts that are still open are listed apart, and `doctor` knows what is left in a `changed` file."""
+    from spk_snap.operations.doctor import doctor
+
+    stale = {(each.code, each.path) for each in told.findings if each.path in changed}
+    findings = [each for each in told.findings if each.path not in changed]
+    findings += [each for each in doctor(handle, []) if (each.code, each.path) in stale] if stale else []
+    return replace(told, findings=findings, notes=[note for note in told.notes if note.action != "conflict"])
 
 
 def stream(handle: Handle, ref: str, path: PathArg) -> Iterator[bytes]:

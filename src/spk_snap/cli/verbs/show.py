@@ -17,17 +17,22 @@ from spk_snap.results import Report
 def run(
     context: Context,
     *,
-    ref: str = argument("REF", "A snapshot. The default is the last.", default="last"),
+    ref: str | None = argument("REF", "A snapshot. The default is the last."),
     path: str | None = argument("PATH", "Print this file's bytes."),
     patch: bool = flag("--patch -p", "Show what it changed, as a patch."),
-    markdown: bool = flag("--markdown", "As the body of a pull request."),
+    markdown: bool = flag(
+        "--markdown",
+        "As the body of a pull request. Without a REF, report the upgrade "
+        "or wrapped command that the last fixes and resolves follow.",
+    ),
     as_json: bool = JSON,
 ) -> int:
     """Report what a snapshot did, or print one of its files."""
     project = context.project
     if markdown:
-        _show_markdown(project, ref, as_json, alone=not (patch or path))
-    elif patch:
+        return _show_markdown(project, ref or "", as_json, alone=not (patch or path))
+    ref = "last" if ref is None else ref
+    if patch:
         _show_patch(project, ref, context.paths([path] if path else []), as_json)
     elif path:
         _show_file(project, ref, context.path(path), as_json)
@@ -36,13 +41,14 @@ def run(
     return 0
 
 
-def _show_markdown(project: Project, ref: str, as_json: bool, *, alone: bool) -> None:
+def _show_markdown(project: Project, ref: str, as_json: bool, *, alone: bool) -> int:
     if not alone:
         raise UsageError("--markdown gives the whole report", "Leave out --patch and PATH.")
     if as_json:
         emit_json({"markdown": project.markdown(ref)})
     else:
         out_bytes(project.markdown(ref).encode())
+    return 0
 
 
 def _show_patch(project: Project, ref: str, paths: list[str], as_json: bool) -> None:
