@@ -198,3 +198,16 @@ def test_text_that_moved_and_came_back_holds_no_snapshot(box, turn):
     for _ in range(35):
         turn()
     assert not told(box) and full not in box.api.snapshots()
+
+
+@pytest.mark.parametrize("hook", [False, True])
+def test_status_and_delete_say_what_goes_with_the_copy(box, hook):
+    box.write(M, rules(200))
+    other, full = box.api.checkpoint(), box.api.checkpoint("initial")
+    box.write(M, "stub")
+    if hook:
+        box.api.autosave()
+    assert f"{full.short_id} is your checkpoint initial" in box.run("status").out
+    assert "last full copy" not in box.run("delete", other.id, "--yes").text
+    assert f"last full copy of {M}" in box.run("delete", "initial", code=2).err
+    assert f"last full copy of {M}" in box.run("delete", "initial", "--yes").err

@@ -2,14 +2,19 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
-from spk_snap.errors import DamagedError, UsageError
+from spk_snap.errors import DamagedError, SpkSnapError, UsageError
 from spk_snap.repo import describe, refs
+from spk_snap.repo.diffs import since
 from spk_snap.repo.locked import LockedRepo
 from spk_snap.repo.memory import Guard
-from spk_snap.repo.repo import Handle
+from spk_snap.repo.repo import Handle, Repo
+from spk_snap.repo.scope import current_cover
 from spk_snap.results import Deletion
+from spk_snap.store.ids import short
 from spk_snap.transaction.access import accessing
+from spk_snap.worktree.preview import Preview
 
 
 def delete(handle: Handle, names: Sequence[str], older_than: float | None, *, dry_run: bool) -> Deletion:
@@ -35,6 +40,8 @@ def delete(handle: Handle, names: Sequence[str], older_than: float | None, *, dr
                 snapshots.append(describe.snapshot(repo.store.record(ulid)))
             except DamagedError:
                 unreadable.append(ulid)
+        if ulids:
+            _tell_of_last_copies(repo, {short(ulid) for ulid in ulids})
         if ulids and isinstance(repo, LockedRepo):
             Guard(repo).catch_up().save()  # Or it would go on to name an older copy of a lost text.
             if not repo.store.delete_records(ulids, by_hand=True):
@@ -42,3 +49,13 @@ def delete(handle: Handle, names: Sequence[str], older_than: float | None, *, dr
                     "the disk would not take a note of this, so another user's spare copy may bring it back"
                 )
         return Deletion(snapshots=snapshots, unreadable=unreadable, applied=bool(ulids) and not dry_run)
+
+
+def _tell_of_last_copies(repo: Repo, going: set[str]) -> None:
+    steps, objects = [], Preview(repo.store.objects)
+    with suppress(SpkSnapError, OSError):  # Deleting is also the way out of a damaged store or a full disk.
+        if (last := refs.baseline(repo)) and short(last.id) in going:
+            steps = since(repo, objects, last, repo.look(current_cover(repo), objects))
+    for lost in Guard(repo).catch_up(steps).lost():
+        if (holder := lost.ref.partition(":")[0]) in going:
+            repo.reporter.notice(f"deleting {holder} gives up the last full copy of {lost.path}")

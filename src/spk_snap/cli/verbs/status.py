@@ -3,7 +3,8 @@
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON
 from spk_snap.cli.terminal import out
-from spk_snap.cli.words import clipped, list_changes, local_time
+from spk_snap.cli.words import clipped, list_changes, local_time, title
+from spk_snap.project import Project
 from spk_snap.repo.memory import in_words
 from spk_snap.reporter import command_line, count, human_size, some
 from spk_snap.results import LostText, Status
@@ -13,11 +14,11 @@ _MOST_LOST = 10
 
 def run(context: Context, *, as_json: bool = JSON) -> int:
     """Say what is protected, what has changed since the last snapshot, and what needs attention."""
-    emit(context.project.status(), as_json, _show_status)
+    emit(context.project.status(), as_json, lambda now: _show_status(context.project, now))
     return 0
 
 
-def _show_status(now: Status) -> None:
+def _show_status(project: Project, now: Status) -> None:
     out(("Project    ", "dim"), now.root)
     out(("Store      ", "dim"), now.store)
     out(("Spare      ", "dim"), now.spare or "none yet")
@@ -57,7 +58,7 @@ def _show_status(now: Status) -> None:
             )
         )
         out(f"To bring them back: spk-snap carry --from {lost.source}")
-    _show_lost_text(now.lost_text)
+    _show_lost_text(project, now.lost_text)
     if now.last is None:
         out("No snapshots yet. To make the first: spk-snap checkpoint NAME")
         return
@@ -66,7 +67,7 @@ def _show_status(now: Status) -> None:
     list_changes(out, now.changes, 30, ": spk-snap diff --stat")
 
 
-def _show_lost_text(files: list[LostText]) -> None:
+def _show_lost_text(project: Project, files: list[LostText]) -> None:
     for lost in files[:_MOST_LOST]:
         what, way_back = in_words(lost)
         out((what + ".", "red"))
@@ -79,5 +80,9 @@ def _show_lost_text(files: list[LostText]) -> None:
             )
         )
     if files:
-        snapshots = " ".join(dict.fromkeys(lost.ref.partition(":")[0] for lost in files))
-        out(f"  The full text is kept for you. If nobody needs it: spk-snap delete {snapshots}")
+        ids = dict.fromkeys(lost.ref.partition(":")[0] for lost in files)
+        out(f"  The full text is kept for you. If nobody needs it: spk-snap delete {' '.join(ids)}")
+        for it in (project.report(each).snapshot for each in ids):
+            if it.kind != "hook":
+                what = f"your checkpoint {it.name}" if it.name else f"the snapshot {clipped(title(it), 60)}"
+                out(f"  {it.short_id} is {what}. Deleting it gives up all the files that it holds.")
