@@ -54,3 +54,37 @@ def test_with_every_stream_closed_a_commands_output_reaches_no_file_of_ours(box)
     noisy = py(r"os.write(1, b'noise'); os.write(2, b'noise'); write('specs/a', 'new\n')")
     box.wrap(noisy, through=closing(0, 1, 2))
     assert box.api.verify().ok and box.read("specs/a") == "new\n"
+
+
+def test_a_path_to_restore_without_a_terminal(box):
+    box.api.checkpoint("one")
+    said = box.run("restore", M, code=1).err
+    assert "needs a terminal" in said and f"spk-snap log {M}" in said and "no snapshot" not in said
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("--json list", "--json goes after the command: spk-snap list --json"),
+        ("list -C src", "-C goes before the command: spk-snap -C DIR list"),
+        ("revert", "spk-snap undo"),
+        ("help", "Help is an option"),
+        ("list --limit", "See:"),
+        ("--yes list", "See:"),
+        ("-C", "See:"),
+    ],
+)
+def test_a_word_in_the_wrong_place(box, line, advice):
+    assert advice in box.run(*line.split(), code=2).err.splitlines()[1]
+
+
+@pytest.mark.parametrize("columns", [80, 110])
+def test_list_fits_the_terminal_and_counts_the_many_files_of_a_command(box, columns):
+    box.wrap(py("[write(f'specs/{n}.md', 'new') for n in range(9)]"))
+    for path in (M, f"specs/{'long' * 20}.md"):
+        box.write(path, "edited")
+        box.api.autosave()
+    with box.terminal("list", env={"COLUMNS": str(columns), "NO_COLOR": "1"}) as terminal:
+        rows = terminal.read().splitlines()
+    assert max(map(len, rows)) <= columns
+    assert rows[2].endswith(" memory/constitution.md") and rows[3].endswith(" 9 files")

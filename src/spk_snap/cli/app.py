@@ -98,6 +98,22 @@ for _section, _names in verbs.SECTIONS.items():
         _add(app, _name, verbs.load(_name), _section)
 
 
+def _advice(wrong: str, name: str) -> str:
+    """`wrong` is the option that was not understood, or else the word in the verb's place, `name`."""
+    if wrong == "revert":
+        return "To reverse the last change: spk-snap undo"
+    if wrong == "help":
+        return "Help is an option, alone or after a command: spk-snap list --help"
+    if name not in verbs.NAMES:
+        return ""
+    if wrong == "-C":
+        return f"-C goes before the command: spk-snap -C DIR {name} ..."
+    verb = verbs.load(name)
+    if not isinstance(verb, verbs.Group) and any(wrong in each.names for each in declared(verb).values()):
+        return f"{wrong} goes after the command: spk-snap {name} {wrong} ..."
+    return ""
+
+
 def run(words: list[str]) -> int:
     try:
         code = app(words, prog_name="spk-snap", standalone_mode=False)
@@ -106,7 +122,9 @@ def run(words: list[str]) -> int:
     except typer.TyperException as error:
         failed, name = getattr(error, "ctx", None), named_verb(words)
         command = failed.command_path if failed else f"spk-snap {name}" if name in verbs.NAMES else "spk-snap"
-        raise UsageError(error.format_message(), f"See: {command} --help") from None
+        unknown = getattr(error, "option_name", name) if hasattr(error, "possibilities") else name
+        hint = _advice(unknown, name)
+        raise UsageError(error.format_message(), f"{hint}\nSee: {command} --help".lstrip()) from None
     except SystemExit as stop:  # shell completion
         code = stop.code
     return code if isinstance(code, int) else 0

@@ -56,5 +56,7 @@ DRY_RUN = flag("--dry-run", "List what would happen, and change nothing.")
 MESSAGE = option("--message -m", "TEXT", "A note to keep with it.", default="")
 KEEP = option("--keep", "PATH", "Also protect PATH, and put back what is changed in it.", many=True)
 TRACK = option("--track", "PATH", "Also protect PATH, and let changes in it stand.", many=True)
-ACCEPT = flag("--accept", "Keep what was written as your own work, with no policy.")
+ACCEPT = flag(
+    "--accept", "Take what was written as your own work: do not put your memory back, or merge your edits in."
+)
 STRICT = flag("--strict", "Roll back on a conflict, and exit 3.")

@@ -41,7 +41,7 @@ def _changed(repo: Repo, earlier: Record, start: Node, record: Record) -> Change
         paths = [path for path in paths if all(cover.covers(path.rstrip("/")) for cover in covers)]
     names: list[str] = [shown(path) for path in paths]
     if len(names) > 1:
-        names.sort(key=is_bookkeeping)
+        names.sort(key=lambda name: (not name.endswith("/"), is_bookkeeping(name)))
     return Changed(names[:_NAMED], len(names))
 
 

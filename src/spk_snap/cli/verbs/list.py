@@ -7,7 +7,11 @@ from spk_snap.cli.parameters import JSON, option
 from spk_snap.cli.terminal import Part, is_terminal, out, table
 from spk_snap.cli.words import clipped, local_time, outcome, title
 from spk_snap.reporter import count, human_size
-from spk_snap.results import Changed, Listing
+from spk_snap.results import Changed, Listing, Snapshot
+
+#: The most that ID, OUTCOME and TIME take, with the gaps; and what FILES and SIZE add.
+_FIXED, _NUMBERS = 43, 19
+_WIDE = 110
 
 
 def run(
@@ -27,22 +31,7 @@ def run(
             out("No snapshots yet.")
             out("To make the first: spk-snap checkpoint NAME, or spk-snap wrap -- COMMAND")
             return
-        width = _width_for_titles()
-        heads = ("ID", "NAME OR COMMAND", "OUTCOME", "TIME", "FILES", "SIZE", "CHANGED")
-        rows: list[list[Part]] = [[(head, "dim") for head in heads]]
-        rows += [
-            [
-                (s.short_id, "bold"),
-                clipped(title(s), width),
-                outcome(s),
-                local_time(s.time),
-                f"{s.files:,}",
-                human_size(s.size),
-                _in_brief(listing.changed.get(s.id)),
-            ]
-            for s in listing.snapshots
-        ]
-        table(rows, right=(4, 5))
+        _show_table(listing)
         shown = f"{len(listing.snapshots):,} of " if len(listing.snapshots) < listing.total else ""
         out(f"{shown}{count(listing.total, 'snapshot')}; the store takes {human_size(listing.store_size)}")
 
@@ -50,11 +39,39 @@ def run(
     return 0
 
 
-def _in_brief(changed: Changed | None) -> str:
+def _show_table(listing: Listing) -> None:
+    """On a terminal each row fits one line. A narrow one does without FILES and SIZE."""
+    columns = _columns()
+    is_wide = columns >= _WIDE
+    room = max(columns - (_FIXED + _NUMBERS * is_wide), 22)
+    titles = [clipped(title(s), min(max(room - 26, 15), 200)) for s in listing.snapshots]
+    room -= max(map(len, ["NAME OR COMMAND", *titles]))
+    heads = ("ID", "NAME OR COMMAND", "OUTCOME", "TIME", "FILES", "SIZE", "CHANGED")
+    rows: list[list[Part]] = [[(head, "dim") for head in heads]]
+    rows += [
+        [
+            (s.short_id, "bold"),
+            name,
+            outcome(s),
+            local_time(s.time),
+            f"{s.files:,}",
+            human_size(s.size),
+            _in_brief(s, listing.changed.get(s.id), room),
+        ]
+        for s, name in zip(listing.snapshots, titles, strict=True)
+    ]
+    table(rows if is_wide else [row[:4] + row[6:] for row in rows], right=(4, 5) if is_wide else ())
+
+
+def _in_brief(snapshot: Snapshot, changed: Changed | None, room: int) -> str:
     if changed is None or not changed.count:
         return "" if changed is None else "nothing"
     names = [_short_name(path) for path in changed.paths[: 2 if changed.count == 2 else 1]]
-    return ", ".join(names) + (f" and {changed.count - 1:,} more" if changed.count > 2 else "")
+    text = ", ".join(names) + (f" and {changed.count - 1:,} more" if changed.count > 2 else "")
+    # Of the many files that an installer writes, the first says nothing.
+    if (snapshot.command and changed.count > len(changed.paths)) or (len(text) > room and changed.count > 1):
+        text = count(changed.count, "path" if changed.paths[0].endswith("/") else "file")
+    return text if len(text) <= room else "..." + text[3 - room :]
 
 
 def _short_name(path: str) -> str:
@@ -62,9 +79,9 @@ def _short_name(path: str) -> str:
     return "/".join(path.split("/")[-2 - path.endswith("/") :])
 
 
-def _width_for_titles() -> int:
+def _columns() -> int:
     if not is_terminal(sys.stdout):
-        return 200
+        return sys.maxsize
     import shutil
 
-    return max(shutil.get_terminal_size().columns - 85, 20)
+    return shutil.get_terminal_size().columns

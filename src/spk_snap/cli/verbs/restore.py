@@ -9,6 +9,8 @@ from spk_snap.cli.picker import pick, pick_version
 from spk_snap.cli.plans import show_result
 from spk_snap.cli.terminal import can_ask
 from spk_snap.errors import NotFoundError, UsageError
+from spk_snap.project import Project
+from spk_snap.reporter import quote
 from spk_snap.results import Version
 
 
@@ -33,7 +35,19 @@ def run(
         if (picked := pick_version(versions)) is None:
             return 1
         ref, paths = picked, [ref]
-    project, chosen, plan = context.project, context.paths(paths), None
+    try:
+        return _restore(context.project, ref, context.paths(paths), keep_new, yes, dry_run, as_json)
+    except NotFoundError:
+        if paths or not _versions_of_path(context, ref):
+            raise
+    hint = f"To see its versions: spk-snap log {quote(ref)}\nThen name one: spk-snap restore REF PATH"
+    raise NotFoundError(f"{ref} is a path, and picking one of its versions needs a terminal", hint)
+
+
+def _restore(
+    project: Project, ref: str, chosen: list[str], keep_new: bool, yes: bool, dry_run: bool, as_json: bool
+) -> int:
+    plan = None
     if dry_run or not yes:
         plan = project.restore(ref, chosen, keep_new=keep_new, dry_run=True)
         if dry_run:
