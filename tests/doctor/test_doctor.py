@@ -122,6 +122,23 @@ def test_a_rule_against_branching_beside_a_hook_that_branches(hooked):
     assert found(hooked) == []
 
 
+def test_an_agent_does_not_lack_the_wrapping_of_another(hooked):
+    hooked.replace(PLAN, "(`optional: true`)", "(\n    `optional: true`)")
+    assert found(hooked) == []
+    hooked.append(PLAN, "\nName the rollback.\n")
+    assert found(hooked) == [("out-of-step", ".gemini/commands/speckit.plan.toml", None)]
+
+
+def test_an_agent_is_not_out_of_step_while_carry_must_wait_for_a_conflict(hooked, on_path, offline):
+    on_path("1.2.3", uv=False)
+    hooked.replace(PLAN, "skip hook checking silently and continue normally", "stop and call the team")
+    assert [code for code, _, _ in found(hooked)] == ["out-of-step"]
+    hooked.run("upgrade", "--yes", code=3)
+    assert found(hooked) == []
+    hooked.api.resolve(PLAN, "ours")
+    assert [code for code, _, _ in found(hooked)] == ["out-of-step"]
+
+
 def test_a_context_file_that_nothing_updates(hooked):
     hooked.write(
         "GEMINI.md", "# Ours\n" + hooked.read("CLAUDE.md").replace("plan", "plan at specs/001/plan.md")

@@ -1,11 +1,18 @@
 """An agent that lacks another's edits. It asks `carry`, so the finding goes when its hint is followed."""
 
+import re
 from collections.abc import Iterator
 from copy import copy, deepcopy
 
-from spk_snap.doctor.subject import Subject
+from spk_snap.conflicts.file_names import conflict_file
+from spk_snap.doctor.subject import Document, Subject
+from spk_snap.kits.speckit import layouts
 from spk_snap.results import Finding
 from spk_snap.store.ids import new_id
+from spk_snap.text.lines import decode
+
+#: What wrapping lines and padding tables can change.
+_LAYOUT = re.compile(r"[\s-]+")
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -16,18 +23,24 @@ def check(subject: Subject) -> Iterator[Finding]:
     from spk_snap.merge.carry.merging import carry_edits
 
     edited = {
-        each.name
+        each.name: each
         for each in subject.documents
         if each.role and not each.is_as_listed and not each.author.is_unedited
     }
     followed = {entry.label for entry in subject.evidence.lock}
     for key, paths in agents.items():
-        if edited.isdisjoint(paths.values()) and f"agent:{key}" not in followed:
+        if edited.keys().isdisjoint(paths.values()) and f"agent:{key}" not in followed:
             continue
         here = copy(subject.evidence)
         here.lock = deepcopy(here.lock)  # A carry records what it takes.
         source, hint = Source(here, agent=key, name=f"agent:{key}"), f"spk-snap carry --from agent:{key}"
         for note in carry_edits(source, here, [], new_id(), search=False).account.notes:
+            origin = paths.get(layouts.command_name(note.path) or "", "")
+            # `carry` waits until a conflict on either side is decided.
+            if any(conflict_file(path) in subject.nodes for path in (origin, note.path)):
+                continue
+            if origin in edited and _is_only_rewrapped(edited[origin]):
+                continue
             # Two agents with edits that clash are different, and neither one is behind.
             if note.action == "merged" or note.path not in edited:
                 yield Finding(
@@ -37,3 +50,8 @@ def check(subject: Subject) -> Iterator[Finding]:
                     f"it lacks edits that {key} has",
                     f"To bring them here: {hint}",
                 )
+
+
+def _is_only_rewrapped(document: Document) -> bool:
+    """Some editors wrap inside brackets and quotes. That is an edit, but not one that others lack."""
+    return _LAYOUT.sub("", document.text) == _LAYOUT.sub("", decode(document.base or b""))
