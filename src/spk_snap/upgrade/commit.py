@@ -20,6 +20,7 @@ def commit_command(repo: Repo, changes: list[Change], message: str) -> str | Non
         inside = [path[len(module) + 1 :] for path in paths if below(path, module)]
         inner = git.commit_steps(os.path.join(root, module), _folders(inside), message)
         steps += [["git", "-C", module, *step[1:]] for step in inner]
+        paths = [module if below(path, module) else path for path in paths]
     forced = ignored.patterns(ignored.left_out(Subject(repo, as_it_is(repo)))) if changes else []
     steps += git.commit_steps(root, _folders(paths), message, forced)
     then = "; " if os.name == "nt" else " && "  # Windows PowerShell has no &&.
@@ -27,7 +28,5 @@ def commit_command(repo: Repo, changes: list[Change], message: str) -> str | Non
 
 
 def _folders(paths: list[str]) -> list[str]:
-    """`.github` and `.vscode` hold much that is not an agent's."""
-    return sorted(
-        {"/".join(path.split("/")[: 1 + path.startswith((".github/", ".vscode/"))]) for path in paths}
-    )
+    """An agent's folder also holds what is not the kit's, such as a login and sessions in `.codex`."""
+    return sorted({"/".join(path.split("/")[: 1 if below(path, ".specify") else 2]) for path in paths})
