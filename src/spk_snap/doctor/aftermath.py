@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from spk_snap import codes
 from spk_snap.bases.evidence import Evidence
 from spk_snap.doctor import checks
 from spk_snap.doctor.beside import files_beside
+from spk_snap.doctor.dead_edits import caller_of
 from spk_snap.doctor.differences import differences
 from spk_snap.doctor.rewrites import remember_overrides
 from spk_snap.doctor.subject import Subject
@@ -15,7 +17,7 @@ from spk_snap.kits.installer import Installer
 from spk_snap.kits.speckit.layouts import command_name
 from spk_snap.merge.outcome import Outcome
 from spk_snap.repo.repo import Repo
-from spk_snap.results import Finding
+from spk_snap.results import Finding, Note
 from spk_snap.store.trees import TreeView
 
 
@@ -35,9 +37,21 @@ def with_aftermath(
     before = Subject(repo, old, beside)
     after = Subject(repo, merged, beside, earlier=before)
     account = replace(
-        account, findings=list(_new_findings(before, after)), differences=differences(before, after)
+        account,
+        notes=[_if_still_used(note, after, account.kit) for note in account.notes],
+        findings=list(_new_findings(before, after)),
+        differences=differences(before, after),
     )
     return replace(outcome, account=account, lock=lock)
+
+
+def _if_still_used(note: Note, after: Subject, kit: str) -> Note:
+    """An edit in a retired file keeps its effect while something calls that file."""
+    if note.code != codes.RETIRED or not (caller := caller_of(after, note.path)):
+        return note
+    return replace(
+        note, code=codes.STILL_CALLED, detail=f"{kit} no longer has this file, but {caller} uses it"
+    )
 
 
 def _new_findings(before: Subject, after: Subject) -> Iterator[Finding]:

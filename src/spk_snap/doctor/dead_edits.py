@@ -23,6 +23,13 @@ def check(subject: Subject) -> Iterator[Finding]:
             yield Finding(DEAD, document.name, None, f"your edit has no effect: {why}", hint)
 
 
+def caller_of(subject: Subject, name: str) -> str | None:
+    """A command, rule or hook that names this script or template by its path."""
+    callers = (each for each in subject.documents if name in each.text and not _CALLED.fullmatch(each.name))
+    path = name.replace("_", "-")
+    return next((each.name for each in callers if _is_caller(each) and path in _code(each)), None)
+
+
 def _unused(subject: Subject) -> Iterator[tuple[Document, str]]:
     for document in subject.documents:
         if (role := document.role) and subject.spec_kit.is_left_over(document.origin.name):

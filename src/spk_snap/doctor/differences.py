@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from spk_snap.doctor import branching
-from spk_snap.doctor.commands import Agent
+from spk_snap.doctor.commands import Agent, role_of
 from spk_snap.doctor.ignored import left_out
 from spk_snap.doctor.subject import Subject
 from spk_snap.kits.speckit import continuity
@@ -45,13 +45,19 @@ def _command_names(before: Subject, after: Subject) -> Iterator[Remark]:
 
 
 def _feature(before: Subject, after: Subject) -> Iterator[Remark]:
-    if continuity.goes_by_branch(before.files) and not continuity.goes_by_branch(after.files):
-        now = after.files.json(continuity.FEATURE).get("feature_directory")
+    """Where the file was there already, it came before the branch."""
+    went_by_branch = continuity.goes_by_branch(before.files) and before.read(continuity.FEATURE) is None
+    if not went_by_branch or continuity.goes_by_branch(after.files):
+        return
+    message = f"The branch no longer selects the feature: {continuity.FEATURE} does."
+    variable = "set SPECIFY_FEATURE_DIRECTORY=specs/NAME."
+    if isinstance(now := after.files.json(continuity.FEATURE).get("feature_directory"), str):
         yield Remark(
-            "feature-selection",
-            f"The branch no longer selects the feature: {continuity.FEATURE} does"
-            + (f". It names {now}." if isinstance(now, str) else "."),
-            "To switch, edit that file, or set SPECIFY_FEATURE_DIRECTORY=specs/NAME.",
+            "feature-selection", f"{message} It names {now}.", f"To switch, edit that file, or {variable}"
+        )
+    else:
+        yield Remark(
+            "feature-selection", f"{message} None is selected yet.", f"To work on an earlier one, {variable}"
         )
 
 
@@ -81,11 +87,18 @@ def _hooks(before: Subject, after: Subject) -> Iterator[Remark]:
     deed = (
         "makes a branch"
         if first in branches
-        else f"{'runs' if first.is_forced else 'offers'} {first.command}"
+        else f"{'runs' if first.is_forced else 'offers'} {_as_typed(after, first.command)}"
     )
     which = f"One of {len(added)} new hooks" if added[1:] else "A new hook"
     message = f"{new} {which} {deed} {first.when}{', unasked' * first.is_forced}.".lstrip()
     yield Remark("hooks", message, f"To turn one off, set enabled: false in {HOOK_LIST}.")
+
+
+def _as_typed(subject: Subject, command: str) -> str:
+    role = role_of(command)
+    return next(
+        (each.sign + each.names[role] for each in subject.commands.agents if role in each.paths), command
+    )
 
 
 def _ignored(before: Subject, after: Subject) -> Iterator[Remark]:

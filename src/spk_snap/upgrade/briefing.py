@@ -63,7 +63,8 @@ def items(notes: Sequence[Note], findings: Sequence[Finding], kit: str) -> dict[
         item = Item(_case(note), note.path, _named(note.detail, kit))
         if item.case == "no effect" and (item.case, item.path) in told:
             found = [each for each in found if (each.case, each.path) != (item.case, item.path)]
-        if not (item.case == "rewritten" and ("behind", item.path) in told):
+        is_told = item.case == "rewritten" and ("behind", item.path) in told
+        if not (is_told or (item.case in SETTLED and ("no effect", item.path) in told)):
             found.append(item)
     # The constitution first, then a conflict in which the user's text is not in force.
     found.sort(key=lambda item: (not item.path.endswith(CONSTITUTION), "not in force" not in item.text))
