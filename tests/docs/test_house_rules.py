@@ -166,6 +166,8 @@ def test_doctor_names_an_agent_that_lacks_anothers_edits(empty, speckits, on_pat
     assert (finding.code, finding.path) == ("out-of-step", REPOS["web"][2])
     said = box.run(*finding.hint.partition("spk-snap ")[2].split(), "--yes").out
     assert "no place for model" in said and "RULE" in box.read(finding.path) and box.api.doctor() == []
+    box.replace(CLAUDE, "\nRULE\n", "")
+    assert box.api.doctor() == [finding], "Gemini's copy of a withdrawn rule is no edit that Claude lacks"
     box.write(own, "Deploy.\n")
     box.api.carry("agent:claude", own)
     assert box.read(".gemini/skills/deploy/SKILL.md") == "Deploy.\n"

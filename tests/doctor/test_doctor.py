@@ -221,3 +221,10 @@ def test_a_fix_lasts_when_a_conflict_is_decided(empty, kit, side):
     empty.api.fix()
     empty.api.resolve(T, side)
     assert empty.read(T).endswith("/speckit-plan first.\n" if side == "ours" else "Nothing alike.\n")
+
+
+def test_a_pattern_stays_while_commands_of_the_users_own_match_it(project):
+    project.write("CLAUDE.md", "Use the /speckit.* commands.\n")
+    assert found(project) == [("renamed-command", "CLAUDE.md", 1)]
+    project.write(".claude/commands/speckit.ours.md", "Ours.\n")
+    assert found(project) == []

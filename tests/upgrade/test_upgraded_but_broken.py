@@ -304,3 +304,14 @@ def test_a_terminal_shows_the_step_that_is_running(empty, kit):
     with empty.terminal("upgrade", "--yes") as terminal:
         terminal.expect("Step 1 of 1: specify ")
         terminal.expect("Upgraded Spec Kit 2.0.0 to 3.0.0")
+
+
+@posix_only
+def test_the_printed_commit_leaves_out_work_that_was_staged(empty, kit):
+    kit.install("2.0.0", {T: text()})
+    commit(empty)
+    empty.write("main.py", "unfinished\n")
+    empty.git("add", "main.py")
+    kit.release("3.0.0", {T: text(l5="new")})
+    run_printed_commit(empty.run("upgrade", "--yes").out, empty.root)
+    assert empty.git("status", "--porcelain") == "A  main.py\n"

@@ -51,7 +51,7 @@ def _prefixed(subject: Subject, document: Document) -> Iterator[Finding | Mend]:
 
 def _has(agent: Agent, name: str) -> bool:
     if name.endswith("*"):
-        return any(each.startswith(name[:-1]) for each in agent.names.values())
+        return any(each.startswith(name[:-1]) for each in agent.every_name)
     return name in agent.every_name
 
 

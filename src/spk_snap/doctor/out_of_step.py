@@ -28,7 +28,9 @@ def check(subject: Subject) -> Iterator[Finding]:
         if each.role and not each.is_as_listed and not each.author.is_unedited
     }
     followed = {entry.label for entry in subject.evidence.lock}
-    for key, paths in agents.items():
+    #: The files that lag behind an agent which they follow. What they have may be a rule that it withdrew.
+    lagging = set[str]()
+    for key, paths in sorted(agents.items(), key=lambda item: f"agent:{item[0]}" not in followed):
         if edited.keys().isdisjoint(paths.values()) and f"agent:{key}" not in followed:
             continue
         here = copy(subject.evidence)
@@ -39,8 +41,9 @@ def check(subject: Subject) -> Iterator[Finding]:
             # `carry` waits until a conflict on either side is decided.
             if any(conflict_file(path) in subject.nodes for path in (origin, note.path)):
                 continue
-            if origin in edited and _is_only_rewrapped(edited[origin]):
+            if origin in lagging or (origin in edited and _is_only_rewrapped(edited[origin])):
                 continue
+            lagging |= {note.path} if source.name in followed else set()
             # Two agents with edits that clash are different, and neither one is behind.
             if note.action == "merged" or note.path not in edited:
                 yield Finding(

@@ -19,7 +19,8 @@ def check_memory(subject: Subject) -> Iterator[Finding]:
     for lost in (
         Guard(repo).catch_up(diffs.in_both(steps, repo.cover(last.scope), subject.files.cover)).lost()
     ):
-        yield Finding("lost-text", lost.path, None, *in_words(lost))
+        what, hint = in_words(lost)
+        yield Finding("lost-text", lost.path, None, "it" + what.removeprefix(lost.path), hint)
 
 
 def check_hooks(subject: Subject) -> Iterator[Finding]:

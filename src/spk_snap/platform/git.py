@@ -108,7 +108,9 @@ def commit_steps(root: str, paths: list[str], message: str, forced: Sequence[str
     # A new folder may lie outside a sparse checkout.
     add = ["git", "add"] + ["--sparse"] * (_git(root, "config", "--bool", "core.sparseCheckout") == b"true\n")
     steps = [[*add, flag, "--", *group, *but] for flag, group in groups.items() if group]
-    return [*steps, ["git", "commit", "-m", message]]
+    # Work that is staged already stays out of this commit.
+    only = ["--", *known, *forced] * bool(_git(root, "diff", "--cached", "--name-only"))
+    return [*steps, ["git", "commit", "-m", message, *only]]
 
 
 def ignored_files(root: str, folders: list[str]) -> set[str]:

@@ -91,6 +91,8 @@ def _in_folder(folder: str, command: str) -> str:
 
 
 def _releases(result: Upgrade) -> str:
+    if result.from_version == result.to_version:
+        return f"the files of Spec Kit {result.to_version}, for {', '.join(result.agents)}"
     earlier = f"{result.from_version} " if result.from_version else ""
     return f"Spec Kit {earlier}to {result.to_version}, for {', '.join(result.agents)}"
 

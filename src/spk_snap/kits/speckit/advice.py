@@ -45,9 +45,8 @@ def behind(matcher: Matcher, version: str) -> list[str]:
             if name.startswith(folder + "/") and "config.yml" not in name
         )
     ]
-    return (
-        [f"behind Spec Kit {version}: {some(late)}. To update: spk-snap upgrade --extensions"] if late else []
-    )
+    said = f"not updated to Spec Kit {version}: {some(late)}. To update them: spk-snap upgrade --extensions"
+    return [said] if late else []
 
 
 def hidden_changes(old: Installation, new: Matcher) -> list[str]:
