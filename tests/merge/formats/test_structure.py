@@ -284,3 +284,17 @@ def test_unknown_lines_of_a_base_are_mentioned_once():
     base, ours, theirs = ("".join(f"{word} {n}\n" for n in range(28)) for word in ("old", "mine", "new"))
     [hunk] = merged("a.txt", hashed("a.txt", base), ours, theirs).hunks
     assert hunk.base == "(28 lines of the earlier release are not known)\n"
+
+
+def test_a_step_stays_whole_where_upstream_made_a_section_of_the_next():
+    start = "1. Write the tasks:\n   - Name each file\n"
+    report = "\n2. {}:\n   - {}\n   - Parallel work found\n   - Criteria for each story\n\nEnd.\n"
+    base = start + report.format("Report the path", "Total count")
+    ours = start + "   - Suggest a scope\n" + report.format("Let Beads sum up", "Issues made")
+    theirs = (
+        f"{start}\n## Hooks\n\nRun them.\n\n## Completion\n\nReport the path:\n"
+        "- Total count\n- Parallel work found\n- Criteria for each story\n- Format checked\n\nEnd.\n"
+    )
+    result = clashing("a.md", base, ours, theirs)
+    assert (result.data.decode(), len(result.hunks)) == (ours, 1)
+    assert merged("a.md", base, ours, theirs, "theirs").data.decode() == theirs

@@ -82,8 +82,8 @@ def _clash(versions: Versions, passage: Passage) -> list[Region]:
         )
     ]
     first = versions.ours[passage.ours.start]
-    # The blank lines above belong to the clash only if one side has nothing there.
-    shared = bool(passage.ours and passage.theirs)
+    # The blank lines above belong to the clash only if one side has nothing there, or a heading needs them.
+    shared = bool(passage.ours and passage.theirs and (first.gap or not sides[2][0].is_heading))
     base, ours, theirs = (_raw(side)[len(side[0].gap) if shared and side else 0 :] for side in sides)
     lines, at = (
         (versions.ours, passage.ours.start) if passage.ours else (versions.theirs, passage.theirs.start)

@@ -24,6 +24,7 @@ def review(versions: Versions, passages: list[Passage], hidden: Container[str]) 
         _dispute(passages[first : last + 1], MOVED_AND_DELETED)
     _Parents(versions, passages).review()
     _widen_to_rewritten_items(versions, passages)
+    _widen_to_reshaped_items(versions, passages)
 
 
 def _dispute(passages: list[Passage], why: str) -> None:
@@ -181,6 +182,35 @@ def _widen_to_rewritten_items(versions: Versions, passages: list[Passage]) -> No
                 last += 1
             for passage in passages[first : last + 1]:
                 passage.pieces = None
+
+
+def _widen_to_reshaped_items(versions: Versions, passages: list[Passage]) -> None:
+    """A clash takes in a step that upstream indented anew, and new text that would cut it off from its step.
+
+    Otherwise the user's lines in the clash, or those around it, would be live under another parent.
+    """
+    ours = versions.ours
+    holder = {at: number for number, passage in enumerate(passages) for at in passage.ours}
+    ends = [
+        at for each in passages if each.pieces is None and each.ours for at in (each.ours[0], each.ours[-1])
+    ]
+    for at in ends:
+        if (top := _step_of(ours, at)) is None:
+            continue
+        rows = _within(ours, top)
+        first, last = holder[top], holder[rows[-1]]
+        for number in range(first, last + 1):
+            for piece in passages[number].pieces or ():
+                depth = versions.line(piece).depth
+                if piece.ours is not None and depth != ours[piece.ours].depth:
+                    # What upstream added at the step's end has the new indentation too.
+                    _dispute(passages[first : last + 1 + _goes_on(versions, passages[last + 1])], MISPLACED)
+                elif number > first and depth <= ours[top].depth:
+                    _dispute(passages[number : holder[at] + 1], MISPLACED)
+
+
+def _goes_on(versions: Versions, passage: Passage) -> bool:
+    return not passage.ours and not versions.theirs[passage.theirs.start].gap
 
 
 def _step_of(lines: list[Line], at: int) -> int | None:
