@@ -1,10 +1,11 @@
-"""The functions that have gone from a script, while it or a script beside it still calls them."""
+"""The functions that a script now defines twice, or has lost while it or one beside it still calls them."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
 from spk_snap.bases.evidence import MAX_TEXT
-from spk_snap.merge.formats import is_script
+from spk_snap.merge.formats import DEFINITION, is_script
 from spk_snap.reporter import some
 from spk_snap.store import nodes
 from spk_snap.store.nodes import Node, ObjectStore
@@ -12,25 +13,26 @@ from spk_snap.store.trees import TreeView
 from spk_snap.text.lines import decode
 from spk_snap.worktree.coverage import shown
 
-_DEFINITION = re.compile(r"^(?:function +|def +|(?=[\w-]+ *\(\)))([\w-]+)", re.MULTILINE)
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 #: Not a variable, nor the name that one is given.
 _WORD = re.compile(r"(?<![\w${-])[\w-]++(?!=)")
 
 
 def broken_calls(objects: ObjectStore, view: TreeView, earlier: Mapping[str, list[Node]]) -> list[str]:
-    """A warning for each script in `view` that lacks a function of its `earlier` versions which is called."""
+    """Warnings for the scripts in `view` that double a function of their `earlier` versions, or lack one."""
     scripts = (path for path in earlier if is_script(path, b""))
-    return [text for path in scripts if (text := _warning(objects, view, path, earlier[path]))]
+    return [text for path in scripts for text in _warnings(objects, view, path, earlier[path])]
 
 
-def _warning(objects: ObjectStore, view: TreeView, path: str, versions: list[Node]) -> str | None:
+def _warnings(objects: ObjectStore, view: TreeView, path: str, versions: list[Node]) -> Iterator[str]:
     def code(node: Node | None) -> str:
         data = nodes.read(objects, node) if node and node.is_file and node.size <= MAX_TEXT else b""
         return _COMMENT.sub("", decode(data))
 
-    gone = {name for node in versions for name in _DEFINITION.findall(code(node))}
-    gone -= set(_DEFINITION.findall(code(view.get(path))))
+    now, *before = (Counter(DEFINITION.findall(code(node))) for node in (view.get(path), *versions))
+    if twice := [name for name in now if now[name] > max(1, *(each[name] for each in before))]:
+        yield f"{shown(path)} defines {some(twice, 3)} twice, and only the last one counts"
+    gone = {name for each in before for name in each} - now.keys()
     folder, _, own_name = path.rpartition("/")
     stem, _, kind = own_name.rpartition(".")
     beside = {
@@ -45,10 +47,9 @@ def _warning(objects: ObjectStore, view: TreeView, path: str, versions: list[Nod
         at_hand = (
             other for each, other in beside.items() if each == name or each.rpartition(".")[0] in words
         )
-        called = gone & words - {function for other in at_hand for function in _DEFINITION.findall(other)}
+        called = gone & words - {function for other in at_hand for function in DEFINITION.findall(other)}
         if called and (name == own_name or stem in words):
             calls[name] = called
-    if not calls:
-        return None
-    functions = some(sorted(set().union(*calls.values())), 3)
-    return f"{some(list(calls), 3)} may fail: {shown(path)} no longer defines {functions}"
+    if calls:
+        functions = some(sorted(set().union(*calls.values())), 3)
+        yield f"{some(list(calls), 3)} may fail: {shown(path)} no longer defines {functions}"

@@ -70,3 +70,19 @@ def test_a_hunk_never_holds_half_of_a_function():
         text = result.data.decode()
         assert result.conflict is None and text.endswith("    new\n}\n")
         assert ("my two" in text) == (check.format("        my two\n") in text)
+
+
+def test_a_hunk_pairs_the_versions_of_one_function():
+    checks = "".join(f"    if {word}; then\n        return\n    fi\n" for word in "abc")
+    define = "{}() {{\n{}}}\n\n".format
+    base, ours = (define("paths", f"{checks}    echo {word}\n") for word in ("old", "mine"))
+    other = define("escape", f"{checks}    echo other\n")
+    theirs = other + define("paths", "    echo new\n")
+    [hunk] = clashing("a.sh", base, ours, theirs, "script").hunks
+    assert "echo mine" in hunk.ours and hunk.theirs == "    echo new\n"
+    assert merged("a.sh", base, ours, theirs, "ours", "script").data.decode() == other + ours
+
+
+def test_a_blank_line_between_functions_does_not_clash_with_a_new_function():
+    first, second = "a() { :; }\n", "\nb() { :; }\n"
+    assert clean("a.sh", first + "\n", first, first + second, "script") == first + second

@@ -3,10 +3,12 @@
 from .markers import has_markers
 from .merger import marked, merge, syntax_error, without_formatters_work
 from .model import Choice, Hunk, Kind, Merged, Prefer, Replacement, Side
+from .scripts import DEFINITION, by_function
 from .strategies import add_to_settings
 from .table import Format, format_of, is_script, kind_of
 
 __all__ = [
+    "DEFINITION",
     "Choice",
     "Format",
     "Hunk",
@@ -16,6 +18,7 @@ __all__ = [
     "Replacement",
     "Side",
     "add_to_settings",
+    "by_function",
     "format_of",
     "has_markers",
     "is_script",

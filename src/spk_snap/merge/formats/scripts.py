@@ -1,14 +1,19 @@
 """The merge for scripts: by lines, strictly, except that comments and the code beside them merge apart."""
 
 import re
+from collections.abc import Iterator
 from itertools import takewhile
 
+from spk_snap.text.diff import matches
 from spk_snap.text.hashed import is_stand_in
+from spk_snap.text.lines import bare_lines
 
 from .blocks import widened
-from .lines import Clash, Region, clashes, placed, three_way
+from .lines import Clash, Region, Rule, clashes, placed, three_way
 from .model import ONLY_COMMENTS
 
+#: The first line of a function, and its name.
+DEFINITION = re.compile(r"^(?:function +|def +|(?=[\w-]+ *\(\)\s*(?:[{(]|\Z)))([\w-]+)", re.MULTILINE)
 _REMARK = re.compile(r"\s*(#(?![!>]|[Rr]equires )|//|$)")
 _TRAILING_COMMENT = re.compile(r"""\s+#\s[^"'`]*$""")
 
@@ -17,7 +22,8 @@ def merge_script(base: list[str], ours: list[str], theirs: list[str]) -> list[Re
     regions = three_way(base, ours, theirs, "strict")
     if not clashes(regions):
         return regions
-    regions = widened(regions, three_way(base, ours, theirs, "none"), ours, theirs)
+    parts = list(by_function(base, ours, theirs))
+    regions = widened(_in_parts(parts, "strict"), _in_parts(parts, "none"), ours, theirs)
     regions = [
         each for region in regions for each in (_apart(region) if isinstance(region, Clash) else [region])
     ]
@@ -27,6 +33,47 @@ def merge_script(base: list[str], ours: list[str], theirs: list[str]) -> list[Re
         else each
         for each in regions
     ]
+
+
+def by_function(*versions: list[str]) -> Iterator[list[list[str]]]:
+    """The versions in parts, cut around the first and the last line of each function that all of them have.
+
+    A diff of whole files would rather pair the many `fi` and `}` of unrelated functions.
+    """
+    first, *others = map(_edges, versions)
+    places = [dict(matches(list(first.values()), list(each.values()))) for each in others]
+    other_rows = list(map(list, others))
+    above = [0] * len(versions)
+    for n, row in enumerate(first):
+        if all(n in each for each in places):
+            edge = [row, *(side[place[n]] for side, place in zip(other_rows, places, strict=True))]
+            yield [lines[start:at] for lines, start, at in zip(versions, above, edge, strict=True)]
+            yield [lines[at : at + 1] for lines, at in zip(versions, edge, strict=True)]
+            above = [at + 1 for at in edge]
+    yield [lines[start:] for lines, start in zip(versions, above, strict=True)]
+
+
+def _in_parts(parts: list[list[list[str]]], rule: Rule) -> list[Region]:
+    regions, at = list[Region](), 0
+    for old, mine, new in parts:
+        base = old
+        if at and old not in (mine, new):  # Blank lines after a function are no edit that could clash.
+            base = next((side for side in (mine, new) if not "".join(old + side).strip()), old)
+        regions += placed(three_way(base, mine, new, rule), at)
+        at += len(mine)
+    return regions
+
+
+def _edges(lines: list[str]) -> dict[int, tuple[str, str]]:
+    """The row of each line that opens or closes a function, with that function's name and the line."""
+    edges, name = {}, ""
+    for at, line in enumerate(bare_lines(lines)):
+        if found := DEFINITION.match(line):
+            name = found[1]
+        if found or (name and line == "}"):
+            edges[at] = name, line
+            name = "" if line.endswith("}") else name
+    return edges
 
 
 def _apart(clash: Clash) -> list[Region]:
