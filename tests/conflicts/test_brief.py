@@ -20,6 +20,8 @@ def test_a_hunk_has_its_line_in_the_live_file_its_heading_and_the_lines_around_i
     assert box.read(SKILL).splitlines()[hunk.line - 1] == "Use green."
     assert (hunk.key, hunk.why) == ("Colour", "both sides changed this")
     assert (hunk.before, hunk.after) == ("Line 299 stays.\n\n## Colour\n\n", "\nEnd.\n")
+    assert f"Colour, line {hunk.line}\n" in box.run("conflicts", code=3).out
+    assert box.api.conflicts()[0].hunks[0].line == hunk.line - 3
     text = box.run("conflicts", "--brief", code=3).out
     assert f"hunk 1 of 1, at line {hunk.line}, Colour" in text
     assert "ours:\n|Use green.\ntheirs:\n|Use blue.\n" in text

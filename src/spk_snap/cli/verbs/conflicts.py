@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import JSON, argument, flag
 from spk_snap.cli.terminal import out
@@ -25,6 +27,11 @@ def run(
     else:
         from spk_snap.cli.hunks import by_urgency, show_brief, show_conflict
 
+        if not brief:  # People look for a hunk in the live file, so they get its line there.
+            placed = {
+                each.path: each.hunks for each in context.project.conflicts(context.paths(paths), brief=True)
+            }
+            found = [replace(each, hunks=placed.get(each.path, each.hunks)) for each in found]
         for conflict in by_urgency(found):
             if brief:
                 show_brief(conflict)
