@@ -131,3 +131,65 @@ def test_a_choice_that_drops_a_function_names_the_scripts_that_call_it(box, side
     box.write(".specify/scripts/bash/other.sh", '. "$DIR/common.sh"\n# has_jq\n')
     warning = f"plan.sh may fail: {common} no longer defines has_jq"
     assert box.api.resolve(common, side).message == warning * is_warned
+
+
+@pytest.mark.parametrize("is_last", [False, True])
+def test_a_whole_file_given_for_one_hunk_is_named_or_refused_and_not_saved(two, is_last):
+    whole = two.read(SKILL).encode()
+    if is_last:
+        two.api.decide(SKILL, "theirs", hunks=[1, 3])
+    with pytest.raises(RefusedError, match='repeats "## Rule 1"'):
+        two.api.resolve(SKILL, content=whole, hunks=[2], strict=True)
+    assert decided(two, SKILL)[1] is None
+    two.api.decide(SKILL, "theirs", hunks=[1, 3])
+    assert "repeats" in two.api.resolve(SKILL, content=whole, hunks=[2]).message
+
+
+def test_new_code_may_repeat_a_keyword_and_the_lines_of_its_hunk(box):
+    shape = "if a; then\n    b\nfi\n\necho {}\n"
+    clash(box, {SCRIPT: [shape.format(word) for word in ("old", "mine", "new")]})
+    answer = b"if c; then\n    echo mine\nfi\necho mine\necho new\n"
+    assert box.api.resolve(SCRIPT, content=answer, hunks=[1], strict=True).message == ""
+
+
+def test_a_text_that_moves_a_key_by_its_indentation_is_refused(box):
+    path, shape = ".specify/flow.yml", "inputs:\n  spec:\n    type: text\n{}\nsteps: []\n"
+    scope = "  scope:\n    default: {}\n".format
+    clash(box, {path: [shape.format(each) for each in (scope("full"), scope("mine"), "")]})
+    with pytest.raises(RefusedError, match=r"moves inputs\.scope to the top level"):
+        box.api.resolve(path, content=b"scope:\n  default: mine\n", hunks=[1], strict=True)
+    assert box.api.resolve(path, content=b"  area:\n    default: mine\n", hunks=[1], strict=True).resolved
+
+
+@pytest.mark.parametrize(
+    ("choice", "fault"),
+    [
+        ("--hunk 1 --both", "defines paths twice"),
+        ("--hunk 1 --ours", "no longer defines has_jq"),
+        ("--ours", "no longer defines has_jq"),
+    ],
+)
+def test_a_choice_that_doubles_or_drops_a_function_is_named_or_refused(box, choice, fault):
+    shape = "paths() {{ {}; }}\n{}\nmain\n{}"
+    new = shape.format("new", "has_jq() { :; }\n", "has_jq\n")
+    clash(box, {SCRIPT: (shape.format("old", "", ""), shape.format("mine", "", ""), new)})
+    assert fault in box.run("resolve", SCRIPT, *choice.split(), "--strict", code=RefusedError.exit_code).err
+    assert box.read(SCRIPT) == new
+    assert fault in box.run("resolve", SCRIPT, *choice.split()).text
+
+
+def test_a_choice_that_would_not_parse_gets_the_parsers_message(box):
+    path = ".specify/plan.toml"
+    clash(box, {path: [f'prompt = """\nFirst.\n\n{word}\n"""\n' for word in ("Old.", "Mine.", "New.")]})
+    with pytest.raises(RefusedError, match=r"would not parse: .*line 4"):
+        box.api.resolve(path, content=b"Match \\d.\n", hunks=[1])
+
+
+def test_keeping_a_function_that_upstream_deleted_passes_the_audit_beside_a_new_one(box):
+    checks = "".join(f"    if {word}; then\n        return\n    fi\n" for word in "abc")
+    define = "{}() {{\n{}}}\n\n".format
+    kept, new = define("kept", "    :\n"), define("new", checks)
+    base, ours = (define("old", f"    echo {word}\n{checks}") + kept for word in ("old", "mine"))
+    clash(box, {SCRIPT: (base, ours, kept + new)})
+    box.api.resolve(SCRIPT, "ours")
+    assert box.read(SCRIPT) == ours + new

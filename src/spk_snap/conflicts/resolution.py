@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from spk_snap import codes
-from spk_snap.audit.decisions import undone
+from spk_snap.audit.decisions import moved_keys, undone
 from spk_snap.audit.sequences import Due
+from spk_snap.audit.texts import fault_in
 from spk_snap.bases.evidence import MAX_TEXT
 from spk_snap.conflicts.since import origin_of
 from spk_snap.conflicts.view import is_by_hunk
@@ -18,7 +19,8 @@ from spk_snap.reporter import count, quote, some
 from spk_snap.store import nodes
 from spk_snap.store.ledger import OpenConflict
 from spk_snap.store.nodes import Node, ObjectStore
-from spk_snap.text.lines import restyle
+from spk_snap.text.hashed import with_known_text
+from spk_snap.text.lines import joined, lines_of, restyle
 
 _PLACEHOLDER = re.compile(rb"\((a line|\d+ lines) of the earlier release")
 
@@ -36,7 +38,7 @@ class Resolution:
     def __init__(
         self, objects: ObjectStore, name: str, conflict: OpenConflict, *, strict: bool = False
     ) -> None:
-        """A text that drops a change which did not clash is named, or with `strict` refused."""
+        """A text that changes what did not clash is named, or with `strict` refused."""
         self._strict = strict
         self._files = FileMerger(objects)
         self._name = name
@@ -55,8 +57,8 @@ class Resolution:
         if result.code == codes.INVALID:
             hint = "Choose otherwise for a hunk, or one side for all, or merge it by hand: "
             hint += f"spk-snap resolve {quote(self._name)} --edit"
-            raise RefusedError(f"with that choice {self._name} would not parse", hint)
-        self._check_clean_changes(result.data)
+            raise RefusedError(f"with that choice {self._name} would not parse: {result.remark}", hint)
+        self.check_clean_changes(self._files.read(result.data))
         is_by_sides = all(choice in ("ours", "theirs") for choice in choices)
         return self._audited(result.data, Due(False, False)) if is_by_sides else result.data
 
@@ -74,21 +76,38 @@ class Resolution:
         return self._audited(result.data, Due(side == "ours", side == "theirs"))
 
     def _audited(self, result: Node, due: Due) -> Node:
-        if fault := fault_of(self._files, self._name, *self._versions, result, due):
+        fault = fault_of(self._files, self._name, *self._versions, result, due)
+        if fault and not self._passes_by_function(result, due):
             hint = f"Merge it by hand: spk-snap resolve {quote(self._name)} --edit"
             raise RefusedError(f"{self._name} is unchanged: {unverified(self._name, fault)}", hint)
         return result
 
-    def _check_clean_changes(self, answer: Node) -> None:
-        """All that the merge has whichever side is chosen must be in `answer` too."""
+    def _passes_by_function(self, result: Node, due: Due) -> bool:
+        """In a whole script, the audit can take the `}` of a new function for that of a deleted one."""
+        base, ours, theirs = self._versions
+        if not base or self._files.kind(self._name, theirs) != "script":
+            return False
+        data = [self._files.read(node) for node in (base, ours, theirs, result)]
+        form, (old, mine, new, merged) = format_of(self._name, start=data[2]), map(lines_of, data)
+        parts = formats.by_function(with_known_text(old, mine + new), mine, new, merged)
+        texts = (map(joined, part) for part in parts)
+        return bool(merged) and not any(fault_in(form, a, b, c, d, due) for a, b, c, d in texts)
+
+    def check_clean_changes(self, answer: bytes, *, is_one_hunk: bool = False) -> None:
+        """All that the merge has whichever side is chosen must be in `answer` too, once and in its place.
+
+        The text for one hunk can be checked only for what it adds, since another hunk may have what it lacks.
+        """
         files, name, code = self._files, self._name, self._conflict.code
         if not is_by_hunk(self._conflict):
             return
-        ours, theirs = (
-            files.read(files.merge(name, *self._versions, side, code).data) for side in ("ours", "theirs")
-        )
+        merges = [files.merge(name, *self._versions, side, code) for side in ("ours", "theirs")]
+        ours, theirs = (files.read(each.data) for each in merges)
+        hunks = "".join(f"{hunk.ours}\n{hunk.theirs}\n" for hunk in merges[0].hunks).encode()
         base = files.read(self._conflict.base) if self._conflict.base else b""
-        if not (found := undone(format_of(name, start=theirs), base, ours, theirs, files.read(answer))):
+        form = format_of(name, start=theirs)
+        found = undone(form, base, ours, theirs, hunks, ours + b"\n" + answer if is_one_hunk else answer)
+        if not (found := found if is_one_hunk else found + moved_keys(form, ours, theirs, answer)):
             return
         said = f"{count(len(found), 'line')} that did not clash: {some(found, 3)}"
         if self._strict:
@@ -116,7 +135,7 @@ class Resolution:
             raise RefusedError(f"the merged text for {name} does not parse: {error}", again)
         check_no_placeholder(name, answer, *originals)
         node = nodes.store_bytes(files.objects, restyle(answer, originals[0]), mode)
-        self._check_clean_changes(node)
+        self.check_clean_changes(files.read(node))
         return node
 
     def onto(self, live: Node | None, chosen: Node) -> Node:

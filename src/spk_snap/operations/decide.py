@@ -25,7 +25,12 @@ _SIDES: dict[str | None, Choice] = {"ours": "ours", "theirs": "theirs", "both": 
 
 
 def decide(
-    handle: Handle, path: PathArg, side: str | None, text: bytes | None, hunks: Sequence[int]
+    handle: Handle,
+    path: PathArg,
+    side: str | None,
+    text: bytes | None,
+    hunks: Sequence[int],
+    strict: bool = False,
 ) -> Conflict:
     choice = _SIDES.get(side) if text is None else None if side else _replacement(text)
     if choice is None:
@@ -38,14 +43,15 @@ def decide(
         choices = decisions.load(repo, view)
         for number in hunks or [at for at, each in enumerate(choices, 1) if not (each and view.hunks)]:
             choices[number - 1] = choice
+        resolution = Resolution(found.objects, view.path, found.open[key], strict=strict)
         # One side throughout always does. A setting parses by itself, and any other hunk only with the rest.
         is_mixed = set(choices) - {None} not in ({"ours"}, {"theirs"})
         if is_mixed and (
             all(choices) or (view.code == BOTH_CHANGED and listed_kind(view.path) == "settings")
         ):
-            Resolution(found.objects, view.path, found.open[key]).by_choices(
-                [each or "ours" for each in choices]
-            )
+            resolution.by_choices([each or "ours" for each in choices])
+        elif strict and text:
+            resolution.check_clean_changes(text, is_one_hunk=True)
         repo.open_for_writing("spk-snap resolve")
         decisions.save(repo, view, choices)
         return as_it_stands(repo, found, key)
@@ -55,7 +61,7 @@ def resolve_hunks(
     handle: Handle, path: PathArg, side: str | None, text: bytes | None, hunks: Sequence[int], strict: bool
 ) -> Plan:
     """Decide them, and resolve the file if no other is left."""
-    view = decide(handle, path, side, text, hunks)
+    view = decide(handle, path, side, text, hunks, strict)
     if left := [str(hunk.number) for hunk in view.hunks if not hunk.decided]:
         message = f"the file changes once all are decided; {count(len(left), 'hunk')} left: {some(left, 20)}"
         return Plan(action="resolve", skipped={view.path: UNDECIDED}, message=message)

@@ -21,7 +21,7 @@ from spk_snap.platform import fs
 from spk_snap.platform.reading import read_file
 from spk_snap.repo.repo import Handle
 from spk_snap.repo.scope import PathArg, current_cover
-from spk_snap.reporter import count
+from spk_snap.reporter import count, some
 from spk_snap.results import Plan
 from spk_snap.store import ledger, trees
 from spk_snap.store.nodes import Node
@@ -65,12 +65,14 @@ def _resolve_or_catch_up(
     try:
         return _resolve(handle, paths, _side(side), answer, how, strict)
     except NotFoundError as error:
-        from spk_snap.operations.upstream import catch_up  # Slow to load.
+        from spk_snap.operations.upstream import behind_at, catch_up  # Slow to load.
 
         if len(paths) > 1:
             error.hint += "\nTo bring a rewrite up to date, name one PATH at a time."
-        elif how and paths and (plan := catch_up(handle, paths[0], side, answer)):
+        elif how and paths and (plan := catch_up(handle, paths[0], side, answer, strict)):
             return plan
+        elif behind := behind_at(handle, paths):
+            error.hint = f"These lack upstream's changes. Name one PATH at a time: {some(behind)}"
         raise
 
 
@@ -139,7 +141,11 @@ def _resolve(
                     skipped[shown(key)] = f"{error.message}. {error.hint}"
             tree = trees.edit(objects, current.tree, ended, current.tree)
             versions = {key: [found.open[key].ours, found.open[key].theirs] for key in ended}
-            remarks.extend(broken_calls(objects, trees.TreeView(objects, tree), versions))
+            broken = broken_calls(objects, trees.TreeView(objects, tree), versions)
+            if broken and strict:
+                hint = "Choose otherwise for a hunk, or leave out --strict. The project is unchanged."
+                raise RefusedError(f"with that choice, {'; '.join(broken)}", hint)
+            remarks.extend(broken)
             left = {path: each for path, each in waiting.open.items() if path not in ended}
             return Goal(
                 waiting.write(tree, ledger.load(objects, current.ledger).bases, left), skipped=skipped

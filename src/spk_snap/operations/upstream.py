@@ -25,6 +25,7 @@ from spk_snap.store import ledger, nodes, trees
 from spk_snap.store.nodes import Node
 from spk_snap.store.records import State
 from spk_snap.store.trees import Difference, TreeView
+from spk_snap.text import front_matter
 from spk_snap.text.hashed import is_stand_in
 from spk_snap.text.lines import decode, lines_of, restyle
 from spk_snap.transaction.access import reading, writing
@@ -125,7 +126,14 @@ def _texts(repo: Repo, evidence: Evidence, behind: Behind, new: bytes) -> Iterat
         yield [data for name, data in replay.files.items() if name in names] if replay else []
 
 
-def catch_up(handle: Handle, path: PathArg, side: str | None, answer: bytes | None) -> Plan | None:
+def behind_at(handle: Handle, paths: Sequence[PathArg]) -> list[str]:
+    with reading(handle) as repo:
+        return list(filter(selector(repo.root, paths), (each.name for each in all_behind(as_it_is(repo)))))
+
+
+def catch_up(
+    handle: Handle, path: PathArg, side: str | None, answer: bytes | None, strict: bool
+) -> Plan | None:
     """Bring one rewrite up to date, by a side or by `answer`. None if `path` is none, or has a conflict."""
     with writing(handle, "spk-snap resolve") as repo:
         names, seen = spellings(repo.root, path), as_it_is(repo)
@@ -136,8 +144,7 @@ def catch_up(handle: Handle, path: PathArg, side: str | None, answer: bytes | No
             hint = f"Turn the lock on in {CONFIG_NAME}, or edit the override by hand."
             raise RefusedError("only the lock can record that an override is up to date", hint)
         place = seen.installed.files.resolved(seen.installed.tree_path(behind.name))
-        if answer is not None:
-            _check(seen, place, answer)
+        remark = "" if answer is None else _check(seen, place, answer, behind.now, strict)
         text = _new_text(seen, behind) if side == "theirs" else answer
         repo.open_for_writing("spk-snap resolve")
         move, cover = Move(repo, "resolve"), current_cover(repo)
@@ -151,10 +158,11 @@ def catch_up(handle: Handle, path: PathArg, side: str | None, answer: bytes | No
             return Goal(State(now.lock.into(TreeView(move.objects, tree)), current.ledger))
 
         plan = move.run(cover, choose, None, message=f"{behind.name} --{side or 'file'}")
-        return replace(plan, resolved=[behind.name])
+        return replace(plan, resolved=[behind.name], message=remark or plan.message)
 
 
-def _check(evidence: Evidence, path: str, answer: bytes) -> None:
+def _check(evidence: Evidence, path: str, answer: bytes, new: bytes, strict: bool) -> str:
+    """Refuses a text that cannot be right, and returns what is to be said about one that may not be."""
     node, files, name = evidence.view.file(path), FileMerger(evidence.objects), shown(path)
     assert node
     mine, again = files.read(node), "Mend it and try again. The project is unchanged."
@@ -165,6 +173,18 @@ def _check(evidence: Evidence, path: str, answer: bytes) -> None:
     if (error := files.syntax_error(name, node, answer)) and not files.syntax_error(name, node, mine):
         raise RefusedError(f"the new text for {name} does not parse: {error}", again)
     check_no_placeholder(name, answer, mine)
+    if not (other := _names(answer) - _names(mine) - _names(new)):
+        return ""
+    remark = f"the new text for {name} has the name of another command, {min(other)}"
+    if strict:
+        raise RefusedError(remark, again)
+    return remark
+
+
+def _names(data: bytes) -> set[str]:
+    """The `name` in the front matter, by which an agent knows a command."""
+    head, _ = front_matter.split(lines_of(data))
+    return {line.removeprefix("name:").strip(" \"'") for line in head if line.startswith("name:")}
 
 
 def _caught_up(now: Evidence, behind: Behind, path: str, text: bytes | None, side: str | None) -> Node | None:

@@ -16,7 +16,11 @@ from spk_snap.errors import UsageError
 def run(
     context: Context,
     *,
-    paths: Sequence[str] = argument("PATH", "Files that have a conflict, or folders.", many=True),
+    paths: Sequence[str] = argument(
+        "PATH",
+        "Files that have a conflict, or folders; or one rewrite that lacks upstream's changes.",
+        many=True,
+    ),
     everything: bool = flag("--all", "Every conflict."),
     ours: bool = flag("--ours", "Your text wins where both changed."),
     theirs: bool = flag("--theirs", "The new version wins where both changed."),
@@ -26,7 +30,9 @@ def run(
     hunk: Sequence[int] = option(
         "--hunk", "N", "Decide only this hunk. The file changes once all are decided.", type=int, many=True
     ),
-    strict: bool = flag("--strict", "With --file: refuse a text that drops a change which did not clash."),
+    strict: bool = flag(
+        "--strict", "For one PATH: refuse a result that changes what did not clash, or breaks a function."
+    ),
     as_json: bool = JSON,
 ) -> int:
     """Decide conflicts. With no choice given, go through them hunk by hunk on the terminal."""
@@ -47,8 +53,8 @@ def run(
         plan = project.resolve_in_editor(places[0], run_editor)
     elif file is not None:
         plan = project.resolve(places[0], content=_read(file), hunks=hunk, strict=strict)
-    elif hunk:
-        plan = project.resolve(places[0], "both" if both else side, hunks=hunk)
+    elif hunk or (strict and len(places) == 1):
+        plan = project.resolve(places[0], "both" if both else side, hunks=hunk, strict=strict)
     else:
         plan = project.resolve_all(side, paths=places)
     emit(plan, as_json, show_resolved)

@@ -52,11 +52,12 @@ def merge(
         return Merged(plan.fill(repeat(None)), None, [], remark=plan.remark)
     # An old script beside new ones breaks the project, and so may half of one.
     takes_new = prefer == "theirs" or (kind == "script" and prefer != "ours")
-    outcome = _decided(path, kind, plan, prefer)
+    outcome, problem = _decided(path, kind, plan, prefer), ""
     if outcome and (name := _broken_by_merge(form, outcome.data, ours, theirs)):
+        problem = form.problem(outcome.data, False) or form.problem(outcome.data, True) or ""
         plan, outcome = plan._replace(fault=_invalid(name)), None
     code, reason = _cause(kind, plan)
-    return outcome or Merged(restyle(theirs, ours) if takes_new else ours, reason, plan.hunks, code)
+    return outcome or Merged(restyle(theirs, ours) if takes_new else ours, reason, plan.hunks, code, problem)
 
 
 def _decided(path: str, kind: Kind, plan: Plan, prefer: Prefer) -> Merged[bytes] | None:

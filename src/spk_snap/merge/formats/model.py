@@ -52,5 +52,5 @@ class Merged(msgspec.Struct, Generic[Data], frozen=True):
     conflict: str | None
     hunks: list[Hunk]
     code: str = ""
-    #: What the user must be told about a clean merge.
+    #: What the user must be told about a clean merge, or what the parser said of an invalid one.
     remark: str = ""
