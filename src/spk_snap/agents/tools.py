@@ -140,9 +140,7 @@ class Resolve(Tool):
         Annotated[str, Meta(description="The whole merged file, or hunk, with no conflict markers.")] | None
     ) = None
     hunk: Annotated[int, Meta(ge=1, description='A hunk\'s number. The side "both" needs one.')] | None = None
-    strict: Annotated[bool, Meta(description="Refuse `content` that drops a change which did not clash.")] = (
-        False
-    )
+    strict: Annotated[bool, Meta(description="Refuse a result that changes what did not clash.")] = False
 
     def run(self, call: Call) -> results.Plan:
         if self.content is None or self.hunk:

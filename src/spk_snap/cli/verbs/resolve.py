@@ -46,6 +46,8 @@ def run(
         raise UsageError("resolve needs exactly one choice", hint)
     if not (paths or everything):
         raise UsageError("resolve needs to know which conflicts", "Name each PATH, or give --all.")
+    if strict and len(paths) != 1:
+        raise UsageError("--strict is for one file", "Name one PATH.")
     _check_hunk_options(len(paths), hunk=bool(hunk), both=both, edit=edit, file=file is not None)
     project, places = context.project, context.paths(paths)
     side: Literal["ours", "theirs"] = "ours" if ours else "theirs"
@@ -53,7 +55,7 @@ def run(
         plan = project.resolve_in_editor(places[0], run_editor)
     elif file is not None:
         plan = project.resolve(places[0], content=_read(file), hunks=hunk, strict=strict)
-    elif hunk or (strict and len(places) == 1):
+    elif hunk or strict:
         plan = project.resolve(places[0], "both" if both else side, hunks=hunk, strict=strict)
     else:
         plan = project.resolve_all(side, paths=places)
