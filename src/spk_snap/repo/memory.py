@@ -133,7 +133,7 @@ class Guard:
         else:
             # A restore or a merge of ours says what it does, and its snapshot keeps what it replaced.
             paths = {step.path for step in steps}
-            places = {cover.place(path) for path in paths}
+            places = {cover.place(path) for path in paths if self._copies and cover.covers(path)}
             self._copies = [
                 copy
                 for copy in self._copies
