@@ -57,6 +57,8 @@ def fault_in(
     # With no base, the lines that both sides have stand for it, and those that a kit marks as its own.
     rows = sorted({at for at, _ in matches(mine, new)} | form.kits_rows(mine)) if base is None else []
     old = [mine[at] for at in rows] if base is None else lines_of(base)
+    if result == theirs and base is not None and list(filter(None, old)) == list(filter(None, mine)):
+        return None  # The user changed no line, and the result is upstream's.
     texts = Texts(*(with_known_text(side, mine + new) for side in (old, mine, new, merged)))
     if (fault := _fault_in_text(texts, form, due)) and not _is_right_by_values(texts, form, due):
         return fault
