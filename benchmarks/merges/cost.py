@@ -1,11 +1,13 @@
 """Time and peak memory of one merge: at the usual size of each kind of file, ten times that, and 2 MB."""
 
+import os
 import random
-import resource
 import subprocess
 import sys
+import tempfile
 import time
 import tracemalloc
+from pathlib import Path
 
 from spk_snap.merge.formats import format_of, merge
 from spk_snap.text.hashed import stand_in
@@ -54,8 +56,8 @@ def measure(label, parts):
 
 
 def large(label, clashes):
-    """One word changes on each side of 2 MB: in parts far apart, or in one line. It prints its table cell."""
-    path, kind, shape, _ = KINDS[label]
+    """The whole of a `wrap` in which one word changes on each side of 2 MB: far apart, or in one line."""
+    path, _, shape, _ = KINDS[label]
     words = " ".join(["word"] * 8)
     size = len(shape.format(name="part", **dict.fromkeys("abcd", words)))
     parts = (
@@ -63,14 +65,30 @@ def large(label, clashes):
         for n in range(2_000_000 // size)
     )
     base = ("{\n" + "".join(parts).rstrip(",\n") + "\n}\n" if path == "a.json" else "".join(parts)).encode()
-    sides = base.replace(b"a1000x", b"mine"), base.replace(b"a1000x" if clashes else b"b9000x", b"new")
-    start = time.process_time()
-    assert bool(merge(path, kind, base, *sides).conflict) == clashes
-    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{seconds:.2f} s, {peak:.0f} MB", end="")
+    with tempfile.TemporaryDirectory() as top:
+        shipped, live = Path(top, "shipped"), Path(top, "project/.claude", path)
+        live.parent.mkdir(parents=True)
+        for data in (base, base.replace(b"a1000x" if clashes else b"b9000x", b"new")):
+            if live.exists():
+                live.write_bytes(base.replace(b"a1000x", b"mine"))
+            shipped.write_bytes(data)
+            child = subprocess.Popen(
+                [sys.executable, "-m", "spk_snap", "wrap", "--", "cp", shipped, live],
+                cwd=live.parents[1],
+                env=os.environ | {"SPK_SNAP_STATE_DIR": f"{top}/state"},
+                stderr=subprocess.DEVNULL,
+            )
+            _, child.returncode, used = os.wait4(child.pid, 0)
+        assert b"mine" in live.read_bytes() and (b"new" in live.read_bytes()) != clashes
+    return f"{used.ru_utime + used.ru_stime:.2f} s, {used.ru_maxrss / 1024:.0f} MB"
 
 
 def main():
+    # First, as a child inherits its parent's peak.
+    print("| 2 MB of | Far apart | In one line |\n|---|--:|--:|")
+    for label in ("Markdown", "JSON", "YAML"):
+        print(f"| {label} | {large(label, False)} | {large(label, True)} |", flush=True)
+    print()
     print("| Kind | Usual size | Usual | Ten times |\n|---|--:|--:|--:|")
     for label, (*_, parts) in KINDS.items():
         cells = " | ".join(measure(label, parts * times) for times in (1, 10))
@@ -78,13 +96,4 @@ def main():
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        large(sys.argv[1], sys.argv[2] == "clash")
-    else:
-        # First, as a child inherits its parent's peak.
-        print("| 2 MB of | Far apart | In one line |\n|---|--:|--:|")
-        for label in ("Markdown", "JSON", "YAML"):
-            runs = ([sys.executable, __file__, label, how] for how in ("apart", "clash"))
-            print(f"| {label} | {' | '.join(subprocess.check_output(run, text=True) for run in runs)} |")
-        print()
-        main()
+    main()

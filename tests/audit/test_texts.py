@@ -1,9 +1,13 @@
 """The audit of one file, by itself."""
 
+from collections import Counter
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from spk_snap.audit.additions import fault_in_adding, fault_in_removing
-from spk_snap.audit.sequences import Due
+from spk_snap.audit.sequences import Due, folded
 from spk_snap.audit.texts import fault_in
 from spk_snap.merge.formats import format_of
 
@@ -75,3 +79,9 @@ def test_init_may_only_add_and_uninstall_only_take_out_its_own():
     assert fault_in_adding(form, one, both) is None and fault_in_adding(form, both, one)
     assert fault_in_removing(form, both, one, lambda text: "snap" in text) is None
     assert "mine" in fault_in_removing(form, both, none, lambda text: "snap" in text)
+
+
+@given(st.lists(st.lists(st.sampled_from("abcdefgh"), max_size=8), min_size=4, max_size=4))
+def test_folding_hides_no_miscount(sides):
+    hidden = [Counter(side) - Counter(short) for side, short in zip(sides, folded(*sides), strict=True)]
+    assert all(each == hidden[0] for each in hidden)

@@ -4,6 +4,7 @@ The result must have each item as often as the base, plus what each side added, 
 it must keep each side's order. Where both sides did the same thing in the same place, that counts once.
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -94,6 +95,29 @@ class Comparison:
             yield from _strayed(
                 [item for item in side if item in anchors or item in added] * is_due, added, result
             )
+
+
+def folded(base: Items, ours: Items, theirs: Items, result: Items) -> tuple[Items, Items, Items, Items]:
+    """With one item in the place of each stretch that all four have unchanged, which keeps the cost low."""
+    sides = (base, ours, theirs, result)
+    changes = [diff(base, side) for side in sides[1:]]
+    edges = sorted((each.start, each.end) for found in changes for each in found)
+    stretches, reach = [], 0
+    for start, end in [*edges, (len(base), len(base))]:
+        stretches += [(reach, start)] * (start > reach)
+        reach = max(reach, end)
+
+    def fold(side: Items, own: list[Change]) -> Items:
+        items, done, ends = list[str](), 0, [each.end for each in own]
+        for start, end in stretches:
+            above = bisect_right(ends, start)
+            at = start + (own[above - 1].new_end - own[above - 1].end if above else 0)
+            items += [*side[done:at], f"\0{start}"]
+            done = at + end - start
+        return [*items, *side[done:]]
+
+    old, mine, new, merged = map(fold, sides, [[], *changes])
+    return old, mine, new, merged
 
 
 def _positions(items: Items) -> dict[str, int]:

@@ -52,7 +52,7 @@ class Verdict(NamedTuple):
     faults: dict[str, str]
     #: Those of the paths that would take the role of another file.
     wrong_roles: set[str]
-    #: Whether any file that the write replaces holds something of the user's.
+    #: Whether a file that the write replaces may hold something of the user's. With a note, it may.
     replaces_edits: bool
 
 
@@ -64,7 +64,7 @@ def audit(write: Write) -> Verdict:
     checker = _Checker(write)
     faults = {path: fault for path in sorted(paths) if (fault := checker.fault(path))}
     wrong = {move.target: fault for move in write.moves if (fault := checker.role_fault(move))}
-    return Verdict(faults | wrong, set(wrong), any(map(checker.replaces_edits, paths)))
+    return Verdict(faults | wrong, set(wrong), bool(write.notes) or any(map(checker.replaces_edits, paths)))
 
 
 class _Checker:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple, Protocol
 
-from spk_snap.audit.sequences import Comparison, Due
+from spk_snap.audit.sequences import Comparison, Due, folded
 from spk_snap.text import front_matter
 from spk_snap.text.diff import matches
 from spk_snap.text.hashed import (
@@ -53,10 +54,12 @@ def fault_in(
     """What is wrong with `result`, if anything."""
     if any(map(is_binary, (base or b"", ours, theirs, result))):
         return fault_in_whole(base, ours, theirs, result, due)
-    mine, new, merged = map(lines_of, (ours, theirs, result))
+    # The versions share the lines that they have in common, which saves memory.
+    shared, versions = dict[str, str](), map(lines_of, (base, ours, theirs, result))
+    old, mine, new, merged = (list(map(shared.setdefault, lines, lines)) for lines in versions)
     # With no base, the lines that both sides have stand for it, and those that a kit marks as its own.
-    rows = sorted({at for at, _ in matches(mine, new)} | form.kits_rows(mine)) if base is None else []
-    old = [mine[at] for at in rows] if base is None else lines_of(base)
+    if base is None:
+        old = [mine[at] for at in sorted({at for at, _ in matches(mine, new)} | form.kits_rows(mine))]
     if result == theirs and base is not None and list(filter(None, old)) == list(filter(None, mine)):
         return None  # The user changed no line, and the result is upstream's.
     texts = Texts(*(with_known_text(side, mine + new) for side in (old, mine, new, merged)))
@@ -82,7 +85,7 @@ def fault_in_whole(base: object, ours: object, theirs: object, result: object, d
 
 
 def _fault_in_text(texts: Texts, form: Format, due: Due) -> str | None:
-    if not _described(Comparison(*texts, due, form.is_set), {}):
+    if not _described(Comparison(*folded(*texts), due, form.is_set), {}):
         return None
     lines, shown = _in_normal_form(texts, form.normal)
     by_lines = Comparison(*lines, due, form.is_set)
@@ -103,6 +106,7 @@ def _in_normal_form(texts: Texts, normal: NormalForm) -> tuple[Texts, dict[str, 
     """Each line as the hash of its normal form, with the base's wrapping; and a line for each hash."""
     shown: dict[str, str] = {}
 
+    @cache
     def key(line: str) -> str:
         if is_stand_in(line):
             shown.setdefault(hashed := (hashes_of(line).form[:4] or hashes_of(line).line).hex(), UNKNOWN_LINE)
