@@ -8,12 +8,13 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 
 from spk_snap.text.diff import Change, diff, matches
-from spk_snap.text.hashed import hashes_of, is_stand_in, short_hash, with_known_text
+from spk_snap.text.hashed import has_stand_ins, hashes_of, is_stand_in, short_hash, with_known_text
 from spk_snap.text.lines import bare_lines
 from spk_snap.text.normal.form import NormalForm, Place, margin
 
 #: How many lines are searched for the start of one that was wrapped anew.
 _AHEAD = 30
+_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 
 
 def reformatted(base: Sequence[str], lines: Sequence[str], normal: NormalForm) -> list[Change]:
@@ -22,9 +23,15 @@ def reformatted(base: Sequence[str], lines: Sequence[str], normal: NormalForm) -
 
 
 def is_reformatted(base: Sequence[str], lines: Sequence[str], normal: NormalForm) -> bool:
+    if _letters(base) != _letters(lines) and not has_stand_ins(base):
+        return False  # This is quick, and no formatter changes a letter.
     old = with_known_text(bare_lines(base), bare_lines(lines))
     restored = unformatted(old, bare_lines(lines), reformatted(old, lines, normal))
     return [line for line in old if line.strip()] == [line for line in restored if line.strip()]
+
+
+def _letters(lines: Sequence[str]) -> bytes:
+    return "".join(lines).encode("ascii", "ignore").translate(None, _NOT_LETTERS)
 
 
 def unformatted(base: Sequence[str], lines: Sequence[str], runs: Sequence[Change]) -> list[str]:
