@@ -198,3 +198,10 @@ def test_a_name_that_doctor_mends_in_a_carried_rule_outlasts_the_decision(pair):
     box.api.fix()
     box.api.resolve(T, "ours")
     assert box.read(T).endswith("Then run /speckit-clarify.\n")
+
+
+def test_a_doubled_description_is_named_where_the_format_has_room_for_one(empty, speckits, on_path, offline):
+    on_path("1.2.3", uv=False)
+    box = speckits.install(empty, "1.2.3", "claude", "gemini")
+    box.write(CLAUDE, re.sub(r"(?m)^description: .*\n", r"\g<0>\g<0>", box.read(CLAUDE)))
+    assert "no place for description" in box.api.carry("agent:claude").skipped[CLAUDE]

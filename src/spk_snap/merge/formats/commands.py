@@ -44,7 +44,9 @@ def converted(
     is_reordered = [key for key in was if key in now] != [key for key in now if key in was]
     left_out += ["the removal of a key"] * (has_stand_ins(_split(base)[0]) and not changed)
     described = ["---", *changed.get("description", ()), "---"]
-    if _description(described) and not any(line.lstrip().startswith("#") for line in described):
+    # Only its value can be converted, so a comment in it, or a second one, is left out and named.
+    is_plain = not any(line.lstrip().startswith("#") or _KEY.match(line) for line in described[2:])
+    if is_plain and _description(described):
         del changed["description"]
     else:
         described = front
