@@ -80,14 +80,15 @@ def large(label, clashes):
             )
             _, child.returncode, used = os.wait4(child.pid, 0)
         assert b"mine" in live.read_bytes() and (b"new" in live.read_bytes()) != clashes
-    return f"{used.ru_utime + used.ru_stime:.2f} s, {used.ru_maxrss / 1024:.0f} MB"
+    return used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
 
 
 def main():
     # First, as a child inherits its parent's peak.
     print("| 2 MB of | Far apart | In one line |\n|---|--:|--:|")
     for label in ("Markdown", "JSON", "YAML"):
-        print(f"| {label} | {large(label, False)} | {large(label, True)} |", flush=True)
+        best = (min(large(label, clashes) for _ in range(3)) for clashes in (False, True))
+        print(f"| {label} | {' | '.join(f'{cpu:.2f} s, {peak:.0f} MB' for cpu, peak in best)} |", flush=True)
     print()
     print("| Kind | Usual size | Usual | Ten times |\n|---|--:|--:|--:|")
     for label, (*_, parts) in KINDS.items():

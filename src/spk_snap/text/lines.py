@@ -100,8 +100,9 @@ def comparable(*versions: list[str]) -> list[list[str]]:
 
 def lines_of(data: bytes | None) -> list[str]:
     """The lines without their endings. Binary data has none."""
-    text = read(data) if data else None
-    return bare_lines(text.lines) if text else []
+    source = decode(data or b"")
+    lines = source.removesuffix("\n").split("\n") if source else []
+    return bare_lines(lines) if "\r" in source else lines
 
 
 def joined(lines: Iterable[str]) -> bytes:
