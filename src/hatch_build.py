@@ -13,7 +13,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-_MODULE = "spk_snap/worktree/_native"
+_MODULE = "spk_snap/core/worktree/_native"
 
 
 class Native(BuildHookInterface):  # type: ignore[misc]

@@ -5,17 +5,17 @@ cd "$(dirname "$0")/.."
 . tests/wine.sh
 
 if [ "$*" = core ]; then
-    set -- tests/operations/test_powershell.py tests/store/test_across_systems.py tests/platform/test_windows_files.py \
-        tests/platform/test_windows_commands.py::test_a_check_keeps_its_quotes \
-        tests/transaction/test_signals.py::test_a_timeout_stops_the_command_and_all_that_it_started \
-        tests/transaction/test_recovery.py::test_the_next_command_restores_the_project \
-        tests/transaction/test_recovery.py::test_the_command_and_its_children_end_with_the_wrapper
+    set -- tests/api/operations/test_powershell.py tests/core/store/test_across_systems.py tests/core/system/test_windows_files.py \
+        tests/core/system/test_windows_commands.py::test_a_check_keeps_its_quotes \
+        tests/core/transaction/test_signals.py::test_a_timeout_stops_the_command_and_all_that_it_started \
+        tests/core/transaction/test_recovery.py::test_the_next_command_restores_the_project \
+        tests/core/transaction/test_recovery.py::test_the_command_and_its_children_end_with_the_wrapper
 fi
 
 ACROSS_SYSTEMS=$(mktemp -d)
 export ACROSS_SYSTEMS
 trap 'rm -rf "$ACROSS_SYSTEMS"' EXIT
-across() { "$bin/python" -m pytest -q tests/store/test_across_systems.py -k "$1"; }
+across() { "$bin/python" -m pytest -q tests/core/store/test_across_systems.py -k "$1"; }
 
 across can_be_sent
 (

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from pack import pack, unpack
 
+from spk_snap.core.text.lines import lines_of
 from spk_snap.kits.fingerprints import file_of, fingerprints
 from spk_snap.kits.kit import is_bookkeeping, listed_kind, spec_kit
 from spk_snap.kits.launchers import scratch
 from spk_snap.merge.formats import format_of
-from spk_snap.text.lines import lines_of
 
 #: They are made for each project, so no one text is the shipped one.
 VARYING = (".specify/extensions.yml",)

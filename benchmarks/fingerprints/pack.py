@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import msgspec
 
+from spk_snap.core.store.blocks import zstd
+from spk_snap.core.text.diff import diff
 from spk_snap.kits.fingerprints import Group, Packed, release_key
 from spk_snap.kits.speckit.layouts import command_name
-from spk_snap.store.blocks import zstd
-from spk_snap.text.diff import diff
 
 #: How many of the latest contents are tried as the one to describe a new content by.
 LOOKED_BACK = 60

@@ -15,16 +15,16 @@ from pathlib import Path
 from xxhash import xxh3_64_digest, xxh3_64_intdigest, xxh3_128_digest
 
 from spk_snap import Project
-from spk_snap.conflicts import file_format, view
-from spk_snap.errors import ConfigError, DamagedError, RefusedError, SpkSnapError
+from spk_snap.core.errors import ConfigError, DamagedError, RefusedError, SpkSnapError
+from spk_snap.core.repo import describe, journal
+from spk_snap.core.store import archive, blocks, codec, ledger, nodes, pack, records, trees
+from spk_snap.core.store.layout import Layout
+from spk_snap.core.store.objects import PackSet
+from spk_snap.core.worktree import statcache
+from spk_snap.core.worktree.config_file import parse_config
+from spk_snap.core.worktree.coverage import Coverage
+from spk_snap.merge.conflicts import file_format, view
 from spk_snap.merge.formats import marked, merge, syntax_error
-from spk_snap.repo import describe, journal
-from spk_snap.store import archive, blocks, codec, ledger, nodes, pack, records, trees
-from spk_snap.store.layout import Layout
-from spk_snap.store.objects import PackSet
-from spk_snap.worktree import statcache
-from spk_snap.worktree.config_file import parse_config
-from spk_snap.worktree.coverage import Coverage
 
 
 class Memory(dict):

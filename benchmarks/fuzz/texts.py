@@ -5,18 +5,19 @@ from contextlib import suppress
 import typer
 from targets import Memory
 
-from spk_snap.bases.lock import Entry, Lock
+from spk_snap.audit.normal.proof import is_reformatted
 from spk_snap.cli import app, verbs
 from spk_snap.cli.parameters import declared
 from spk_snap.cli.reader import read
-from spk_snap.errors import ConfigError
+from spk_snap.core.errors import ConfigError
+from spk_snap.core.store import nodes, trees
+from spk_snap.core.text import lines
+from spk_snap.core.text.diff import diff
+from spk_snap.core.text.patterns import matcher
+from spk_snap.core.worktree.names import LOCK_NAME
+from spk_snap.kits.text import front_matter, hashed, jsonc
+from spk_snap.merge.bases.lock import Entry, Lock
 from spk_snap.merge.formats import format_of, kind_of, marked, merge, syntax_error
-from spk_snap.store import nodes, trees
-from spk_snap.text import front_matter, hashed, jsonc, lines
-from spk_snap.text.diff import diff
-from spk_snap.text.normal.proof import is_reformatted
-from spk_snap.text.patterns import matcher
-from spk_snap.worktree.names import LOCK_NAME
 
 #: For each format: a path, a base, and two changes to it, ours and theirs.
 _FORMATS = {

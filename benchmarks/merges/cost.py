@@ -9,8 +9,8 @@ import time
 import tracemalloc
 from pathlib import Path
 
+from spk_snap.kits.text.hashed import stand_in
 from spk_snap.merge.formats import format_of, merge
-from spk_snap.text.hashed import stand_in
 
 # The text of one part of a file, and how many parts it usually has.
 KINDS = {

@@ -24,7 +24,7 @@ def spk_snap(scratch: Path) -> Path:
 
 
 def has_c_module(program: Path) -> bool:
-    return any(program.parents[1].rglob("spk_snap/worktree/_native.*.so"))
+    return any(program.parents[1].rglob("spk_snap/core/worktree/_native.*.so"))
 
 
 def specify(scratch: Path, version: str) -> Path:

@@ -7,7 +7,9 @@ __version__ = "1.0.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from spk_snap.errors import (
+    from spk_snap.api.fleet import Fleet, FleetAudit, FleetEntry, FleetResult
+    from spk_snap.api.project import Project
+    from spk_snap.core.errors import (
         BusyError,
         ConfigError,
         DamagedError,
@@ -19,10 +21,8 @@ if TYPE_CHECKING:
         StorageError,
         UsageError,
     )
-    from spk_snap.fleet import Fleet, FleetAudit, FleetEntry, FleetResult
-    from spk_snap.project import Project
-    from spk_snap.reporter import Reporter
-    from spk_snap.results import (
+    from spk_snap.core.reporter import Reporter
+    from spk_snap.core.results import (
         Block,
         Change,
         Changed,
@@ -62,7 +62,8 @@ else:
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
-        for module in ("errors", "reporter", "results", "project", "fleet") if name in __all__ else ():
+        modules = ("core.errors", "core.reporter", "core.results", "api.project", "api.fleet")
+        for module in modules if name in __all__ else ():
             if found := getattr(import_module(f"spk_snap.{module}"), name, None):
                 return found
         raise AttributeError(f"module 'spk_snap' has no attribute {name!r}")

@@ -11,9 +11,9 @@ from support.sandbox import T, posix_only
 from support.standin import text
 
 from spk_snap import RefusedError
-from spk_snap.conflicts.file_names import FOLDER
 from spk_snap.kits.kit import all_kits
 from spk_snap.kits.speckit.command import recognise
+from spk_snap.merge.conflicts.file_names import FOLDER
 
 PLAN, SETTINGS = ".claude/skills/speckit-plan/SKILL.md", ".claude/settings.json"
 

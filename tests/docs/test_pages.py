@@ -12,7 +12,7 @@ import msgspec
 import pytest
 from support.sandbox import BIN, T, posix_only
 
-from spk_snap.worktree.config import Config
+from spk_snap.core.worktree.config import Config
 
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 import spk_snap
-from spk_snap.worktree.config import Config
+from spk_snap.core.worktree.config import Config
 
 GENERATE = runpy.run_path(str(Path(__file__).parents[2] / "docs/generate.py"))
 RELEASED = set(Path(__file__).with_name("released.txt").read_text().splitlines())

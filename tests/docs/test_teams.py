@@ -10,7 +10,7 @@ import yaml
 from support.commands import program
 from support.sandbox import Sandbox, T, posix_only
 
-from spk_snap.conflicts.file_names import FOLDER
+from spk_snap.merge.conflicts.file_names import FOLDER
 
 DOCS = Path(__file__).parents[2] / "docs"
 SCRIPT, SKILL = ".specify/scripts/bash/common.sh", ".claude/skills/speckit-plan/SKILL.md"

@@ -2,8 +2,8 @@
 
 from spk_snap.audit.sequences import Due
 from spk_snap.audit.texts import fault_in
+from spk_snap.kits.text.hashed import stand_in
 from spk_snap.merge.formats import format_of, merge
-from spk_snap.text.hashed import stand_in
 
 
 def hashed(path, base, *sides):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from spk_snap.platform.locks import try_lock
+from spk_snap.core.system.locks import try_lock
 from support.commands import WINDOWS
 from support.sandbox import BIN, wait_for
 

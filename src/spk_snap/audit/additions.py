@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from spk_snap.audit.sequences import Due
 from spk_snap.audit.texts import Format, comments_in, fault_in
-from spk_snap.text.diff import diff
-from spk_snap.text.lines import decode, lines_of
+from spk_snap.core.text.diff import diff
+from spk_snap.core.text.lines import decode, lines_of
 
 
 def fault_in_adding(form: Format, before: bytes, after: bytes) -> str | None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from spk_snap.audit.texts import Format, quoted
-from spk_snap.text.lines import decode, lines_of
+from spk_snap.core.text.lines import decode, lines_of
 
 _PHRASE = re.compile(r"\w\W+\w")
 

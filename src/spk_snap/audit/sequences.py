@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from spk_snap.text.diff import Change, diff
+from spk_snap.core.text.diff import Change, diff
 
 Items = Sequence[str]
 

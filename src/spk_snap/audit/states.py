@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from spk_snap import codes
 from spk_snap.audit.sequences import Due
 from spk_snap.audit.texts import Format, fault_in, fault_in_whole
-from spk_snap.results import Note
-from spk_snap.store import trees
-from spk_snap.store.ledger import OpenConflict
-from spk_snap.store.nodes import Node
-from spk_snap.store.trees import TreeView
-from spk_snap.worktree.coverage import shown
+from spk_snap.core import codes
+from spk_snap.core.results import Note
+from spk_snap.core.store import trees
+from spk_snap.core.store.ledger import OpenConflict
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.store.trees import TreeView
+from spk_snap.core.worktree.coverage import shown
 
 
 class Move(NamedTuple):

@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple, Protocol
 
+from spk_snap.audit.normal.form import YAML, NormalForm
+from spk_snap.audit.normal.proof import reformatted, unformatted
 from spk_snap.audit.sequences import Comparison, Due, folded
-from spk_snap.text import front_matter
-from spk_snap.text.diff import matches
-from spk_snap.text.hashed import (
+from spk_snap.core.text.diff import matches
+from spk_snap.core.text.lines import is_binary, lines_of
+from spk_snap.kits.text import front_matter
+from spk_snap.kits.text.hashed import (
     UNKNOWN_LINE,
     hashes_of,
     is_stand_in,
@@ -16,9 +19,6 @@ from spk_snap.text.hashed import (
     with_known_text,
     with_known_values,
 )
-from spk_snap.text.lines import is_binary, lines_of
-from spk_snap.text.normal.form import YAML, NormalForm
-from spk_snap.text.normal.proof import reformatted, unformatted
 
 #: Indentation is a word too, where the normal form keeps it.
 _WORD = re.compile(r"^[ \t]+|\w+|\S")

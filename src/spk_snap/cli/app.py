@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
+from spk_snap.api.project import Project
 from spk_snap.cli import verbs
 from spk_snap.cli.context import Context
 from spk_snap.cli.help import Command, Group
 from spk_snap.cli.parameters import Parameter, declared
 from spk_snap.cli.reader import LEADING, named_verb
-from spk_snap.errors import SpkSnapError, UsageError
-from spk_snap.project import Project
+from spk_snap.core.errors import SpkSnapError, UsageError
 
 _EPILOG = """To upgrade Spec Kit and keep your edits: spk-snap upgrade
 To save your files at each prompt to an agent: spk-snap init --hooks

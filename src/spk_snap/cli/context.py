@@ -5,13 +5,13 @@ import sys
 from collections.abc import Callable, Iterable
 
 from spk_snap.cli.terminal import TerminalReporter, is_terminal, out_bytes
-from spk_snap.errors import NotFoundError
+from spk_snap.core.errors import NotFoundError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypeVar
 
-    from spk_snap.project import Project
+    from spk_snap.api.project import Project
 
     T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class Context:
     @property
     def project(self) -> "Project":
         if self._project is None:
-            from spk_snap.project import Project
+            from spk_snap.api.project import Project
 
             self._project = Project.open(self.enter(), reporter=self.reporter)
         return self._project
@@ -61,7 +61,7 @@ class Context:
 
 
 def emit_json(value: object) -> None:
-    from spk_snap.store import codec
+    from spk_snap.core.store import codec
 
     data = codec.encode(value)
     if not data.isascii() and is_terminal(sys.stdout):

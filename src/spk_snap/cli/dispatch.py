@@ -8,7 +8,7 @@ from spk_snap.cli import verbs
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.reader import named_verb, read
 from spk_snap.cli.terminal import Cancelled, err, tell_interrupted
-from spk_snap.errors import ProgramError, SpkSnapError, UsageError, explain
+from spk_snap.core.errors import ProgramError, SpkSnapError, UsageError, explain
 
 _WRAP_FAILED = 125
 _INTERRUPT, _BROKEN_PIPE = 2, 13
@@ -59,7 +59,7 @@ def _fill_closed_streams() -> None:
 
 
 def _die_of(number: int) -> None:
-    from spk_snap.platform.signals import die_of
+    from spk_snap.core.system.signals import die_of
 
     die_of(number)
 
@@ -75,7 +75,7 @@ def _fail(error: SpkSnapError, command: str, *, as_json: bool) -> int:
     if as_json:
         from contextlib import suppress
 
-        from spk_snap.results import ConsentError
+        from spk_snap.core.results import ConsentError
 
         plan = {"plan": error.plan} if isinstance(error, ConsentError) else {}
         with suppress(OSError):

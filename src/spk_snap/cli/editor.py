@@ -3,9 +3,9 @@
 import os
 import subprocess
 
-from spk_snap.errors import RefusedError
-from spk_snap.platform.environment import FROM_PATH_ALONE
-from spk_snap.reporter import quote
+from spk_snap.core.errors import RefusedError
+from spk_snap.core.reporter import quote
+from spk_snap.core.system.environment import FROM_PATH_ALONE
 
 
 def run_editor(path: str) -> None:

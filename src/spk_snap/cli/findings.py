@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from spk_snap.cli.words import Say
-from spk_snap.results import Finding
+from spk_snap.core.results import Finding
 
 
 def place(finding: Finding) -> str:

@@ -3,12 +3,12 @@
 import os
 from collections import Counter
 
+from spk_snap.api.fleet import FleetEntry, FleetResult
 from spk_snap.cli.summary import list_notes
 from spk_snap.cli.terminal import Style, escape
 from spk_snap.cli.words import CONSTITUTION, Say, list_changes
-from spk_snap.fleet import FleetEntry, FleetResult
-from spk_snap.reporter import count
-from spk_snap.results import Change, Note
+from spk_snap.core.reporter import count
+from spk_snap.core.results import Change, Note
 
 _AUDIT = ["PROJECT", "SPEC KIT", "AGENTS", "OTHER KITS", "EDITS", "CONFLICTS", "STORE", "NOTE"]
 _CHANGE = ["PROJECT", "RESULT", "DETAIL"]

@@ -4,10 +4,10 @@ import sys
 from difflib import SequenceMatcher
 
 from spk_snap.cli.terminal import Style, out, render
-from spk_snap.codes import UNDECIDED
-from spk_snap.reporter import count, quote
-from spk_snap.results import Conflict, ConflictHunk, Plan
-from spk_snap.text.lines import split_lines
+from spk_snap.core.codes import UNDECIDED
+from spk_snap.core.reporter import count, quote
+from spk_snap.core.results import Conflict, ConflictHunk, Plan
+from spk_snap.core.text.lines import split_lines
 
 _MOST_HUNKS = 5
 _MOST_LINES = 6

@@ -8,8 +8,8 @@ from typing import TextIO
 
 from spk_snap.cli.terminal import Part, Style, is_terminal, out, out_bytes, render, table
 from spk_snap.cli.words import clipped, local_time, title
-from spk_snap.reporter import count, human_size
-from spk_snap.results import Diff, FileDiff, Version
+from spk_snap.core.reporter import count, human_size
+from spk_snap.core.results import Diff, FileDiff, Version
 
 _LINE_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -78,7 +78,7 @@ def _run_pager(text: str, stream: TextIO) -> bool:
     """False when the text fits the screen, or there is no pager."""
     import shutil
 
-    from spk_snap.platform.process import have_program
+    from spk_snap.core.system.process import have_program
 
     if text.count("\n") < shutil.get_terminal_size().lines:
         return False
@@ -88,7 +88,7 @@ def _run_pager(text: str, stream: TextIO) -> bool:
     import signal
     import subprocess
 
-    from spk_snap.platform.environment import FROM_PATH_ALONE
+    from spk_snap.core.system.environment import FROM_PATH_ALONE
 
     stream.flush()
     with subprocess.Popen(

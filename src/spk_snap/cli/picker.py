@@ -1,11 +1,11 @@
 """Letting the user pick a snapshot, or a version of one file, from a list."""
 
+from spk_snap.api.project import Project
 from spk_snap.cli.patches import version_line
 from spk_snap.cli.terminal import Part, ask, can_ask, err
 from spk_snap.cli.words import clipped, local_time, title
-from spk_snap.errors import NotFoundError, UsageError
-from spk_snap.project import Project
-from spk_snap.results import Version
+from spk_snap.core.errors import NotFoundError, UsageError
+from spk_snap.core.results import Version
 
 _PAGE = 30
 

@@ -3,7 +3,7 @@
 from spk_snap.cli.context import emit_json
 from spk_snap.cli.terminal import Style, err, out
 from spk_snap.cli.words import CONSTITUTION, Say, clipped, list_changes, shown_path, tally, title
-from spk_snap.results import Plan
+from spk_snap.core.results import Plan
 
 _FUTURE = {"removed": "to be removed", "added": "to be brought back", "modified": "to be reverted"}
 _PAST = {"modified": "reverted", "added": "brought back", "removed": "removed"}

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
+from spk_snap.api.project import Project
 from spk_snap.cli.patches import show_diff
 from spk_snap.cli.plans import show_plan
 from spk_snap.cli.summary import list_notes, quiet_changes
 from spk_snap.cli.terminal import ask, can_ask, err, out
 from spk_snap.cli.words import Say, list_changes
-from spk_snap.project import Project
-from spk_snap.results import ConsentError, Diff, Plan, Report
+from spk_snap.core.results import ConsentError, Diff, Plan, Report
 
 _MOST_LISTED = 15
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from spk_snap.cli.terminal import can_ask
-from spk_snap.errors import UsageError
-from spk_snap.results import Diff, Report
+from spk_snap.core.errors import UsageError
+from spk_snap.core.results import Diff, Report
 
 
 def reviewer() -> Callable[[Report, Diff], bool]:

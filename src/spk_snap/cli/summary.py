@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from spk_snap.api.upgrade import briefing
+from spk_snap.api.upgrade.briefing import NEEDS, SETTLED, Item
 from spk_snap.cli.context import Context
 from spk_snap.cli.terminal import Style, err
 from spk_snap.cli.words import Say, clipped, tally, title
-from spk_snap.conflicts.file_names import is_conflict_file
-from spk_snap.repo.finding import enclosing_project
-from spk_snap.reporter import count, quote, some
-from spk_snap.results import Change, Finding, Note, Remark, Report
-from spk_snap.upgrade import briefing
-from spk_snap.upgrade.briefing import NEEDS, SETTLED, Item
+from spk_snap.core.repo.finding import enclosing_project
+from spk_snap.core.reporter import count, quote, some
+from spk_snap.core.results import Change, Finding, Note, Remark, Report
+from spk_snap.merge.conflicts.file_names import is_conflict_file
 
 Groups = dict[str, list[Item]]
 

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from spk_snap.reporter import Reporter
+from spk_snap.core.reporter import Reporter
 
 TYPE_CHECKING = False  # To import `typing` would cost the hook a tenth of its time.
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Iterable
 
 from spk_snap.cli.terminal import Style
-from spk_snap.reporter import command_line, count
-from spk_snap.results import Change, Snapshot
+from spk_snap.core.reporter import command_line, count
+from spk_snap.core.results import Change, Snapshot
 
 #: `terminal.out` or `terminal.err`.
 Say = Callable[..., None]

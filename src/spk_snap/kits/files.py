@@ -7,12 +7,12 @@ from abc import ABC, abstractmethod
 from fnmatch import fnmatchcase
 from typing import Any
 
-from spk_snap.platform.reading import read_file
-from spk_snap.store import nodes
-from spk_snap.store.nodes import Node
-from spk_snap.store.trees import TreeView, parents
-from spk_snap.text.lines import decode
-from spk_snap.worktree.coverage import Coverage, shown
+from spk_snap.core.store import nodes
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.store.trees import TreeView, parents
+from spk_snap.core.system.reading import read_file
+from spk_snap.core.text.lines import decode
+from spk_snap.core.worktree.coverage import Coverage, shown
 
 _MAX_SIZE = 8 << 20
 _MOST_LINKS = 8

@@ -5,14 +5,14 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from spk_snap.core.store.records import is_safe_path
+from spk_snap.core.store.trees import below
+from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits import skill_locks
 from spk_snap.kits.files import TreeFiles, first_text, table
 from spk_snap.kits.kit import Kit, matches
 from spk_snap.kits.manifests import Listed, listed_files, top_folder, versions
 from spk_snap.kits.replay import ROOT, Recipe, as_in_files
-from spk_snap.store.records import is_safe_path
-from spk_snap.store.trees import below
-from spk_snap.worktree.coverage import ShownPath
 
 
 class Addon(Struct, frozen=True):

@@ -4,6 +4,8 @@ import os
 import posixpath
 from collections.abc import Collection, Sequence
 
+from spk_snap.core.store.trees import TreeView, below, parents
+from spk_snap.core.worktree.coverage import Coverage, ShownPath, shown
 from spk_snap.kits.files import TreeFiles
 from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.installer import Installer
@@ -12,8 +14,6 @@ from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.installation import SpecKit
 from spk_snap.kits.speckit.installer import SpecKitInstaller
 from spk_snap.kits.targets import arguments_for_a_copy
-from spk_snap.store.trees import TreeView, below, parents
-from spk_snap.worktree.coverage import Coverage, ShownPath, shown
 
 
 class Installed:

@@ -3,11 +3,11 @@
 import posixpath
 from collections.abc import Callable, Collection
 
+from spk_snap.core.results import Note
+from spk_snap.core.store import trees
+from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.matching import Matcher
-from spk_snap.results import Note
-from spk_snap.store import trees
-from spk_snap.worktree.coverage import shown
 
 
 class Installer:

@@ -7,10 +7,10 @@ from typing import Literal
 
 import msgspec
 
+from spk_snap.core.results import Policy
+from spk_snap.core.store.records import Scope
+from spk_snap.core.worktree.config import Config
 from spk_snap.kits.launch import launch_of
-from spk_snap.results import Policy
-from spk_snap.store.records import Scope
-from spk_snap.worktree.config import Config
 
 DATA = os.path.join(os.path.dirname(__file__), "data")
 _PATHS_REMEMBERED = 1 << 14

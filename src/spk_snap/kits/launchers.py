@@ -9,13 +9,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from spk_snap.core.system import fs
+from spk_snap.core.system.environment import own_environment
+from spk_snap.core.system.process import have_program
+from spk_snap.core.system.programs import ask
+from spk_snap.core.system.reading import read_file
+from spk_snap.core.text.lines import decode
 from spk_snap.kits.kit import ReplayCommand
-from spk_snap.platform import fs
-from spk_snap.platform.environment import own_environment
-from spk_snap.platform.process import have_program
-from spk_snap.platform.programs import ask
-from spk_snap.platform.reading import read_file
-from spk_snap.text.lines import decode
 
 # Only what npm needs: other variables, such as CODEX_HOME, would lead an installer to the user's files.
 _FOR_NPM = r"(?i)path|pathext|systemroot|comspec|te?mp(dir)?|lang|\w+_proxy|(npm|node|ssl)_\w+"

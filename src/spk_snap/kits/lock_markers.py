@@ -3,13 +3,14 @@
 import os
 from typing import TYPE_CHECKING
 
+from spk_snap.core.system.reading import read_file
+from spk_snap.core.text.lines import decode
+from spk_snap.core.worktree.config import Config
+from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.kit import LockMarker, active_kits
-from spk_snap.platform.reading import read_file
-from spk_snap.text.lines import decode
-from spk_snap.worktree.config import CONFIG_NAME, Config
 
 if TYPE_CHECKING:
-    from spk_snap.text.jsonc import Node
+    from spk_snap.kits.text.jsonc import Node
 
 _MAX_SIZE = 8 << 20
 
@@ -33,7 +34,7 @@ def _lock(root: str, marker: LockMarker) -> str | None:
         source = decode(read_file(os.path.realpath(place), _MAX_SIZE))
         if not any(key.rpartition(".")[2] in source for key in marker.keys):
             return None
-        from spk_snap.text.jsonc import parse
+        from spk_snap.kits.text.jsonc import parse
 
         top = parse(source).root
     except (OSError, ValueError) as error:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from spk_snap.core.store.records import is_safe_path
+from spk_snap.core.store.trees import parents
 from spk_snap.kits.files import Files, TreeFiles, first_text, table
 from spk_snap.kits.kit import Kit, ManifestFormat, VersionStamp
-from spk_snap.store.records import is_safe_path
-from spk_snap.store.trees import parents
 
 
 class Listed(Struct, frozen=True):

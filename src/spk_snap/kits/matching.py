@@ -8,15 +8,15 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from spk_snap import thresholds
+from spk_snap.audit.normal.form import NormalForm
+from spk_snap.core.text.lines import joined, lines_of
+from spk_snap.core.worktree.coverage import ShownPath
+from spk_snap.kits import thresholds
 from spk_snap.kits.fingerprints import Fingerprints, Shipped
 from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.manifests import top_folder
-from spk_snap.text.hashed import NO_GIST, hashes_of, is_stand_in, short_hash, stand_in
-from spk_snap.text.likeness import gists_in, is_version_of
-from spk_snap.text.lines import joined, lines_of
-from spk_snap.text.normal.form import NormalForm
-from spk_snap.worktree.coverage import ShownPath
+from spk_snap.kits.text.hashed import NO_GIST, hashes_of, is_stand_in, short_hash, stand_in
+from spk_snap.kits.text.likeness import gists_in, is_version_of
 
 _SIGNS = {"->": "\u2192", " - ": " \u2014 ", "--": "\u2014", "...": "\u2026"}
 

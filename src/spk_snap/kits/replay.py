@@ -8,14 +8,14 @@ from contextvars import ContextVar
 import msgspec
 from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 
+from spk_snap.core.reporter import Reporter
+from spk_snap.core.system import fs
+from spk_snap.core.system.places import state_folder
+from spk_snap.core.system.programs import ask
+from spk_snap.core.system.reading import read_file
 from spk_snap.kits.kit import Kit
 from spk_snap.kits.launchers import is_offline, launcher, scratch, version_of
 from spk_snap.kits.manifests import is_plain_version
-from spk_snap.platform import fs
-from spk_snap.platform.places import state_folder
-from spk_snap.platform.programs import ask
-from spk_snap.platform.reading import read_file
-from spk_snap.reporter import Reporter
 
 ROOT = b"\0root\0"
 _MAX_SIZE = 64 << 20

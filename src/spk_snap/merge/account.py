@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from spk_snap.results import Finding, Note, Remark
+from spk_snap.core.results import Finding, Note, Remark
 
 
 class Account(Struct, frozen=True, kw_only=True):

@@ -4,17 +4,17 @@ from typing import Literal
 
 from msgspec import Struct
 
-from spk_snap import thresholds
-from spk_snap.bases.evidence import Evidence
-from spk_snap.bases.question import Found, Question
-from spk_snap.bases.sources import find_base, is_own
+from spk_snap.audit.normal.proof import is_reformatted
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.text.lines import is_binary, lines_of, same_text
+from spk_snap.kits import thresholds
 from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.kits.text.hashed import is_stand_in
+from spk_snap.kits.text.likeness import compared
+from spk_snap.merge.bases.evidence import Evidence
+from spk_snap.merge.bases.question import Found, Question
+from spk_snap.merge.bases.sources import find_base, is_own
 from spk_snap.merge.formats import format_of
-from spk_snap.store.nodes import Node
-from spk_snap.text.hashed import is_stand_in
-from spk_snap.text.likeness import compared
-from spk_snap.text.lines import is_binary, lines_of, same_text
-from spk_snap.text.normal.proof import is_reformatted
 
 
 class Authorship(Struct, frozen=True):

@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from spk_snap.bases.evidence import MAX_TEXT
+from spk_snap.core.reporter import some
+from spk_snap.core.store import nodes
+from spk_snap.core.store.nodes import Node, ObjectStore
+from spk_snap.core.store.trees import TreeView
+from spk_snap.core.text.lines import decode
+from spk_snap.core.worktree.coverage import shown
+from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.formats import DEFINITION, is_script
-from spk_snap.reporter import some
-from spk_snap.store import nodes
-from spk_snap.store.nodes import Node, ObjectStore
-from spk_snap.store.trees import TreeView
-from spk_snap.text.lines import decode
-from spk_snap.worktree.coverage import shown
 
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 #: Not a variable, nor the name that one is given.

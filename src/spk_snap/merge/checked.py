@@ -3,20 +3,20 @@
 import os
 from collections.abc import Callable
 
-from spk_snap import codes
 from spk_snap.audit.sequences import Due
 from spk_snap.audit.states import Move, Write, audit
 from spk_snap.audit.texts import fault_in, fault_in_whole
-from spk_snap.bases.evidence import MAX_TEXT
+from spk_snap.core import codes
+from spk_snap.core.results import Note
+from spk_snap.core.store.ledger import OpenConflict
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.worktree.coverage import shown
+from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.context import Context
 from spk_snap.merge.formats import format_of
 from spk_snap.merge.outcome import Fate, Fates, kept
 from spk_snap.merge.stored import FileMerger
 from spk_snap.merge.transfer import conflicted
-from spk_snap.results import Note
-from spk_snap.store.ledger import OpenConflict
-from spk_snap.store.nodes import Node
-from spk_snap.worktree.coverage import shown
 
 
 def unverified(name: str, fault: str) -> str:

@@ -3,15 +3,15 @@
 from msgspec import Struct
 
 from spk_snap.audit.states import Move
-from spk_snap.bases.evidence import Evidence, without_mode
-from spk_snap.bases.question import Found
+from spk_snap.core.store.ledger import Base, OpenConflict
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.merge.authorship import Authorship, authorship
+from spk_snap.merge.bases.evidence import Evidence, without_mode
+from spk_snap.merge.bases.question import Found
 from spk_snap.merge.stored import FileMerger, with_mode
-from spk_snap.store.ledger import Base, OpenConflict
-from spk_snap.store.nodes import Node
-from spk_snap.worktree.coverage import shown
 
 
 class Context:

@@ -6,19 +6,19 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from spk_snap.audit.states import Move
-from spk_snap.bases.evidence import without_mode
+from spk_snap.core.results import Note
+from spk_snap.core.store import nodes
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.text.lines import restyle
+from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.kit import listed_kind
 from spk_snap.merge import garbled, removed, replaced, settings_owner
 from spk_snap.merge.authorship import Authorship, damage_in, is_rewrite
+from spk_snap.merge.bases.evidence import without_mode
 from spk_snap.merge.context import Case, Context
 from spk_snap.merge.formats.table import BASH, format_of
 from spk_snap.merge.outcome import Fate
 from spk_snap.merge.stored import with_mode
-from spk_snap.results import Note
-from spk_snap.store import nodes
-from spk_snap.store.nodes import Node
-from spk_snap.text.lines import restyle
-from spk_snap.worktree.coverage import shown
 
 
 class Row(NamedTuple):

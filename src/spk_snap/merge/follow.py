@@ -5,13 +5,13 @@ An edit in a file that its agent no longer reads is as good as lost.
 
 from msgspec.structs import replace
 
-from spk_snap import codes
 from spk_snap.audit.states import Move
+from spk_snap.core import codes
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.worktree.coverage import shown
 from spk_snap.merge.context import Context
 from spk_snap.merge.outcome import Fate, Fates, kept
 from spk_snap.merge.transfer import CannotCarry, Edited, carried
-from spk_snap.store.nodes import Node
-from spk_snap.worktree.coverage import shown
 
 
 def follow_layouts(context: Context, fates: Fates, successors: dict[str, list[str]]) -> None:

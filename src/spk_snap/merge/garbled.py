@@ -3,7 +3,7 @@
 import json
 import re
 
-from spk_snap.text.lines import read
+from spk_snap.core.text.lines import read
 
 _STRING, _LINE = re.compile(r'"(?:[^"\\\n]++|\\.)*+"'), re.compile(r"[^\r\n]+")
 #: What a letter outside ASCII may have become.

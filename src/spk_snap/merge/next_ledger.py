@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from spk_snap.bases import ledgers
-from spk_snap.bases.evidence import without_mode
+from spk_snap.core.store.ledger import Base, Ledger
+from spk_snap.core.worktree.coverage import shown
+from spk_snap.merge.bases import ledgers
+from spk_snap.merge.bases.evidence import without_mode
 from spk_snap.merge.context import Context
 from spk_snap.merge.outcome import Fate, Fates
-from spk_snap.store.ledger import Base, Ledger
-from spk_snap.worktree.coverage import shown
 
 
 def earlier_bases(context: Context) -> dict[str, Base]:

@@ -4,15 +4,15 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
-from spk_snap.bases.evidence import Evidence
-from spk_snap.bases.lock import Entry, Lock
+from spk_snap.core.store.ledger import Base, Ledger
+from spk_snap.core.text.lines import same_text
+from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.kit import listed_kind
+from spk_snap.merge.bases.evidence import Evidence
+from spk_snap.merge.bases.lock import Entry, Lock
 from spk_snap.merge.context import Context
 from spk_snap.merge.formats import format_of
 from spk_snap.merge.outcome import Fates
-from spk_snap.store.ledger import Base, Ledger
-from spk_snap.text.lines import same_text
-from spk_snap.worktree.coverage import shown
 
 
 def next_lock(context: Context, ledger: Ledger, fates: Fates) -> Lock:

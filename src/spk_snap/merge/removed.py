@@ -1,12 +1,12 @@
 """The fates of a file that the command removed. `fate.py` chooses among them."""
 
-from spk_snap import codes
+from spk_snap.core import codes
+from spk_snap.core.results import Note
+from spk_snap.core.store.trees import below
+from spk_snap.core.worktree.coverage import shown
 from spk_snap.merge.authorship import has_own_mode
 from spk_snap.merge.context import Case, Context
 from spk_snap.merge.outcome import MAYBE_EDITED, Fate, kept
-from spk_snap.results import Note
-from spk_snap.store.trees import below
-from spk_snap.worktree.coverage import shown
 
 
 def remove(case: Case) -> Fate:

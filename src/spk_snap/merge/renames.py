@@ -4,16 +4,16 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from spk_snap import thresholds
+from spk_snap.core.store import trees
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.store.trees import Difference, below, parents
+from spk_snap.core.system import git
+from spk_snap.kits import thresholds
+from spk_snap.kits.text.likeness import compared, is_version_of
 from spk_snap.merge.context import Context
 from spk_snap.merge.follow import hand_over
 from spk_snap.merge.outcome import Fate, Fates
 from spk_snap.merge.stored import with_mode
-from spk_snap.platform import git
-from spk_snap.store import trees
-from spk_snap.store.nodes import Node
-from spk_snap.store.trees import Difference, below, parents
-from spk_snap.text.likeness import compared, is_version_of
 
 
 def follow_renames(context: Context, fates: Fates, steps: list[Difference]) -> None:

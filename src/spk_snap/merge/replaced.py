@@ -4,21 +4,21 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from spk_snap import codes
-from spk_snap.bases.question import Found
+from spk_snap.core import codes
+from spk_snap.core.results import Note
+from spk_snap.core.store import nodes
+from spk_snap.core.store.ledger import OpenConflict
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.text.diff import only_adds
+from spk_snap.core.text.lines import is_binary, lines_of, restyle
 from spk_snap.merge import settings_owner
 from spk_snap.merge.authorship import Authorship, authorship, has_own_mode
+from spk_snap.merge.bases.question import Found
 from spk_snap.merge.context import Case, as_base
 from spk_snap.merge.formats.markdown.sections import blocks
 from spk_snap.merge.outcome import MAYBE_EDITED, UNCONFIRMED, Fate, kept
 from spk_snap.merge.stored import merged_mode, with_mode
 from spk_snap.merge.transfer import Edited, carried, conflicted
-from spk_snap.results import Note
-from spk_snap.store import nodes
-from spk_snap.store.ledger import OpenConflict
-from spk_snap.store.nodes import Node
-from spk_snap.text.diff import only_adds
-from spk_snap.text.lines import is_binary, lines_of, restyle
 
 
 def put_back(case: Case, _: Node) -> Fate:

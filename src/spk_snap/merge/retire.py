@@ -4,20 +4,20 @@ import re
 
 from msgspec.structs import replace
 
-from spk_snap import codes
+from spk_snap.core import codes
+from spk_snap.core.reporter import some
+from spk_snap.core.results import Note
+from spk_snap.core.store import trees
+from spk_snap.core.store.ledger import OpenConflict
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.system import git
+from spk_snap.core.text.lines import decode
+from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.kit import listed_kind
 from spk_snap.merge.context import Context
 from spk_snap.merge.outcome import Fate, Fates, kept
 from spk_snap.merge.transfer import conflicted
-from spk_snap.platform import git
-from spk_snap.reporter import some
-from spk_snap.results import Note
-from spk_snap.store import trees
-from spk_snap.store.ledger import OpenConflict
-from spk_snap.store.nodes import Node
-from spk_snap.text.lines import decode
-from spk_snap.worktree.coverage import shown
 
 _SCRIPT = re.compile(rb"\.specify/[\w./-]*scripts/[\w./-]+\.(?:sh|ps1|py)")
 _SCRIPTS = (".sh", ".ps1", ".py")

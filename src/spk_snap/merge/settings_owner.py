@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from spk_snap import thresholds
+from spk_snap.core.text.lines import decode
+from spk_snap.kits import thresholds
 from spk_snap.kits.kit import all_kits, listed_kind
+from spk_snap.kits.text import jsonc
 from spk_snap.merge.formats.syntax import toml_value
 from spk_snap.merge.formats.table import TOML, format_of
-from spk_snap.text import jsonc
-from spk_snap.text.lines import decode
 
 Table = dict[str, Any]
 

@@ -2,14 +2,15 @@
 
 import re
 
-from spk_snap import codes, thresholds
-from spk_snap.bases.evidence import MAX_TEXT
+from spk_snap.core import codes
+from spk_snap.core.store import nodes
+from spk_snap.core.store.nodes import Node, ObjectStore
+from spk_snap.core.text.lines import same_text
+from spk_snap.kits import thresholds
 from spk_snap.kits.kit import listed_kind
 from spk_snap.merge import formats
+from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.formats import Kind, Merged, Prefer
-from spk_snap.store import nodes
-from spk_snap.store.nodes import Node, ObjectStore
-from spk_snap.text.lines import same_text
 
 
 def merged_mode(base: Node | None, ours: Node, theirs: Node) -> int:

@@ -5,18 +5,18 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from spk_snap import codes
-from spk_snap.bases.evidence import MAX_TEXT
+from spk_snap.core import codes
+from spk_snap.core.reporter import some
+from spk_snap.core.results import Note
+from spk_snap.core.store import nodes
+from spk_snap.core.store.ledger import OpenConflict
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.text.lines import same_text
 from spk_snap.merge.authorship import damage_in, is_rewrite
+from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.formats import commands
 from spk_snap.merge.outcome import IN_FORCE, Fate
 from spk_snap.merge.stored import FileMerger
-from spk_snap.reporter import some
-from spk_snap.results import Note
-from spk_snap.store import nodes
-from spk_snap.store.ledger import OpenConflict
-from spk_snap.store.nodes import Node
-from spk_snap.text.lines import same_text
 
 
 class Edited(Struct, frozen=True):

@@ -5,25 +5,26 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from spk_snap import codes
-from spk_snap.bases.ledgers import shipped_paths
+from spk_snap.core import codes
+from spk_snap.core.results import Note
+from spk_snap.core.store import trees
+from spk_snap.core.store.nodes import same
+from spk_snap.core.store.trees import Difference, TreeView
+from spk_snap.core.system import git_ignore
+from spk_snap.core.worktree.config import is_omitted
+from spk_snap.core.worktree.coverage import shown
+from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.merge import checked, fate, follow, removed, renames, retire
 from spk_snap.merge.account import Account
 from spk_snap.merge.authorship import authorship, is_blank
+from spk_snap.merge.bases.ledgers import shipped_paths
 from spk_snap.merge.callers import broken_calls
 from spk_snap.merge.context import Context
 from spk_snap.merge.next_ledger import earlier_bases, next_ledger
 from spk_snap.merge.next_lock import next_lock
 from spk_snap.merge.outcome import MAYBE_EDITED, UNCONFIRMED, Fate, Fates, Outcome, kept
-from spk_snap.platform import git_ignore
-from spk_snap.results import Note
-from spk_snap.store import trees
-from spk_snap.store.nodes import same
-from spk_snap.store.trees import Difference, TreeView
-from spk_snap.worktree.config import CONFIG_NAME, is_omitted
-from spk_snap.worktree.coverage import shown
 
 _AS_COMMITTED = (
     "no manifest lists its files, so those that are as they were first committed count as the kit's; "

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.sandbox import needs_git
 
+from spk_snap.core.text import diff as diff_module
+from spk_snap.core.text.diff import diff
 from spk_snap.merge.formats import Hunk, Merged, has_markers, marked, merge
-from spk_snap.text import diff as diff_module
-from spk_snap.text.diff import diff
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

@@ -10,8 +10,8 @@ import pytest
 import yaml
 from support.merging import hashed, merged
 
+from spk_snap.core.text.diff import diff
 from spk_snap.merge.formats import merge
-from spk_snap.text.diff import diff
 
 SEEDS = range(120)
 #: A sign after a word makes another word of it.

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from spk_snap.api.project import Project
 from spk_snap.cli.hunks import by_urgency, show_resolved
 from spk_snap.cli.terminal import Cancelled, ask, can_ask, err, out
-from spk_snap.project import Project
-from spk_snap.reporter import count
+from spk_snap.core.reporter import count
 
 
 def offer(project: Project) -> bool:

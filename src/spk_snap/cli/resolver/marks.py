@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from spk_snap.text.diff import diff
+from spk_snap.core.text.diff import diff
 
 #: "new": this side wrote it. "gone": it is from the earlier release, and the other side took it out.
 Mark = Literal["new", "gone"] | None

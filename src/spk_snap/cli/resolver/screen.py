@@ -7,9 +7,9 @@ from typing import NamedTuple
 from spk_snap.cli.hunks import in_force
 from spk_snap.cli.resolver.marks import lines_of
 from spk_snap.cli.resolver.panes import BRACKETS, THEIRS, YOURS, Panes, Row, clipped, paragraph, width_of
-from spk_snap.conflicts.view import BY_HUNK
-from spk_snap.reporter import count
-from spk_snap.results import Conflict, ConflictHunk
+from spk_snap.core.reporter import count
+from spk_snap.core.results import Conflict, ConflictHunk
+from spk_snap.merge.conflicts.view import BY_HUNK
 
 _CONTEXT = 2
 _CHOICES = {"ours": "yours", "theirs": "theirs", "both": "both", "edited": "edited", None: "undecided"}

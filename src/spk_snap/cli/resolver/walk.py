@@ -4,12 +4,12 @@ import os
 import tempfile
 from typing import Literal
 
+from spk_snap.api.project import Project
 from spk_snap.cli.editor import run_editor
 from spk_snap.cli.resolver.keyboard import Keyboard
 from spk_snap.cli.resolver.screen import Screen, choices_of, decided_twin
-from spk_snap.errors import BusyError, RefusedError
-from spk_snap.project import Project
-from spk_snap.results import Conflict, ConflictHunk
+from spk_snap.core.errors import BusyError, RefusedError
+from spk_snap.core.results import Conflict, ConflictHunk
 
 _SIDES: dict[str, Literal["ours", "theirs", "both"]] = {"y": "ours", "t": "theirs", "b": "both"}
 _REST: dict[str, Literal["ours", "theirs"]] = {"Y": "ours", "T": "theirs"}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, KEEP, MESSAGE, TRACK
 from spk_snap.cli.terminal import out
-from spk_snap.results import OpenTransaction
+from spk_snap.core.results import OpenTransaction
 
 
 def run(

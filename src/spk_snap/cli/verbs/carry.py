@@ -9,8 +9,8 @@ from spk_snap.cli.prompts import confirm
 from spk_snap.cli.summary import list_notes
 from spk_snap.cli.terminal import err, out
 from spk_snap.cli.words import Say
-from spk_snap.reporter import count
-from spk_snap.results import ConsentError, Plan
+from spk_snap.core.reporter import count
+from spk_snap.core.results import ConsentError, Plan
 
 SOURCE = option(
     "--from", "SOURCE", "A snapshot, git:REV, agent:KEY (onto the other agents) or dir:PATH.", required=True

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import JSON, MESSAGE, argument, option
 from spk_snap.cli.terminal import out
-from spk_snap.errors import UsageError
-from spk_snap.reporter import count, human_size
+from spk_snap.core.errors import UsageError
+from spk_snap.core.reporter import count, human_size
 
 
 def run(

@@ -7,7 +7,7 @@ from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import ACCEPT, JSON, YES
 from spk_snap.cli.prompts import confirm_plan
 from spk_snap.cli.summary import root_for_hints, summarize
-from spk_snap.results import ConsentError
+from spk_snap.core.results import ConsentError
 
 
 def run(context: Context, *, accept: bool = ACCEPT, yes: bool = YES, as_json: bool = JSON) -> int:

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import JSON, argument, flag
 from spk_snap.cli.terminal import out
-from spk_snap.codes import NO_BASE
-from spk_snap.reporter import quote
+from spk_snap.core.codes import NO_BASE
+from spk_snap.core.reporter import quote
 
 
 def run(

@@ -8,8 +8,8 @@ from spk_snap.cli.picker import pick
 from spk_snap.cli.prompts import confirm
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import Say, list_snapshots
-from spk_snap.reporter import count
-from spk_snap.results import ConsentError, Deletion
+from spk_snap.core.reporter import count
+from spk_snap.core.results import ConsentError, Deletion
 
 
 def run(

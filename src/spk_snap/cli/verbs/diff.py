@@ -6,7 +6,7 @@ from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, argument, flag, option
 from spk_snap.cli.patches import show_diff, show_stat
 from spk_snap.cli.terminal import err
-from spk_snap.results import Diff
+from spk_snap.core.results import Diff
 
 
 def run(

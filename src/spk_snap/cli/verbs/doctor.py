@@ -4,16 +4,16 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
+from spk_snap.api.project import Project
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.findings import list_findings
 from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument, flag
 from spk_snap.cli.summary import in_project, root_for_hints
 from spk_snap.cli.terminal import err, out
 from spk_snap.cli.words import Say
-from spk_snap.errors import UsageError
-from spk_snap.project import Project
-from spk_snap.reporter import count
-from spk_snap.results import ConsentError, Plan
+from spk_snap.core.errors import UsageError
+from spk_snap.core.reporter import count
+from spk_snap.core.results import ConsentError, Plan
 
 
 def run(

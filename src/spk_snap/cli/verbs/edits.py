@@ -10,8 +10,8 @@ from spk_snap.cli.patches import show_diff
 from spk_snap.cli.summary import in_project, root_for_hints
 from spk_snap.cli.terminal import Style, err, out
 from spk_snap.cli.words import Say
-from spk_snap.reporter import count, quote
-from spk_snap.results import Diff, Edit, UpstreamChange
+from spk_snap.core.reporter import count, quote
+from spk_snap.core.results import Diff, Edit, UpstreamChange
 
 #: What needs attention comes last, where a terminal leaves it in view.
 _STYLES: dict[str, Style | None] = {

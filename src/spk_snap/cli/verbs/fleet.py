@@ -10,11 +10,11 @@ from spk_snap.cli.prompts import confirm
 from spk_snap.cli.terminal import TerminalReporter, err, out
 from spk_snap.cli.verbs import Group
 from spk_snap.cli.verbs.carry import SOURCE, from_here
-from spk_snap.platform.signals import die_of
-from spk_snap.results import ConsentError
+from spk_snap.core.results import ConsentError
+from spk_snap.core.system.signals import die_of
 
 if TYPE_CHECKING:
-    from spk_snap.fleet import Fleet, FleetResult
+    from spk_snap.api.fleet import Fleet, FleetResult
 
 _FOLDERS = argument("DIR", "Where to look for projects.", many=True, required=True)
 _INCLUDE = option("--include", "PATTERN", "Only projects whose name, or path below DIR, matches.", many=True)
@@ -36,7 +36,7 @@ class _Progress(TerminalReporter):
 
 
 def _find(context: Context, folders: Sequence[str], include: Sequence[str], jobs: int) -> "Fleet":
-    from spk_snap.fleet import Fleet
+    from spk_snap.api.fleet import Fleet
 
     context.enter()
     return Fleet.find(folders, include=include, jobs=jobs, reporter=_Progress(), deliver_signal=False)

@@ -4,8 +4,8 @@ from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import DRY_RUN, JSON
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import list_snapshots
-from spk_snap.reporter import count, human_size
-from spk_snap.results import Collected
+from spk_snap.core.reporter import count, human_size
+from spk_snap.core.results import Collected
 
 
 def run(context: Context, *, dry_run: bool = DRY_RUN, as_json: bool = JSON) -> int:

@@ -1,9 +1,9 @@
 """`hook`. It runs at every prompt, so it loads the store only for a project that needs it."""
 
-from spk_snap.agents import hook
+from spk_snap.cli import hook
 from spk_snap.cli.context import Context
 from spk_snap.cli.terminal import escape, out
-from spk_snap.reporter import Alert
+from spk_snap.core.reporter import Alert
 
 
 def run(context: Context) -> int:

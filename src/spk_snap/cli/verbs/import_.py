@@ -3,8 +3,8 @@
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, argument, option
 from spk_snap.cli.terminal import out
-from spk_snap.reporter import count, human_size
-from spk_snap.results import Snapshot
+from spk_snap.core.reporter import count, human_size
+from spk_snap.core.results import Snapshot
 
 
 def run(

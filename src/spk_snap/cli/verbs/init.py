@@ -4,8 +4,8 @@ from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, flag
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import STEP_STYLES
-from spk_snap.reporter import count, human_size
-from spk_snap.results import Setup
+from spk_snap.core.reporter import count, human_size
+from spk_snap.core.results import Setup
 
 _ROLES = {
     "instructions": "points to the notes",

@@ -6,8 +6,8 @@ from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, option
 from spk_snap.cli.terminal import Part, is_terminal, out, table
 from spk_snap.cli.words import clipped, local_time, outcome, title
-from spk_snap.reporter import count, human_size
-from spk_snap.results import Changed, Listing, Snapshot
+from spk_snap.core.reporter import count, human_size
+from spk_snap.core.results import Changed, Listing, Snapshot
 
 #: The most that ID, OUTCOME and TIME take, with the gaps; and what FILES and SIZE add.
 _FIXED, _NUMBERS = 43, 19

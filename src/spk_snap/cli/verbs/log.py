@@ -8,10 +8,10 @@ from spk_snap.cli.parameters import JSON, argument, flag, option
 from spk_snap.cli.patches import coloured, page, version_line
 from spk_snap.cli.terminal import Part, err
 from spk_snap.cli.words import clipped, local_time, title
-from spk_snap.errors import UsageError
-from spk_snap.repo.scope import relative
-from spk_snap.reporter import quote
-from spk_snap.results import Version
+from spk_snap.core.errors import UsageError
+from spk_snap.core.repo.scope import relative
+from spk_snap.core.reporter import quote
+from spk_snap.core.results import Version
 
 
 def run(

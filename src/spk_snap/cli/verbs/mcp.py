@@ -1,7 +1,7 @@
 """`mcp`."""
 
 from spk_snap.cli.context import Context
-from spk_snap.errors import SpkSnapError
+from spk_snap.core.errors import SpkSnapError
 
 _INSTALL_MCP = (
     "In a checkout of spk-snap, run: uv tool install --force '.[mcp]'\n"
@@ -12,7 +12,7 @@ _INSTALL_MCP = (
 def run(context: Context) -> int:
     """Serve checkpoints, diffs and conflicts to an MCP client, on stdin and stdout."""
     try:
-        from spk_snap.agents.server import serve
+        from spk_snap.cli.mcp.server import serve
     except ImportError as error:
         if (error.name or "").startswith("spk_snap"):
             raise

@@ -5,7 +5,7 @@ from typing import Literal
 from spk_snap.cli.context import Context
 from spk_snap.cli.parameters import JSON, flag
 from spk_snap.cli.plans import show_result
-from spk_snap.errors import UsageError
+from spk_snap.core.errors import UsageError
 
 
 def run(

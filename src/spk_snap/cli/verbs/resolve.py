@@ -10,7 +10,7 @@ from spk_snap.cli.editor import run_editor
 from spk_snap.cli.hunks import show_resolved
 from spk_snap.cli.parameters import JSON, argument, flag, option
 from spk_snap.cli.terminal import can_ask
-from spk_snap.errors import UsageError
+from spk_snap.core.errors import UsageError
 
 
 def run(

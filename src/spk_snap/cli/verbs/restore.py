@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from spk_snap.api.project import Project
 from spk_snap.cli.context import Context
 from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument, flag
 from spk_snap.cli.picker import pick, pick_version
 from spk_snap.cli.plans import show_result
 from spk_snap.cli.terminal import can_ask
-from spk_snap.errors import NotFoundError, UsageError
-from spk_snap.project import Project
-from spk_snap.reporter import quote
-from spk_snap.results import Version
+from spk_snap.core.errors import NotFoundError, UsageError
+from spk_snap.core.reporter import quote
+from spk_snap.core.results import Version
 
 
 def run(

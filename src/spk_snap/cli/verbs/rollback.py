@@ -5,7 +5,7 @@ from collections.abc import Callable
 from spk_snap.cli.context import Context
 from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument
 from spk_snap.cli.plans import show_result
-from spk_snap.results import ConsentError, Plan
+from spk_snap.core.results import ConsentError, Plan
 
 
 def run(

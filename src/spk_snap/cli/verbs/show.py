@@ -2,16 +2,16 @@
 
 import sys
 
+from spk_snap.api.project import Project
 from spk_snap.cli.context import Context, emit, emit_json
 from spk_snap.cli.parameters import JSON, argument, flag
 from spk_snap.cli.patches import page, show_diff
 from spk_snap.cli.summary import list_notes, quiet_changes
 from spk_snap.cli.terminal import Part, err, is_terminal, out_bytes
 from spk_snap.cli.words import list_changes, local_time, outcome
-from spk_snap.errors import UsageError
-from spk_snap.project import Project
-from spk_snap.reporter import command_line, count, human_size
-from spk_snap.results import Report
+from spk_snap.core.errors import UsageError
+from spk_snap.core.reporter import command_line, count, human_size
+from spk_snap.core.results import Report
 
 
 def run(

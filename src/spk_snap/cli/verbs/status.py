@@ -1,13 +1,13 @@
 """`status`."""
 
+from spk_snap.api.project import Project
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import clipped, list_changes, local_time, title
-from spk_snap.project import Project
-from spk_snap.repo.memory import in_words
-from spk_snap.reporter import command_line, count, human_size, some
-from spk_snap.results import LostText, Status
+from spk_snap.core.repo.memory import in_words
+from spk_snap.core.reporter import command_line, count, human_size, some
+from spk_snap.core.results import LostText, Status
 
 _MOST_LOST = 10
 

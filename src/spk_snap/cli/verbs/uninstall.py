@@ -5,8 +5,8 @@ from spk_snap.cli.parameters import DRY_RUN, JSON, YES
 from spk_snap.cli.prompts import confirm
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import STEP_STYLES, Say
-from spk_snap.reporter import count, some
-from spk_snap.results import ConsentError, Uninstall
+from spk_snap.core.reporter import count, some
+from spk_snap.core.results import ConsentError, Uninstall
 
 
 def run(context: Context, *, yes: bool = YES, dry_run: bool = DRY_RUN, as_json: bool = JSON) -> int:

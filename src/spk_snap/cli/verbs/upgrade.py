@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from spk_snap.api.project import Project
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import DRY_RUN, JSON, STRICT, YES, flag, option
 from spk_snap.cli.prompts import confirm
@@ -13,9 +14,8 @@ from spk_snap.cli.review import reviewer
 from spk_snap.cli.summary import in_project, list_notes, quiet_changes, root_for_hints, summarize
 from spk_snap.cli.terminal import err, out
 from spk_snap.cli.words import Say, list_changes
-from spk_snap.project import Project
-from spk_snap.reporter import command_line, quote, some
-from spk_snap.results import ConsentError, Upgrade
+from spk_snap.core.reporter import command_line, quote, some
+from spk_snap.core.results import ConsentError, Upgrade
 
 
 def run(

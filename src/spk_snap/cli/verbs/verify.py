@@ -3,8 +3,8 @@
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, flag
 from spk_snap.cli.terminal import out
-from spk_snap.reporter import count
-from spk_snap.results import Verification
+from spk_snap.core.reporter import count
+from spk_snap.core.results import Verification
 
 
 def run(

@@ -7,7 +7,7 @@ from spk_snap.cli.context import Context
 from spk_snap.cli.parameters import ACCEPT, KEEP, MESSAGE, STRICT, TRACK, argument, flag, option
 from spk_snap.cli.review import reviewer
 from spk_snap.cli.summary import root_for_hints, summarize
-from spk_snap.platform.signals import die_of
+from spk_snap.core.system.signals import die_of
 
 
 def run(

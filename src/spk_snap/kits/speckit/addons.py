@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 
+from spk_snap.core.system import fs
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.speckit import generic
 from spk_snap.kits.speckit.bookkeeping import AddonRecord, Bookkeeping
-from spk_snap.platform import fs
 
 #: It needs a catalog, so it may fail where all else works.
 FROM_CATALOGS = ["extension", "update"]

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
+from spk_snap.core.reporter import some
+from spk_snap.core.text.lines import same_text
+from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.matching import Matcher
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
-from spk_snap.reporter import some
-from spk_snap.text.lines import same_text
-from spk_snap.worktree.coverage import ShownPath
 
 _TEMPLATES = ".specify/templates"
 _WORKFLOW = ".specify/workflows/speckit"

@@ -3,10 +3,10 @@
 import json
 import os
 
+from spk_snap.core.system.editing import save
 from spk_snap.kits.files import Files, FolderFiles, first_text, table
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.kits.speckit.yaml_text import parsed
-from spk_snap.platform.editing import save
 
 KEY = "agent-context"
 CONFIG = f".specify/extensions/{KEY}/{KEY}-config.yml"

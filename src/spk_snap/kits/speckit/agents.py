@@ -5,10 +5,10 @@ import os
 
 from msgspec import Struct
 
-from spk_snap.errors import UsageError
+from spk_snap.core.errors import UsageError
+from spk_snap.core.system import git_ignore
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping, is_key
-from spk_snap.platform import git_ignore
 
 GENERIC = "generic"
 _FIRST_COMMANDS = ("specify", "plan", "tasks")

@@ -2,13 +2,13 @@
 
 import os
 
-from spk_snap.errors import RefusedError
+from spk_snap.core.errors import RefusedError
+from spk_snap.core.reporter import command_line, some
+from spk_snap.core.store.trees import below
+from spk_snap.core.system import git
+from spk_snap.core.system.reading import names_in
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
-from spk_snap.platform import git
-from spk_snap.platform.reading import names_in
-from spk_snap.reporter import command_line, some
-from spk_snap.store.trees import below
 
 
 def _folders(root: str) -> set[str]:

@@ -8,11 +8,11 @@ from itertools import pairwise
 
 import msgspec
 
+from spk_snap.core.store.records import is_safe_path
+from spk_snap.core.system.reading import names_in, read_file
+from spk_snap.core.text.lines import decode
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.speckit.command import recognise
-from spk_snap.platform.reading import names_in, read_file
-from spk_snap.store.records import is_safe_path
-from spk_snap.text.lines import decode
 
 
 def claimed_paths(root: str, is_protected: Callable[[str], bool]) -> list[str]:

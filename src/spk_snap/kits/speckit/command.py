@@ -57,7 +57,7 @@ class Invocation(Struct, frozen=True):
         return self.launcher + arguments
 
     def _takes_ai(self) -> bool:
-        from spk_snap.platform.programs import capture
+        from spk_snap.core.system.programs import capture
 
         # An unknown option is rejected before --help is acted on, and --help stops all else.
         done = capture([*self.launcher, "init", "--ai", "claude", "--help"])

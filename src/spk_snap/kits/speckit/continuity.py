@@ -6,15 +6,15 @@ import re
 
 from msgspec import Struct
 
+from spk_snap.core.results import Policy
+from spk_snap.core.system import git
+from spk_snap.core.system.editing import save
 from spk_snap.kits.files import Files, FolderFiles
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.manifests import version_key
 from spk_snap.kits.speckit import agent_context
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
-from spk_snap.platform import git
-from spk_snap.platform.editing import save
-from spk_snap.results import Policy
 
 FEATURE = ".specify/feature.json"
 _OPTIONS = ".specify/init-options.json"

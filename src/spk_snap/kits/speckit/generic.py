@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from spk_snap.platform.reading import read_file
+from spk_snap.core.system.reading import read_file
 
 _OPTION = r"""--commands-dir[= ]+(?:"([^"]+)"|'([^']+)'|(\S+))"""
 

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from spk_snap.core.store.trees import below
+from spk_snap.core.text.lines import joined, lines_of
+from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits.files import first_text
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.installation import Addon, Installation, Rendering
@@ -12,9 +15,6 @@ from spk_snap.kits.replay import Recipe
 from spk_snap.kits.speckit import layouts, successors
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.kits.speckit.recipes import recipe_for
-from spk_snap.store.trees import below
-from spk_snap.text.lines import joined, lines_of
-from spk_snap.worktree.coverage import ShownPath
 
 if TYPE_CHECKING:
     from spk_snap.kits.speckit.rendered import Source, Sources

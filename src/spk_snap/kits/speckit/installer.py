@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from spk_snap.core.results import Note
 from spk_snap.kits.installation import Origin
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import listed_kind
@@ -12,7 +13,6 @@ from spk_snap.kits.speckit.bookkeeping import SHARED, is_manifest
 from spk_snap.kits.speckit.command import recognise
 from spk_snap.kits.speckit.installation import SpecKit
 from spk_snap.kits.speckit.losses import losses
-from spk_snap.results import Note
 
 _MANIFESTS = ".specify/integrations"
 

@@ -2,9 +2,9 @@
 
 import json
 
+from spk_snap.core.results import Note
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
-from spk_snap.results import Note
 
 _OPTIONS = ".specify/init-options.json"
 #: The options that are the user's choice, each under its earlier names too.

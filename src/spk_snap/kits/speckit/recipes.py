@@ -2,9 +2,9 @@
 
 import shlex
 
+from spk_snap.core.store.records import is_safe_path
 from spk_snap.kits.replay import Recipe
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
-from spk_snap.store.records import is_safe_path
 
 INIT = ("init", "--here", "--force", "--ignore-agent-tools", "--integration")
 

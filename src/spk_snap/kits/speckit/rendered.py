@@ -8,16 +8,16 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 
+from spk_snap.core.store.records import is_safe_path
+from spk_snap.core.text.diff import diff
+from spk_snap.core.text.lines import lines_of
 from spk_snap.kits.files import Files, first_text, table
 from spk_snap.kits.fingerprints import Fingerprints
 from spk_snap.kits.installation import Addon, Installation
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.yaml_text import parsed
-from spk_snap.store.records import is_safe_path
-from spk_snap.text import front_matter
-from spk_snap.text.diff import diff
-from spk_snap.text.hashed import gist
-from spk_snap.text.lines import lines_of
+from spk_snap.kits.text import front_matter
+from spk_snap.kits.text.hashed import gist
 
 #: What rendering changes in a line: folders in front of a path, escapes, and how a command is called.
 _CHANGED = re.compile(

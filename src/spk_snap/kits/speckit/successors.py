@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from spk_snap import thresholds
+from spk_snap.kits import thresholds
 from spk_snap.kits.files import TreeFiles
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.kit import Kit

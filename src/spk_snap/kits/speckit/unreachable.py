@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from spk_snap.errors import RefusedError
+from spk_snap.core.errors import RefusedError
+from spk_snap.core.reporter import some
 from spk_snap.kits.files import FolderFiles, table
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.launchers import scratch
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
-from spk_snap.reporter import some
 
 
 def agents_at_home() -> dict[str, str]:

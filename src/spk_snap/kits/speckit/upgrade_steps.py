@@ -3,16 +3,16 @@
 import glob
 import os
 
+from spk_snap.core.reporter import some
+from spk_snap.core.system.programs import shell_error
+from spk_snap.core.system.reading import read_file
+from spk_snap.core.worktree.config import is_omitted
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.manifests import version_key
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.agents import GENERIC, Agents
 from spk_snap.kits.speckit.bookkeeping import SCRIPT_FOLDERS, SHARED, Bookkeeping
 from spk_snap.kits.speckit.unreachable import skipped
-from spk_snap.platform.programs import shell_error
-from spk_snap.platform.reading import read_file
-from spk_snap.reporter import some
-from spk_snap.worktree.config import is_omitted
 
 _SEVERAL_AGENTS = (0, 8, 5)
 _INTEGRATION_FLAG = (0, 4, 4)

@@ -4,11 +4,11 @@ import json
 import os
 import shutil
 
+from spk_snap.core.system.editing import save
+from spk_snap.core.system.programs import ask
 from spk_snap.kits.files import Files, FolderFiles, first_text, table
 from spk_snap.kits.speckit.bookkeeping import is_key
 from spk_snap.kits.speckit.yaml_text import parsed
-from spk_snap.platform.editing import save
-from spk_snap.platform.programs import ask
 
 #: The one that every new project gets.
 DEFAULT = "speckit"

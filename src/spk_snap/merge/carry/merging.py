@@ -2,12 +2,18 @@
 
 from msgspec.structs import replace
 
-from spk_snap import codes
 from spk_snap.audit.sequences import Due
-from spk_snap.bases.evidence import Evidence
-from spk_snap.bases.states import Source
+from spk_snap.core import codes
+from spk_snap.core.reporter import some
+from spk_snap.core.results import Note
+from spk_snap.core.store import nodes, trees
+from spk_snap.core.store.ledger import Ledger, OpenConflict
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.text.lines import same_text
 from spk_snap.merge.account import Account
 from spk_snap.merge.authorship import authorship
+from spk_snap.merge.bases.evidence import Evidence
+from spk_snap.merge.bases.states import Source
 from spk_snap.merge.carry.record import Record, Taken
 from spk_snap.merge.carry.routes import Route, routes
 from spk_snap.merge.checked import fault_of, unverified
@@ -23,12 +29,6 @@ from spk_snap.merge.transfer import (
     is_rewritten,
     whole,
 )
-from spk_snap.reporter import some
-from spk_snap.results import Note
-from spk_snap.store import nodes, trees
-from spk_snap.store.ledger import Ledger, OpenConflict
-from spk_snap.store.nodes import Node
-from spk_snap.text.lines import same_text
 
 
 def carry_edits(

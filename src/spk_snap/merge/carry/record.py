@@ -6,11 +6,11 @@ It is recorded whether a change was merged, or declined in a conflict. So what w
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spk_snap.bases.lock import Entry, Kind, Lock
+from spk_snap.core.text.lines import joined, lines_of
+from spk_snap.kits.text.hashed import hashes_of, is_stand_in
+from spk_snap.merge.bases.lock import Entry, Kind, Lock
 from spk_snap.merge.formats import format_of
 from spk_snap.merge.formats.lines import settle, three_way
-from spk_snap.text.hashed import hashes_of, is_stand_in
-from spk_snap.text.lines import joined, lines_of
 
 _KINDS: tuple[Kind, Kind] = ("carried", "carried-base")
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spk_snap.bases.evidence import Evidence
-from spk_snap.bases.states import Source
-from spk_snap.errors import NotFoundError
+from spk_snap.core.errors import NotFoundError
+from spk_snap.core.reporter import some
+from spk_snap.core.store import trees
+from spk_snap.core.store.nodes import Node
 from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.merge.bases.evidence import Evidence
+from spk_snap.merge.bases.states import Source
 from spk_snap.merge.formats import commands
-from spk_snap.reporter import some
-from spk_snap.store import trees
-from spk_snap.store.nodes import Node
 
 
 class Route(NamedTuple):

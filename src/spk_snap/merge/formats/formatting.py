@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from spk_snap.text.diff import Change, diff
-from spk_snap.text.hashed import is_stand_in
-from spk_snap.text.lines import bare_lines
-from spk_snap.text.normal.form import NormalForm, margin
-from spk_snap.text.normal.proof import reformatted, shape, unformatted
+from spk_snap.audit.normal.form import NormalForm, margin
+from spk_snap.audit.normal.proof import reformatted, shape, unformatted
+from spk_snap.core.text.diff import Change, diff
+from spk_snap.core.text.lines import bare_lines
+from spk_snap.kits.text.hashed import is_stand_in
 
 from .plan import Sides
 

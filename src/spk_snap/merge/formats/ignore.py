@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from spk_snap.errors import ConfigError
-from spk_snap.text.lines import bare
+from spk_snap.core.errors import ConfigError
+from spk_snap.core.text.lines import bare
 
 
 def merge_ignore(base: list[str], ours: list[str], theirs: list[str], newline: str) -> list[str]:
@@ -75,7 +75,7 @@ def _reopen(rule: str, exceptions: list[str], existing: list[str]) -> list[str]:
 
 
 def _ignores(rule: str, folder: list[str]) -> bool:
-    from spk_snap.text.patterns import matcher  # Slow to load, and `edits` does without.
+    from spk_snap.core.text.patterns import matcher  # Slow to load, and `edits` does without.
 
     try:
         return matcher([rule])("/".join(folder) + "/")

@@ -1,7 +1,7 @@
 """The merge for instruction files, such as CLAUDE.md, which the user and several tools all write in."""
 
-from spk_snap.text.diff import is_subsequence
-from spk_snap.text.lines import bare_lines
+from spk_snap.core.text.diff import is_subsequence
+from spk_snap.core.text.lines import bare_lines
 
 from .lines import Clash, Region, placed, settle
 from .markdown.document import merge_markdown

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Literal, NamedTuple
 
-from spk_snap.text.diff import Change, diff, is_subsequence
-from spk_snap.text.hashed import is_stand_in, readable
-from spk_snap.text.lines import bare, bare_lines, comparable, displayed, with_endings
+from spk_snap.core.text.diff import Change, diff, is_subsequence
+from spk_snap.core.text.lines import bare, bare_lines, comparable, displayed, with_endings
+from spk_snap.kits.text.hashed import is_stand_in, readable
 
 from .model import Hunk, Pick, Replacement
 

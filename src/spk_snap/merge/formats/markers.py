@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from spk_snap.text.lines import read
+from spk_snap.core.text.lines import read
 
 from .lines import Clash, Region
 

@@ -6,9 +6,9 @@ from operator import eq
 
 from msgspec.structs import replace
 
-from spk_snap import codes
-from spk_snap.text.hashed import with_known_text
-from spk_snap.text.lines import Text, comparable, read, restyle, same_text, with_endings
+from spk_snap.core import codes
+from spk_snap.core.text.lines import Text, comparable, read, restyle, same_text, with_endings
+from spk_snap.kits.text.hashed import with_known_text
 
 from .formatting import without_formatting
 from .lines import clashes, three_way

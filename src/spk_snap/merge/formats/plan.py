@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from spk_snap import codes
-from spk_snap.text.lines import Text, split_lines
+from spk_snap.core import codes
+from spk_snap.core.text.lines import Text, split_lines
 
 from .lines import Region, clashes, settle, three_way, two_way
 from .model import Hunk, Pick

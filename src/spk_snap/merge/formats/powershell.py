@@ -2,8 +2,8 @@
 
 import re
 
-from spk_snap.platform.environment import own_environment
-from spk_snap.platform.programs import capture
+from spk_snap.core.system.environment import own_environment
+from spk_snap.core.system.programs import capture
 
 # It parses its input, and runs none of it.
 _PARSE = (

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from spk_snap.text.diff import matches
-from spk_snap.text.hashed import is_stand_in
-from spk_snap.text.lines import bare_lines
+from spk_snap.core.text.diff import matches
+from spk_snap.core.text.lines import bare_lines
+from spk_snap.kits.text.hashed import is_stand_in
 
 from .blocks import widened
 from .lines import Clash, Region, Rule, clashes, placed, three_way

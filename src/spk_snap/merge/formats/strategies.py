@@ -3,10 +3,10 @@
 from itertools import repeat
 from typing import TYPE_CHECKING
 
-from spk_snap import codes
-from spk_snap.text import jsonc
-from spk_snap.text.hashed import has_stand_ins
-from spk_snap.text.lines import Text, bare_lines, read, with_endings
+from spk_snap.core import codes
+from spk_snap.core.text.lines import Text, bare_lines, read, with_endings
+from spk_snap.kits.text import jsonc
+from spk_snap.kits.text.hashed import has_stand_ins
 
 from . import syntax
 from .ignore import merge_ignore

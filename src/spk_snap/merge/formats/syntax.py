@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from spk_snap.platform.programs import shell_error
-from spk_snap.text import jsonc
-from spk_snap.text.front_matter import length
-from spk_snap.text.lines import bare_lines, read
+from spk_snap.core.system.programs import shell_error
+from spk_snap.core.text.lines import bare_lines, read
+from spk_snap.kits.text import jsonc
+from spk_snap.kits.text.front_matter import length
 
 from .powershell import powershell_error
 

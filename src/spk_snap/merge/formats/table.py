@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from spk_snap.audit.normal import form, markdown, shell
+from spk_snap.audit.normal.form import NormalForm
 from spk_snap.kits.kit import listed_kind
-from spk_snap.text.normal import form, markdown, shell
-from spk_snap.text.normal.form import NormalForm
 
 from . import strategies, syntax
 from .model import Kind

@@ -4,11 +4,11 @@ import re
 
 from msgspec.structs import replace
 
-from spk_snap.text.diff import Change, diff
-from spk_snap.text.hashed import hashes_of, is_stand_in
-from spk_snap.text.lines import bare_lines
-from spk_snap.text.normal.form import NormalForm
-from spk_snap.text.normal.proof import reformatted, unformatted
+from spk_snap.audit.normal.form import NormalForm
+from spk_snap.audit.normal.proof import reformatted, unformatted
+from spk_snap.core.text.diff import Change, diff
+from spk_snap.core.text.lines import bare_lines
+from spk_snap.kits.text.hashed import hashes_of, is_stand_in
 
 from .plan import Sides
 

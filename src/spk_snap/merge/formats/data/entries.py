@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Literal, NamedTuple, Self
 
-from spk_snap.text.lines import bare, split_lines
+from spk_snap.core.text.lines import bare, split_lines
 
 from ..lines import Clash, Region
 

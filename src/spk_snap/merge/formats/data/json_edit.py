@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from spk_snap.text.jsonc import Document, Item, Node
+from spk_snap.kits.text.jsonc import Document, Item, Node
 
 _INDENT = re.compile(r"[ \t]*")
 _LINE_END = re.compile(r"[ \t]*\r?\n")

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Self
 
-from spk_snap.text import jsonc
+from spk_snap.kits.text import jsonc
 
 from ..lines import Clash, Region, settle
 from ..model import Pick, Replacement

@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
+from spk_snap.core.text.lines import bare, split_lines
 from spk_snap.kits.kit import all_kits
-from spk_snap.text.hashed import has_stand_ins, is_stand_in, with_known_values
-from spk_snap.text.lines import bare, split_lines
+from spk_snap.kits.text.hashed import has_stand_ins, is_stand_in, with_known_values
 
 from ..lines import Clash, Region, clashes, placed, rewritten, settle, three_way
 from ..model import REORDERED

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from spk_snap import thresholds
-from spk_snap.text.diff import diff, kept_by, matches
+from spk_snap.core.text.diff import diff, kept_by, matches
+from spk_snap.kits import thresholds
 
 from ..words import bag, likeness
 from .entries import KEYS, Entry

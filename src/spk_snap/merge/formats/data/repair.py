@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from spk_snap.text.diff import Change, diff, matches
-from spk_snap.text.hashed import has_stand_ins, is_stand_in
-from spk_snap.text.lines import bare, bare_lines, split_lines
+from spk_snap.core.text.diff import Change, diff, matches
+from spk_snap.core.text.lines import bare, bare_lines, split_lines
+from spk_snap.kits.text.hashed import has_stand_ins, is_stand_in
 
 from .entries import Entry
 

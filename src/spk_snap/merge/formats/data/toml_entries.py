@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 
-from spk_snap.text.lines import split_lines
+from spk_snap.core.text.lines import split_lines
 
 from ..syntax import toml_value
 from .entries import BLANK_LINES, KEYS, Entry, Quoted, comments_in, is_content, matched, table_meaning

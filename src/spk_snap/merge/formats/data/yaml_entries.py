@@ -11,7 +11,7 @@ from typing import Self
 
 import yaml
 
-from spk_snap.text.lines import split_lines
+from spk_snap.core.text.lines import split_lines
 
 from ..lines import Clash, Region, clashes, rewritten, settle
 from ..syntax import yaml_events
@@ -169,7 +169,7 @@ def _piece(column: int, is_list: bool) -> re.Pattern[str]:
 def _value(event: yaml.Event, events: Iterator[yaml.Event]) -> Hashable:
     value: Hashable
     if isinstance(event, yaml.ScalarEvent):
-        kind = _RESOLVER.resolve(yaml.ScalarNode, event.value, event.implicit)  # type: ignore[no-untyped-call]
+        kind = _RESOLVER.resolve(yaml.ScalarNode, event.value, event.implicit)
         is_null = kind.endswith(":null")
         value = event.value if kind.endswith(":str") else (kind, "" if is_null else event.value.lower())
     elif isinstance(event, yaml.CollectionStartEvent):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spk_snap import thresholds
-from spk_snap.text.diff import Change, diff, kept_by, matches
-from spk_snap.text.hashed import NO_GIST, hashes_of
+from spk_snap.core.text.diff import Change, diff, kept_by, matches
+from spk_snap.kits import thresholds
+from spk_snap.kits.text.hashed import NO_GIST, hashes_of
 
 from ..words import bag, likeness
 from .outline import Line

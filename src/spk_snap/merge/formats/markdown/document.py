@@ -1,6 +1,6 @@
 """The Markdown merge, from the whole document down."""
 
-from spk_snap.text import front_matter
+from spk_snap.kits.text import front_matter
 
 from ..data.keyed import merge_data
 from ..data.yaml_entries import YamlEntry

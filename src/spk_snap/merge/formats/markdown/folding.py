@@ -3,8 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-from spk_snap.text.diff import Change, diff
-from spk_snap.text.lines import comparable
+from spk_snap.core.text.diff import Change, diff
+from spk_snap.core.text.lines import comparable
 
 from ..lines import Clash, Region, rewritten
 from .plain import Places

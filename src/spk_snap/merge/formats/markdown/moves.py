@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
-from spk_snap.text.hashed import hashes_of
+from spk_snap.kits.text.hashed import hashes_of
 
 from .align import align
 from .outline import Line, unparsed

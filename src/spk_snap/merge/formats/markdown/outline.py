@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from spk_snap import thresholds
-from spk_snap.text import front_matter
-from spk_snap.text.lines import bare
+from spk_snap.core.text.lines import bare
+from spk_snap.kits import thresholds
+from spk_snap.kits.text import front_matter
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

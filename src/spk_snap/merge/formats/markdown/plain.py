@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from spk_snap import thresholds
-from spk_snap.text.diff import diff
-from spk_snap.text.hashed import gist
-from spk_snap.text.lines import comparable
+from spk_snap.core.text.diff import diff
+from spk_snap.core.text.lines import comparable
+from spk_snap.kits import thresholds
+from spk_snap.kits.text.hashed import gist
 
 from ..words import turns
 

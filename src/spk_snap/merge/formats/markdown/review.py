@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Container, Hashable, Iterable, Iterator
 
-from spk_snap import thresholds
-from spk_snap.text.normal.markdown import MARKDOWN
+from spk_snap.audit.normal.markdown import MARKDOWN
+from spk_snap.kits import thresholds
 
 from ..words import bag, likeness, turns
 from .outline import Line

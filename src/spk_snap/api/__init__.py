@@ -1,0 +1,1 @@
+"""`Project` and `Fleet`, and the work behind their methods."""

@@ -1,0 +1,100 @@
+"""Running a merge on a stored state: reading its bases and conflicts first, and storing them after."""
+
+from collections.abc import Sequence
+
+from spk_snap.api.doctor.aftermath import with_aftermath
+from spk_snap.core.errors import NotFoundError, RefusedError
+from spk_snap.core.reporter import quote
+from spk_snap.core.store import ledger, trees
+from spk_snap.core.store.ledger import Ledger, OpenConflict
+from spk_snap.core.store.nodes import ObjectStore
+from spk_snap.core.store.records import Record, State
+from spk_snap.core.store.trees import TreeView
+from spk_snap.core.transaction.result import MergedTree
+from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.coverage import Coverage, shown
+from spk_snap.core.worktree.scan import Scan
+from spk_snap.kits.installed import installer_of
+from spk_snap.merge.bases.evidence import Evidence
+from spk_snap.merge.bases.states import open_source
+from spk_snap.merge.carry.merging import carry_edits
+from spk_snap.merge.conflicts.open import StateConflicts
+from spk_snap.merge.context import Context
+from spk_snap.merge.outcome import Outcome
+from spk_snap.merge.tree import merge_tree
+
+
+def after_command(
+    workspace: Workspace, objects: ObjectStore, record: Record, raw: Scan, command: Sequence[str]
+) -> MergedTree:
+    """`raw` is what `command` left of the state `record.before`."""
+    old, conflicts = _opened(workspace, objects, raw.cover, record.before)
+    new = Evidence(workspace, TreeView(objects, raw.tree), raw.cover, Ledger())
+    installer = installer_of(command, old.installed, new.installed, raw.written)
+    old.precedes(new, installer)
+    context = Context(old, new, record.id, installer)
+    steps = list(trees.compare(objects, record.before.tree, raw.tree))
+    for step in steps:
+        if context.is_merged(step.path):
+            conflicts.check(step.path)
+            _check_not_from_carry(step.path, conflicts.open.get(step.path))
+    outcome = merge_tree(context, steps, raw.written, workspace.config.omit)
+    if context.installer:
+        outcome = with_aftermath(outcome, workspace, old, new, context.installer)
+    return _stored(outcome, conflicts)
+
+
+def _check_not_from_carry(path: str, conflict: OpenConflict | None) -> None:
+    """A file has one conflict at a time, and that of a carry cannot take in a third version."""
+    if conflict and conflict.source:
+        raise RefusedError(
+            f"{shown(path)} has an open conflict with {conflict.source}, and the command changed it too",
+            f"Decide that first, and then run the command again: spk-snap resolve {quote(shown(path))}",
+        )
+
+
+def after_carry(
+    workspace: Workspace,
+    objects: ObjectStore,
+    cover: Coverage,
+    now: State,
+    source: str,
+    names: list[str],
+    transaction: str,
+) -> MergedTree:
+    """The state `now` with the edits of `source`. With `names`, only those of these files."""
+    here, conflicts = _opened(workspace, objects, cover, now)
+    conflicts.check()
+    opened = open_source(workspace, source, here)
+    if opened.is_foreign:
+        there = opened.evidence
+        there.ledger = Ledger(
+            {},
+            StateConflicts(
+                workspace, there.objects, there.installed.files.cover, State(there.view.root)
+            ).open,
+        )
+    for name in names:
+        if not any(each.installed.files.get(name) for each in (here, opened.evidence)):
+            hint = "Name a path from the project's root."
+            raise NotFoundError(f"neither {source} nor this project has {name}", hint)
+    return _stored(carry_edits(opened, here, names, transaction), conflicts)
+
+
+def _opened(
+    workspace: Workspace, objects: ObjectStore, cover: Coverage, state: State
+) -> tuple[Evidence, StateConflicts]:
+    conflicts = StateConflicts(workspace, objects, cover, state)
+    known = Ledger(ledger.load(objects, state.ledger).bases, conflicts.open)
+    return Evidence(workspace, TreeView(objects, state.tree), cover, known), conflicts
+
+
+def _stored(outcome: Outcome, conflicts: StateConflicts) -> MergedTree:
+    objects, bases = conflicts.objects, outcome.ledger.bases
+    tree = outcome.lock.into(TreeView(objects, outcome.tree)) if outcome.lock else outcome.tree
+    return MergedTree(
+        after=conflicts.write(tree, bases, outcome.ledger.conflicts),
+        ledger_before=ledger.store(objects, Ledger(outcome.earlier_bases, conflicts.in_ledger)),
+        ledger_raw=ledger.store(objects, Ledger(bases, conflicts.in_ledger)),
+        account=outcome.account,
+    )

@@ -1,0 +1,80 @@
+"""`init`: the config, the notes, the agents' set-up and a first checkpoint. It only ever adds."""
+
+from msgspec.structs import replace
+
+from spk_snap.api.operations.checkpoint import checkpoint
+from spk_snap.api.operations.status import status
+from spk_snap.api.setup.extension import with_bases
+from spk_snap.api.setup.work import Work
+from spk_snap.audit.additions import fault_in_adding
+from spk_snap.core.errors import SpkSnapError
+from spk_snap.core.repo.locked import LockedRepo
+from spk_snap.core.repo.nested import mention_projects_below
+from spk_snap.core.results import Setup, SetupStep, Snapshot
+from spk_snap.core.store import nodes, trees
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.system.process import have_program
+from spk_snap.core.transaction.access import reading, writing
+from spk_snap.core.transaction.programs import Failure
+from spk_snap.core.transaction.run import running, save_before
+from spk_snap.core.workspace import Handle
+from spk_snap.core.worktree.coverage import shown
+from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.kits.lock_markers import locked_by
+from spk_snap.merge.bases.evidence import MAX_TEXT
+from spk_snap.merge.checked import unverified
+from spk_snap.merge.formats import format_of
+
+FIRST_CHECKPOINT = "initial"
+
+
+def init(handle: Handle, *, agents: bool, hooks: bool) -> Setup:
+    command = ["spk-snap", "init", *["--agents"] * agents, *["--hooks"] * hooks]
+    mention_projects_below(handle.root, handle.reporter, " ".join(command[1:]))
+    with reading(handle) as workspace:
+        read_only, lock = workspace.why_read_only(), locked_by(workspace.root, workspace.config)
+        # A lock is against changes to files. Snapshots stay welcome.
+        blocked = f"the project is read-only ({read_only})" if read_only else None
+        blocked = blocked or (f"the project is locked ({lock})" if lock else None)
+        work = Work(workspace, blocked, agents=agents, hooks=hooks)
+        have_first = any(entry.name == FIRST_CHECKPOINT for entry in workspace.store.catalog.entries)
+    written = first = None
+    if work.is_needed:
+        with writing(handle, " ".join(command), "install") as workspace:
+            work = Work(workspace, None, agents=agents, hooks=hooks)
+            written = _carry_out(workspace, work, command)
+    step = SetupStep("checkpoint", "present", "", FIRST_CHECKPOINT)
+    if not have_first and read_only:
+        step = replace(step, outcome="skipped", detail=blocked or "")
+    elif not have_first:
+        first = checkpoint(handle, FIRST_CHECKPOINT, "", (), {})
+        step = replace(step, outcome="created")
+    if (agents or hooks) and not blocked and not have_program("spk-snap"):
+        handle.reporter.notice("spk-snap is not on the PATH, where your agent will look for it")
+    for warning in work.warnings:
+        handle.reporter.notice(warning)
+    steps = [*work.steps, *(work.extension.steps() if work.extension else []), step]
+    return Setup(steps=steps, transaction=written, checkpoint=first, status=status(handle))
+
+
+def _carry_out(workspace: LockedRepo, work: Work, command: list[str]) -> Snapshot:
+    with running(workspace, save_before(workspace, command, more=work.tracked)) as runner:
+        work.do(runner)
+        transaction = runner.transaction
+        raw = transaction.save_raw()
+        _check_only_adds(workspace, transaction.record.before.tree, raw.tree)
+        transaction.propose(with_bases(workspace, transaction.record, raw))
+    if failure := runner.failure:
+        hint = "Mend that, or leave out --agents."
+        raise SpkSnapError(f"init was rolled back: {' '.join(failure.reason.split())}", hint)
+    return runner.report.snapshot
+
+
+def _check_only_adds(workspace: LockedRepo, before: Node, after: Node) -> None:
+    objects = workspace.store.objects
+    for step in trees.compare(objects, before, after):
+        name, old, new = shown(step.path), step.old_file, step.new_file
+        if old and old.is_file and old.size <= MAX_TEXT and not is_bookkeeping(name):
+            now = nodes.read(objects, new) if new and new.is_file else b""
+            if fault := fault_in_adding(format_of(name), nodes.read(objects, old), now):
+                raise Failure(f"in {name}, {unverified(name, fault)}")

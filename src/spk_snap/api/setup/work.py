@@ -1,0 +1,161 @@
+"""What `init` has to add to the files of one project."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from spk_snap.api.setup import texts
+from spk_snap.api.setup.extension import ExtensionSetup
+from spk_snap.api.setup.hooks import added_to
+from spk_snap.core.errors import RefusedError
+from spk_snap.core.repo.ignore_files import hides_store, ignore_files, store_pattern, with_store
+from spk_snap.core.repo.prompt_hooks import HookFormat, formats
+from spk_snap.core.repo.scope import current_cover, widened
+from spk_snap.core.results import Policy, SetupStep
+from spk_snap.core.system.editing import can_save, nearest_existing, save
+from spk_snap.core.system.reading import is_link, names_in, read_if_there, within
+from spk_snap.core.transaction.run import Runner
+from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.coverage import Coverage
+from spk_snap.core.worktree.names import CONFIG_NAME
+from spk_snap.kits.files import FolderFiles
+from spk_snap.kits.speckit.agents import find_agents
+from spk_snap.kits.speckit.bookkeeping import Bookkeeping
+from spk_snap.merge.bases.evidence import MAX_TEXT
+
+
+class Addition(Struct, frozen=True):
+    part: Literal["config", "notes", "instructions", "hook", "ignore"]
+    path: str
+    #: From the file's bytes, or None, to what it should hold. Raises ValueError if that cannot be done.
+    extend: Callable[[bytes | None], bytes]
+
+
+def _read(root: str, path: str) -> bytes | None:
+    return read_if_there(os.path.realpath(os.path.join(root, path)), MAX_TEXT)
+
+
+def _extended(root: str, addition: Addition) -> bytes | None:
+    """The file's new bytes; None if it needs no change."""
+    current = _read(root, addition.path)
+    try:
+        wanted = addition.extend(current)
+    except ValueError as error:
+        raise RefusedError(
+            f"cannot add to {addition.path}: {error}", "Mend that file, then run the command again."
+        ) from error
+    return None if wanted == current else wanted
+
+
+def obstacle(cover: Coverage, place: str) -> str | None:
+    """Why we may not write a file, if we may not."""
+    inside = cover.tree_path(place)
+    if not inside or not cover.covers(inside):
+        what = "is not protected" if within(place, cover.root) else "leads out of the project"
+        return f"it {what}, so a change could not be rolled back"
+    if not os.path.isdir(above := nearest_existing(os.path.dirname(place))):
+        return f"{os.path.relpath(above, cover.root)} is not a folder"
+    return None if can_save(place) else "it is read-only"
+
+
+class Work:
+    """What there is to do. Making one changes nothing; `blocked` is why nothing may be written."""
+
+    def __init__(self, workspace: Workspace, blocked: str | None, *, agents: bool, hooks: bool) -> None:
+        self._root = root = workspace.root
+        self._blocked = blocked
+        self._cover: Coverage = current_cover(workspace)
+        self.steps: list[SetupStep] = []
+        self.warnings: list[str] = []
+        #: What the transaction must protect besides the usual paths.
+        self.tracked: dict[str, Policy] = {}
+        self.additions: dict[str, Addition] = {}
+        self._add(Addition("config", CONFIG_NAME, texts.config))
+        has_notes = self._add_notes()
+        self.extension = ExtensionSetup(root, self._cover, blocked) if agents else None
+        if self.extension and has_notes:
+            for path in texts.instruction_files(self.extension.agents):
+                self._add(Addition("instructions", path, partial(texts.with_pointer, path)))
+        if hooks:
+            installed = find_agents(root, Bookkeeping.of_folder(root)).keys
+            for form in formats():
+                if form.always or form.agent in installed:
+                    self._add_hook(form)
+        self._add_ignores(workspace)
+
+    def _add_hook(self, form: HookFormat) -> None:
+        files = FolderFiles(self._root)
+        holder = form.holder(files) or form.file
+        if not self._add(Addition("hook", holder, partial(added_to, form))) or self.steps[-1].path != holder:
+            return
+        if hindrance := form.hindrance(files, holder):
+            self.warnings.append(f"the hook is in place, but {hindrance.reason}")
+        self.steps[-1] = replace(self.steps[-1], detail=hindrance.reason if hindrance else form.note)
+
+    def _add_ignores(self, workspace: Workspace) -> None:
+        if not (pattern := store_pattern(workspace)):
+            return
+        for path in ignore_files(self._root):
+            if "/" not in path:
+                if not self._cover.is_under_root(path) and not self._cover.is_hidden(path):
+                    self.tracked[path] = "track"
+                    self._cover = widened(self._cover, [path])
+                self._add(Addition("ignore", path, partial(with_store, workspace, path)))
+            elif not hides_store(workspace, path, _read(self._root, path) or b""):
+                why = f"it is above the project; to keep the store out of packages, add the line {pattern}"
+                self.steps.append(SetupStep("ignore", "skipped", path, why))
+
+    def _add_notes(self) -> bool:
+        """Returns whether the project will have notes that init made."""
+        memory = os.path.join(self._root, texts.MEMORY)
+        if is_link(memory) and not os.path.exists(memory):  # Perhaps to a disk that is not mounted.
+            self.steps.append(
+                SetupStep("notes", "skipped", texts.NOTES, "the memory folder is a broken link")
+            )
+            return False
+        if not names_in(memory):
+            return self._add(Addition("notes", texts.NOTES, texts.notes))
+        there = os.path.isfile(os.path.join(self._root, texts.NOTES))
+        if there and texts.is_our_notes(_read(self._root, texts.NOTES) or b""):
+            self.steps.append(SetupStep("notes", "present", texts.NOTES))
+            return True
+        self.steps.append(SetupStep("notes", "skipped", texts.NOTES, "the memory folder has files already"))
+        return False
+
+    def _add(self, addition: Addition) -> bool:
+        """Returns whether the file will hold the addition."""
+        part, path = addition.part, addition.path
+        place = os.path.realpath(os.path.join(self._root, path))
+        if place in self.additions:  # CLAUDE.md is often a link to AGENTS.md.
+            return True
+        try:
+            needed = _extended(self._root, addition) is not None
+        except RefusedError:
+            if not self._blocked:
+                raise
+            needed = True
+        why = needed and (self._blocked or obstacle(self._cover, place))
+        if why:
+            self.steps.append(SetupStep(part, "skipped", path, why))
+        elif needed:
+            self.additions[place] = addition
+            self.steps.append(SetupStep(part, "updated" if os.path.exists(place) else "created", path))
+        else:
+            self.steps.append(SetupStep(part, "present", path))
+        return not why
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.additions) or (self.extension is not None and self.extension.is_needed)
+
+    def do(self, runner: Runner) -> None:
+        if self.extension:
+            self.extension.install(runner)
+        for place, addition in self.additions.items():
+            # Read again: specify takes seconds, and an edit made meanwhile is in no snapshot.
+            if (data := _extended(self._root, addition)) is not None:
+                save(place, data)

@@ -1,0 +1,129 @@
+"""A snapshot's report as the body of a pull request. Names and messages may be anyone's, and stay text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from spk_snap.api.upgrade import briefing
+from spk_snap.api.upgrade.briefing import NEEDS, SETTLED, Item
+from spk_snap.core.reporter import command_line, count
+from spk_snap.core.results import Conflict, Report
+from spk_snap.core.store.records import Record
+from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.coverage import shown
+from spk_snap.core.worktree.preview import Preview
+from spk_snap.merge.conflicts.file_names import is_conflict_file
+from spk_snap.merge.conflicts.open import StateConflicts
+from spk_snap.merge.conflicts.view import describe
+
+#: GitHub refuses a body of over 65,536 characters.
+_ROOM = 60_000
+_PLAIN = re.compile(r"\(?([A-Za-z]+('[a-z]+)?(-[a-z]+)*|\d+([.,]\d+)*)\)?[,.;:]?")
+_NEXT_STEPS = {
+    "old name": "To mend them all, run `spk-snap doctor --fix` on this branch.",
+    "behind": "To see what changed, and catch up, run `spk-snap edits --upstream` on this branch.",
+}
+
+
+def open_after(workspace: Workspace, record: Record) -> list[Conflict]:
+    objects = Preview(workspace.store.objects)
+    objects.keep_data = True
+    found = StateConflicts(workspace, objects, workspace.cover(record.scope), record.latest)
+    found.check()
+    return [
+        replace(describe(objects, shown(path), each), file=found.file_of(path))
+        for path, each in sorted(found.open.items())
+    ]
+
+
+def markdown(report: Report, conflicts: Sequence[Conflict]) -> str:
+    """`conflicts` are those that were open afterwards."""
+    lines, room = [], _ROOM
+    for line in _lines(report, conflicts):
+        room -= len(line) + 1
+        if room < 0:
+            lines += ["", "The rest is left out for its length."]
+            break
+        lines.append(line)
+    return "\n".join(lines) + "\n"
+
+
+def _lines(report: Report, conflicts: Sequence[Conflict]) -> Iterator[str]:
+    snapshot = report.snapshot
+    title = snapshot.message or snapshot.name or command_line(snapshot.command) or snapshot.kind
+    yield f"## {_text(title[:200])}"
+    if snapshot.outcome in ("rolled-back", "recovered") and snapshot.kind == "transaction":
+        yield from ("", f"**Rolled back**, so none of this is in the project: {_text(report.reason)}")
+    told = {each.path for each in conflicts}
+    notes = [note for note in report.notes if not (note.action == "conflict" and note.path in told)]
+    groups = briefing.items(notes, report.findings, report.kit)
+    for case, heading in NEEDS.items():
+        yield from _conflicts(conflicts) if case == "conflict" else ()
+        yield from _section(heading, groups.get(case, []))
+    if remarks := briefing.remarks(report.differences, report.findings):
+        yield from ("", "### What is different now", "")
+        yield from (f"- {_text(f'{each.message} {each.hint}')}" for each in remarks)
+    for case, heading in SETTLED.items():
+        yield from _section(heading, groups.get(case, []))
+    told |= {note.path for note in notes}
+    others = [each for each in report.changes if each.path not in told and not is_conflict_file(each.path)]
+    yield from _folded(count(len(others), "other change"), [f"{c.action} {_code(c.path)}" for c in others])
+    yield from _folded("The steps that were run", [_code(command_line(step)) for step in report.steps])
+    if not (others or told):
+        yield from ("", "No protected file changed.")
+
+
+def _conflicts(conflicts: Sequence[Conflict]) -> Iterator[str]:
+    if conflicts:
+        yield from ("", f"### {count(len(conflicts), 'conflict')} to decide", "")
+        yield from ("Check out this branch, run `spk-snap resolve`, and push. The diff shows both sides.", "")
+    for each in sorted(conflicts, key=lambda each: each.live != "theirs"):
+        hunks = f" {count(len(each.hunks), 'hunk')}." if each.hunks else ""
+        where = (
+            f"See {_code(each.file)}."
+            if each.file
+            else "It is only in the checkout that made it, not in git."
+        )
+        state = f"**{each.in_force}**" if each.live == "theirs" else each.in_force
+        yield f"- {_code(each.path)}: {state}.{hunks} {where}"
+
+
+def _section(heading: str, items: list[Item]) -> Iterator[str]:
+    if items:
+        yield from ("", f"### {heading}", "")
+        yield from (_NEXT_STEPS[items[0].case], "") if items[0].case in _NEXT_STEPS else ()
+    for item in items:
+        words = f"{item.text}. {item.hint}" if item.case == "broken" else item.text
+        yield (
+            f"- {_code(item.path)}"
+            + f", line {item.line}" * bool(item.line)
+            + f": {_text(words)}" * bool(words)
+        )
+
+
+def _folded(summary: str, entries: list[str]) -> Iterator[str]:
+    if entries:
+        yield from ("", "<details>", f"<summary>{summary}</summary>", "")
+        yield from (f"- {entry}" for entry in entries)
+        yield from ("", "</details>")
+
+
+def _text(text: str) -> str:
+    """All but ordinary words go in code spans, where nothing is markup, a link, a mention or an emoji."""
+    text, us, arguments = " ".join(text.split()).partition(": spk-snap ")
+    runs = groupby(text.split(), lambda word: _PLAIN.fullmatch(word) is not None)
+    parts = (" ".join(words) if plain else _code_in_sentence(" ".join(words)) for plain, words in runs)
+    return " ".join(parts) + (f": {_code('spk-snap ' + arguments)}" if us else "")
+
+
+def _code_in_sentence(text: str) -> str:
+    return _code(text[:-1]) + text[-1] if text[1:] and text[-1] in ".,;" else _code(text)
+
+
+def _code(text: str) -> str:
+    text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    pad = " " * (text.strip("` ") != text)
+    return f"{fence}{pad}{text}{pad}{fence}"

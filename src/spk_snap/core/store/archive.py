@@ -1,0 +1,157 @@
+"""A state as a plain `.tar.gz`, and back. An archive is untrusted input."""
+
+import gzip
+import os
+import tarfile
+import zlib
+from collections.abc import Iterator
+from typing import IO
+
+import msgspec
+
+from spk_snap.core.errors import RefusedError
+from spk_snap.core.store import codec, nodes, trees
+from spk_snap.core.store.nodes import Node, ObjectStore
+from spk_snap.core.store.records import Scope, is_safe_path
+from spk_snap.core.store.tar import TarReader
+from spk_snap.core.system import fs
+
+LABEL_NAME = ".spk-snap-export.json"
+_MAX_LABEL = 4 << 20
+_ALWAYS_ALLOWED = 32 << 20
+_MAX_RATIO = 100
+
+
+class Label(msgspec.Struct, frozen=True, kw_only=True):
+    """The archive's first member."""
+
+    format: int = 1
+    name: str | None
+    message: str
+    metadata: dict[str, str]
+    scope: Scope
+    paths: list[str]
+    files: int
+    size: int
+
+
+class _Version(msgspec.Struct):
+    """Read first, as a later format's label may have other fields."""
+
+    format: int = 1
+
+
+def _allowed(archive_size: int) -> int:
+    """How much an archive may unpack to. Text reaches about 5 to 1, a bomb about 1,000."""
+    return max(_ALWAYS_ALLOWED, _MAX_RATIO * archive_size)
+
+
+def write(objects: ObjectStore, tree: Node, label: Label, moment: float, path: str) -> None:
+    # What packs so well that `read` would take it for a bomb is written again, uncompressed.
+    for level in (6, 0):
+        with fs.NewFile(os.path.dirname(path), 0o600) as file:
+            packer, unpacked = zlib.compressobj(level, wbits=31), 0
+            for piece in _tar(objects, tree, label, int(moment)):
+                unpacked += len(piece)
+                if data := packer.compress(piece):
+                    file.write(data)
+            file.write(packer.flush())
+            if unpacked <= _allowed(file.size):
+                file.publish(path)
+                return
+
+
+def _tar(objects: ObjectStore, tree: Node, label: Label, moment: int) -> Iterator[bytes]:
+    def header(name: str, kind: bytes, mode: int, size: int = 0, target: bytes = b"") -> bytes:
+        info = tarfile.TarInfo(name)
+        info.type, info.mode, info.size, info.mtime, info.linkname = (
+            kind,
+            mode,
+            size,
+            moment,
+            os.fsdecode(target),
+        )
+        return info.tobuf(tarfile.PAX_FORMAT)
+
+    text = codec.encode(label)
+    if len(text) > _MAX_LABEL:
+        message = "its message and metadata are too long for an archive"
+        raise RefusedError(message, "Export a checkpoint with shorter ones.")
+    yield header(LABEL_NAME, tarfile.REGTYPE, 0o644, len(text)) + text + bytes(-len(text) % tarfile.BLOCKSIZE)
+    for path, node in trees.walk(objects, tree):
+        if node.is_folder:
+            yield header(path, tarfile.DIRTYPE, node.permissions)
+        elif node.is_link:
+            yield header(path, tarfile.SYMTYPE, 0o777, target=node.ref)
+        else:
+            yield header(path, tarfile.REGTYPE, node.permissions, node.size)
+            yield from nodes.stream(objects, node)
+            yield bytes(-node.size % tarfile.BLOCKSIZE)
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def read(
+    objects: ObjectStore, file: IO[bytes], size: int, max_files: int, max_bytes: int
+) -> tuple[Label, Node]:
+    """Raises RefusedError for anything that `write` would not have made."""
+    try:
+        with gzip.GzipFile(fileobj=file) as unpacked:
+            tar = TarReader(unpacked.read, _allowed(size))
+            label = _label(tar)
+            if label.files > max_files or label.size > max_bytes:
+                amount = f"{label.files:,} files, {label.size:,} bytes"
+                hint = "If you trust it, raise the [limits] in .spk-snap.toml."
+                raise RefusedError(f"the archive cannot be imported: its {amount} are over the limits", hint)
+            entries = _entries(objects, tar, label, max_files)
+            tar.finish()
+    except (ValueError, EOFError, tarfile.TarError, gzip.BadGzipFile, zlib.error) as error:
+        hint = "Give a file that spk-snap export wrote. If it is one, copy or export it again."
+        cause = "it is not a .tar.gz file" if str(error).startswith("Not a gzipped") else error
+        raise RefusedError(f"the archive cannot be imported: {cause}", hint) from error
+    return label, trees.edit(objects, trees.EMPTY, entries, trees.EMPTY)
+
+
+def _label(tar: TarReader) -> Label:
+    member = tar.next()
+    if member is None or member.name != LABEL_NAME or member.type != tarfile.REGTYPE:
+        raise ValueError(f"it does not start with {LABEL_NAME}")
+    if member.size > _MAX_LABEL:
+        raise ValueError(f"its {LABEL_NAME} is too large")
+    text = b"".join(tar.pieces(member))
+    if (version := codec.decode(text, _Version).format) != 1:
+        message = f"the archive cannot be imported: it has format {version}, and this spk-snap reads format 1"
+        raise RefusedError(message, "Upgrade spk-snap.")
+    label = codec.decode(text, Label)
+    if label.scope.outside:
+        raise ValueError("it names a place outside the project")
+    return label
+
+
+def _entries(objects: ObjectStore, tar: TarReader, label: Label, most: int) -> dict[str, Node]:
+    entries: dict[str, Node] = {}
+    files = size = 0
+    while member := tar.next():
+        path, parent = member.name, member.name.rpartition("/")[0]
+        if not is_safe_path(path) or not trees.is_in_reach(path if member.isdir() else parent):
+            raise ValueError(f"it holds a name that is not allowed: {path[:200]}")
+        if path in entries or (parent and not (parent in entries and entries[parent].is_folder)):
+            raise ValueError(f"{path[:200]} appears twice, or not inside a folder of the archive")
+        files += not member.isdir()
+        size += member.size
+        if files > label.files or size > label.size or len(entries) - files >= most:
+            raise ValueError("it holds more than it says")
+        entries[path] = _node(objects, tar, member)
+    if (files, size) != (label.files, label.size):
+        raise ValueError("it holds less than it says")
+    return entries
+
+
+def _node(objects: ObjectStore, tar: TarReader, member: tarfile.TarInfo) -> Node:
+    if member.type == tarfile.REGTYPE:
+        return nodes.store_stream(objects, tar.pieces(member), member.mode)
+    if member.isdir() and not member.size:
+        return trees.store(objects, {}, member.mode)
+    link = nodes.link_node(os.fsencode(member.linkname))
+    if member.issym() and not member.size and link.is_valid():
+        return link
+    raise ValueError(f"{member.name[:200]} is not a file, a folder or a symbolic link")

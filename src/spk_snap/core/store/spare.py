@@ -1,0 +1,129 @@
+"""The project's place in the user's state folder: the spare copy, and what vouches for records."""
+
+import os
+import time
+from contextlib import suppress
+
+from spk_snap.core.store import codec, records
+from spk_snap.core.store.layout import Layout
+from spk_snap.core.store.records import Record
+from spk_snap.core.system import fs
+from spk_snap.core.system.places import (
+    folder_identity,
+    has_birth_mark,
+    project_state_folder,
+    projects_folder,
+    state_folder,
+)
+from spk_snap.core.system.reading import names_in, read_if_there
+
+_KEEP_ORPHANS_SECONDS = 30 * 86400
+
+
+class Spare:
+    """Keyed by the root's path and identity, so that a new clone at an old path starts afresh."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.place = project_state_folder(root)
+        self.layout = Layout(os.path.join(self.place, folder_identity(root)))
+        self.holder_file = os.path.join(self.layout.runtime, "holder")
+
+    def in_use(self) -> bool:
+        return bool(self.layout.ids("records")) or os.path.exists(self.layout.journal)
+
+    def create(self) -> None:
+        marker = os.path.join(self.place, "root")
+        if not os.path.exists(marker):
+            fs.make_folders(state_folder(), 0o700)
+            fs.make_folders(self.place, 0o700)
+            fs.write_file(marker, os.fsencode(self.root))
+            drop_orphans()
+        self.layout.create()
+
+    def announce(self, holder: str) -> None:
+        """Say who has the lock, for the error that a second writer gets."""
+        fs.write_file(self.holder_file, holder.encode(errors="replace")[:4096], durable=False)
+
+    def withdraw(self) -> None:
+        with suppress(OSError):
+            fs.unlink(self.holder_file)
+
+    def holder(self) -> str:
+        with suppress(OSError):
+            return (read_if_there(self.holder_file, 4096) or b"").decode(errors="replace")
+        return ""
+
+    def _voucher(self, ulid: str) -> str:
+        return os.path.join(self.layout.path, f"{ulid}.voucher")
+
+    def vouch(self, record: Record, *, durable: bool = True) -> None:
+        """A real copy, because the mirrored records include whatever arrives in the store."""
+        fs.write_file(self._voucher(record.id), records.encode(record), self.layout.runtime, durable=durable)
+
+    def vouches(self, record: Record) -> bool:
+        try:
+            return records.decode(read_if_there(self._voucher(record.id), codec.MAX_SEALED) or b"") == record
+        except (OSError, ValueError):
+            return False
+
+    def forget(self, ulid: str) -> None:
+        fs.unlink(self._voucher(ulid))
+
+    def predecessors(self) -> list[Layout]:
+        """The spares of earlier folders at this path that still hold snapshots."""
+        return [other for other in self.others() if other.ids("records")]
+
+    def before_a_move(self) -> list[Layout]:
+        """The spares of this very folder under its earlier paths."""
+        return [other for other in self.others(moved=True) if other.ids("records")]
+
+    def others(self, *, moved: bool = False) -> list[Layout]:
+        """The spares that may once have been this project's: at its path, or with its identity."""
+        if not moved:
+            return self._others_in(self.place)
+        identity = os.path.basename(self.layout.path)
+        return self._others_in(projects_folder(), identity) if has_birth_mark(identity) else []
+
+    def _others_in(self, folder: str, *below: str) -> list[Layout]:
+        with suppress(OSError):
+            others = (Layout(os.path.join(folder, name, *below)) for name in sorted(names_in(folder)))
+            return [other for other in others if other.path != self.layout.path and os.path.isdir(other.path)]
+        return []
+
+
+def drop_orphans() -> list[str]:
+    """Drop spares whose project has been seen gone for 30 days, and return those projects' paths."""
+    dropped = []
+    for key in names_in(projects_folder()):
+        place = os.path.join(projects_folder(), key)
+        with suppress(OSError):
+            root = os.fsdecode(read_if_there(os.path.join(place, "root"), 1 << 16) or b"")
+            if root and _drop_orphans_at(place, root):
+                dropped.append(root)
+    return dropped
+
+
+def _drop_orphans_at(place: str, root: str) -> bool:
+    try:
+        living = folder_identity(root)
+    except (FileNotFoundError, NotADirectoryError):
+        living = None
+    dropped = False
+    for name in names_in(place):
+        spare = os.path.join(place, name)
+        if not os.path.isdir(spare):
+            continue
+        gone = os.path.join(spare, "gone")
+        # With a journal it may be the only way back, for a project that has only been renamed.
+        keep = _KEEP_ORPHANS_SECONDS * (12 if os.path.exists(Layout(spare).journal) else 1)
+        if name == living:
+            fs.unlink(gone)
+        elif not os.path.exists(gone):
+            fs.write_file(gone, b"", durable=False)
+        elif time.time() - os.stat(gone).st_mtime > keep:
+            fs.remove_tree(spare)
+            dropped = True
+    if dropped and names_in(place) == ["root"]:
+        fs.remove_tree(place)
+    return dropped

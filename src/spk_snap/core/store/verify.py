@@ -1,0 +1,140 @@
+"""Reading the whole store, and tracing damage to the snapshots and paths that it touches."""
+
+import os
+import stat
+from collections.abc import Iterator
+from itertools import islice
+
+from spk_snap.core.errors import DamagedError
+from spk_snap.core.results import Damage
+from spk_snap.core.store import codec, ledger, nodes, trees
+from spk_snap.core.store.layout import FIXED_FILES, FOLDERS, SHELVES, Layout, Shelf
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.store.objects import Objects, PackSet
+from spk_snap.core.store.records import Record
+from spk_snap.core.system.reading import lstat_if_there, names_in, read_file, read_if_there
+
+_MOST_NAMED = 10_000
+BASES = "(its bases and conflicts)"
+_MORE = "(and more)"
+
+
+def foreign_files(layout: Layout) -> list[str]:
+    found = [name for name in names_in(layout.path) if name not in (*FIXED_FILES, *FOLDERS, "project")]
+    for shelf in SHELVES:
+        ours = {os.path.basename(layout.file(shelf, ulid)) for ulid in layout.ids(shelf)}
+        names = names_in(layout.shelf(shelf))
+        # Listed again, so that a file that a writer has just added is not taken for a stranger's.
+        ours |= {os.path.basename(layout.file(shelf, ulid)) for ulid in layout.ids(shelf)}
+        found += [
+            f"{shelf}/{name}"
+            for name in names
+            if name not in ours and os.path.lexists(os.path.join(layout.shelf(shelf), name))
+        ]
+    found += [f"packs/{os.path.basename(path)}" for path in impostors(layout, "packs")]
+    return sorted(found)
+
+
+def is_hidden_from_git(layout: Layout) -> bool:
+    """A missing ignore file belongs to a half-made store, and the next write adds it."""
+    try:
+        text = read_if_there(os.path.join(layout.path, ".gitignore"), 1 << 16)
+    except OSError:
+        return False
+    return text is None or b"*" in text.split()
+
+
+def impostors(layout: Layout, shelf: Shelf) -> list[str]:
+    """The links, pipes and folders that bear the name of one of our files."""
+    paths = (layout.file(shelf, ulid) for ulid in layout.ids(shelf))
+    return [path for path in paths if (info := lstat_if_there(path)) and not stat.S_ISREG(info.st_mode)]
+
+
+def is_record_whole(layout: Layout, ulid: str) -> bool:
+    """Whether both copies in the file are. One that has just been deleted counts as whole."""
+    try:
+        data = read_file(layout.file("records", ulid), codec.MAX_SEALED)
+        return codec.seal(codec.unseal(data)) == data
+    except FileNotFoundError:
+        return True
+    except (OSError, ValueError):
+        return False
+
+
+def damaged_packs(packs: PackSet, checked: PackSet | None = None) -> list[str]:
+    """`checked` are packs that were looked at already: a hard link to one is not read again."""
+    seen = {os.fstat(pack.fd)[1:3] for pack in checked.packs} if checked else set()
+    return [pack.id for pack in packs.packs if os.fstat(pack.fd)[1:3] not in seen and not pack.is_whole()]
+
+
+#: Why a node is lost, or else its damaged entries: empty if it is whole.
+_Loss = str | dict[bytes, "_Loss"]
+
+
+def _named(loss: _Loss, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(loss, str):
+        yield path or ".", loss
+        return
+    for name, below in loss.items():
+        yield from _named(below, trees.join(path, name))
+
+
+class Tracer:
+    """Reads every object that a record needs, each once."""
+
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
+        self._found: dict[Node, _Loss] = {}
+        self._ledgers: dict[bytes, str] = {}
+
+    def damage(self, record: Record) -> Damage | None:
+        causes: dict[str, str] = {}
+        for _, state in record.states():
+            named = _named(self._loss(state.tree, ""), "")
+            causes.update(islice(named, _MOST_NAMED))
+            if rest := next(named, None):
+                causes[_MORE] = rest[1]
+            if cause := self.ledger_damage(state.ledger):
+                causes[BASES] = cause
+        return Damage(record.id, list(causes), next(iter(causes.values())), record.name) if causes else None
+
+    def is_whole(self, node: Node) -> bool:
+        return not self._loss(node, "")
+
+    def ledger_damage(self, ledger_id: bytes) -> str:
+        if ledger_id not in self._ledgers:
+            try:
+                losses = (self._loss(node, "") for _, node in ledger.load(self._objects, ledger_id).nodes())
+                self._ledgers[ledger_id] = next((str(loss) for loss in losses if loss), "")
+            except DamagedError as error:
+                self._ledgers[ledger_id] = _cause(error)
+        return self._ledgers[ledger_id]
+
+    def _loss(self, node: Node, path: str) -> _Loss:
+        if node not in self._found:
+            loss: _Loss = ""
+            try:
+                if node.is_folder:
+                    loss = {}
+                    for name, entry in trees.load(self._objects, node, path).items():
+                        if below := self._loss(entry, trees.join(path, name)):
+                            loss[name] = below
+                elif node.is_file:
+                    self._read(node)
+            except DamagedError as error:
+                loss = _cause(error)
+            self._found[node] = loss
+        return self._found[node]
+
+    def _read(self, node: Node) -> None:
+        distinct = set(nodes.parts(self._objects, node))
+        if node.size <= 4 * sum(size for _, size in distinct):
+            for _ in nodes.stream(self._objects, node):
+                pass
+        # One chunk, repeated, can stand for terabytes. Its own id vouches for each repeat.
+        elif any(len(self._objects.get(object_id)) != size for object_id, size in distinct):
+            raise DamagedError("a stored file does not have its recorded size")
+
+
+def _cause(error: DamagedError) -> str:
+    return error.message.partition(" (object")[0]

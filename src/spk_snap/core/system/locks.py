@@ -1,0 +1,60 @@
+"""Kernel locks. They end with their process, so nothing has to guess from a pid."""
+
+import os
+import sys
+from contextlib import suppress
+
+from spk_snap.core.system.opening import open_fd
+
+LOCK_FILE = "lock"
+
+
+class Lock:
+    def __init__(self, fd: int) -> None:
+        self.fd = fd
+
+    def release(self) -> None:
+        """Close our handle. A child that inherited it keeps the lock."""
+        if self.fd >= 0:
+            fd, self.fd = self.fd, -1
+            with suppress(OSError):
+                os.close(fd)
+
+
+def try_lock(fd: int) -> Lock | None:
+    """Lock `fd` and take it over, or close it and return None when someone else has the lock."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(fd, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        os.close(fd)
+        if isinstance(error, BlockingIOError | PermissionError):
+            return None
+        raise
+    return Lock(fd)
+
+
+def lock_project(root: str, state_folder: str) -> Lock | None:
+    """Lock the root folder itself, which outlives the store. Where folders cannot be locked
+    (Windows, NFS), lock a file in the state folder."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            return try_lock(open_fd(root, os.O_RDONLY))
+    os.makedirs(state_folder, exist_ok=True)
+    return try_lock(open_fd(os.path.join(state_folder, LOCK_FILE), os.O_RDWR | os.O_CREAT, 0o600))
+
+
+def is_locked(path: str) -> bool:
+    try:
+        lock = try_lock(open_fd(path, os.O_RDWR | getattr(os, "O_NOFOLLOW", 0)))
+    except OSError:
+        return False
+    if lock:
+        lock.release()
+    return lock is None

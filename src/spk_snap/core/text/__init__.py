@@ -1,0 +1,1 @@
+"""Decoding, diffs, patches and patterns."""

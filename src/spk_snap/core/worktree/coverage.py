@@ -1,0 +1,127 @@
+"""A scope laid over a real project: which paths it covers, and where each one is."""
+
+import os
+from collections.abc import Callable, Iterable
+from itertools import takewhile
+from typing import NewType
+
+from spk_snap.core.results import Policy
+from spk_snap.core.store.records import Scope
+from spk_snap.core.store.trees import LITTER, OUTSIDE, below, is_git_name, parents
+from spk_snap.core.system.fs import TEMP_PREFIX
+from spk_snap.core.system.reading import within
+
+_NEVER = frozenset((b"node_modules", b".venv", b"__pycache__", *LITTER))
+_TEMP = TEMP_PREFIX.encode()
+
+
+#: A path as the user and the kits know it. A plain `str` is a tree's path.
+ShownPath = NewType("ShownPath", str)
+
+
+def shown(path: str) -> ShownPath:
+    """A tree's path as the user knows it: what lies behind a followed link goes by the link's name."""
+    return ShownPath(path[1:].replace(OUTSIDE, "/") if path.startswith(OUTSIDE) else path)
+
+
+def outside_name(link: str) -> str:
+    return OUTSIDE + link.replace("/", OUTSIDE)
+
+
+def is_left_out(name: bytes) -> bool:
+    # This runs once for each name, and nearly none is suspect.
+    suspect = name[:1] in b".gG" or not name.isascii()
+    return name in _NEVER or (suspect and (name.startswith(_TEMP) or is_git_name(name)))
+
+
+class Coverage:
+    """`private` holds our own folders, which no scope may cover, whatever a record says."""
+
+    def __init__(self, root: str, scope: Scope, private: Iterable[str] = ()) -> None:
+        self.root = root
+        self.scope = scope
+        self.own_folders = list(private)
+        self.private = [path for path in map(self.tree_path, self.own_folders) if path]
+        self.skip = frozenset(path.lower() for path in (*scope.skip, *self.private))
+        self._skips_in = {path.rpartition("/")[0] for path in self.skip}
+        #: The folders that `is_hidden` has met.
+        self._hidden = {"": False}
+        self.matches = _matcher(scope.exclude)
+        rules = scope.rules
+        #: The topmost protected paths.
+        self.roots = frozenset(path for path in rules if not any(up in rules for up in parents(path)))
+        #: For the root, and each unprotected folder on the way to a protected path: the names to look at.
+        self.on_the_way: dict[str, set[str]] = {"": set()}
+        for path in self.roots:
+            for step in (path, *parents(path)):
+                folder, _, name = step.rpartition("/")
+                self.on_the_way.setdefault(folder, set()).add(name)
+
+    def with_scope(self, scope: Scope) -> "Coverage":
+        return Coverage(self.root, scope, self.own_folders)
+
+    def place(self, path: str) -> str:
+        """The real location of a tree's path."""
+        base = self.root
+        if path.startswith(OUTSIDE):
+            top, _, path = path.partition("/")
+            base = self.scope.outside[top]
+        return os.path.join(base, path.replace("/", os.sep)) if path else base
+
+    def tree_path(self, place: str) -> str | None:
+        """The reverse of `place`. None for what lies beyond the project and its followed links."""
+        for name, base in (("", self.root), *self.scope.outside.items()):
+            if within(place, base):
+                rest = place[len(base) :].strip(os.sep).replace(os.sep, "/")
+                return "/".join(part for part in (name, rest) if part)
+        return None
+
+    def behind_links(self, path: str) -> str:
+        """The reverse of `shown`."""
+        for name in sorted(self.scope.outside, key=len, reverse=True):
+            if below(path, shown(name)):
+                return name + path[len(shown(name)) :]
+        return path
+
+    def is_skipped(self, path: str) -> bool:
+        # Without regard to case, which some file systems ignore.
+        return path.lower() in self.skip or shown(path).lower() in self.skip
+
+    def skips_in(self, folder: str) -> bool:
+        return folder.lower() in self._skips_in or shown(folder).lower() in self._skips_in
+
+    def is_excluded(self, path: str, *, folder: bool) -> bool:
+        """Whether this entry is left out; its parents are not considered."""
+        name = os.fsencode(path.rpartition("/")[2])
+        if is_left_out(name) or self.is_skipped(path):
+            return True
+        return self.matches is not None and self.matches(shown(path) + "/" * folder)
+
+    def is_hidden(self, path: str, *, folder: bool = False) -> bool:
+        """Whether this entry or a folder above it is left out."""
+        above = path.rpartition("/")[0]
+        if above not in self._hidden:
+            self._hidden[above] = any(
+                self.is_excluded(parent, folder=True)
+                for parent in takewhile(lambda each: self._hidden.get(each, True), parents(path))
+            )
+        return self._hidden[above] or self.is_excluded(path, folder=folder)
+
+    def is_under_root(self, path: str) -> bool:
+        return path in self.roots or any(parent in self.roots for parent in parents(path))
+
+    def covers(self, path: str, *, folder: bool = False) -> bool:
+        return self.is_under_root(path) and not self.is_hidden(path, folder=folder)
+
+    def policy(self, path: str) -> Policy:
+        """The policy of the longest matching rule. A folder on the way to one is only tracked."""
+        rules = self.scope.rules
+        return next((rules[step] for step in (path, *parents(path)) if step in rules), "track")
+
+
+def _matcher(patterns: list[str]) -> Callable[[str], bool] | None:
+    if not patterns:
+        return None
+    from spk_snap.core.text.patterns import matcher
+
+    return matcher(patterns)

@@ -1,0 +1,132 @@
+"""Reading one file into the store, for a scan."""
+
+import errno
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from spk_snap.core.errors import SpkSnapError, StorageError
+from spk_snap.core.store import nodes
+from spk_snap.core.store.nodes import Node, ObjectStore
+from spk_snap.core.system import fs
+from spk_snap.core.system.reading import lstat_if_there, open_quietly, pieces
+from spk_snap.core.worktree import prints
+from spk_snap.core.worktree.coverage import shown
+from spk_snap.core.worktree.meter import Meter
+from spk_snap.core.worktree.names import CONFIG_NAME
+from spk_snap.core.worktree.prints import identity
+
+_WORTH_A_BATCH, _BATCH, _BATCH_FILE_SIZE = 16, 128, 64 << 10
+_REPLACED = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EISDIR, errno.EAGAIN, errno.EINVAL, errno.ENXIO)
+EXCLUDE_IT = f"add it to exclude in {CONFIG_NAME}"
+
+
+class CannotSave(Exception):
+    def __init__(self, error: SpkSnapError) -> None:
+        self.error = error
+
+
+class Reader:
+    """With `unlock`, what a command made unreadable is read anyway."""
+
+    def __init__(self, objects: ObjectStore, meter: Meter, *, unlock: bool) -> None:
+        self._objects = objects
+        self._meter = meter
+        self._unlock = unlock
+
+    def link(self, path: str, place: bytes) -> Node | None:
+        try:
+            return nodes.link_node(os.readlink(place))
+        except OSError as error:
+            if error.errno in _REPLACED:
+                return None
+            raise unreadable(path, error) from error
+
+    def ahead(self, place: bytes, files: dict[bytes, os.stat_result]) -> Iterator[tuple[bytes, Node]]:
+        """Store those of a folder's `files` that the C module can read at one go. The rest need `file`."""
+        if not prints.native or len(files) < _WORTH_A_BATCH:
+            return
+        small = [
+            (name, info)
+            for name, info in files.items()
+            if stat.S_ISREG(info.st_mode) and info.st_size <= _BATCH_FILE_SIZE
+        ]
+        for at in range(0, len(small), _BATCH):
+            batch = small[at : at + _BATCH]
+            wanted = tuple((name, info.st_size, hash(identity(info))) for name, info in batch)
+            self._meter.admit(sum(size for _, size, _ in wanted), len(batch))
+            read = prints.native.read_files(place, wanted)
+            self._meter.advance(sum(len(data) for data in read if data))
+            for (name, info), data in zip(batch, read, strict=True):
+                if data is not None:
+                    yield name, nodes.store_bytes(self._objects, data, info.st_mode)
+
+    def file(self, path: str, place: bytes, info: os.stat_result) -> tuple[Node | None, bool]:
+        """The stored file, and whether it was the same before and after it was read."""
+        self._meter.admit(info.st_size)
+        if info.st_size > nodes.CHUNKED_ABOVE or (self._unlock and not info.st_mode & 0o400):
+            return self._stream(path, place, info)
+        try:
+            fd = open_quietly(place)
+            try:
+                data = os.read(fd, info.st_size + 1)
+                after = os.fstat(fd)
+            finally:
+                os.close(fd)
+        except OSError as error:
+            if error.errno in _REPLACED:
+                return None, False
+            raise unreadable(path, error) from error
+        if len(data) != info.st_size:
+            return self._stream(path, place, info)
+        self._meter.advance(len(data))
+        return nodes.store_bytes(self._objects, data, info.st_mode), _is_steady(info, after)
+
+    def _stream(self, path: str, place: bytes, info: os.stat_result) -> tuple[Node | None, bool]:
+        def counted() -> Iterator[bytes]:
+            size = 0
+            try:
+                for piece in pieces(place):
+                    self._meter.advance(len(piece))
+                    yield piece
+                    size += len(piece)
+                    if size > info.st_size + (16 << 20):  # It may grow faster than we read.
+                        return
+            except OSError as error:
+                raise (_Replaced() if error.errno in _REPLACED else unreadable(path, error)) from error
+
+        try:
+            with self.opened(place, info.st_mode, 0o400) as unlocked:
+                node = nodes.store_stream(self._objects, counted(), info.st_mode)
+        except _Replaced:
+            return None, False
+        after = lstat_if_there(place)
+        return node, unlocked or (after is not None and _is_steady(info, after))
+
+    @contextmanager
+    def opened(self, place: bytes, mode: int, needed: int) -> Iterator[bool]:
+        closed = self._unlock and mode & needed != needed and not os.access(place, needed >> 6)
+        closed = closed and fs.set_mode(os.fsdecode(place), stat.S_IMODE(mode) | needed)
+        try:
+            yield closed
+        finally:
+            if closed:
+                fs.chmod(os.fsdecode(place), stat.S_IMODE(mode))
+
+
+class _Replaced(Exception):
+    """The file went away, or became something else, under the reader."""
+
+
+def _is_steady(before: os.stat_result, after: os.stat_result) -> bool:
+    if sys.platform != "win32":
+        return bool(identity(before) == identity(after))
+    # On Windows a stat by name and one by handle disagree about the mode and the change time.
+    return (before.st_size, before.st_mtime_ns) == (after.st_size, after.st_mtime_ns)
+
+
+def unreadable(path: str, error: OSError) -> CannotSave:
+    message = f"cannot read {shown(path)}, so it cannot be protected: {error.strerror}"
+    return CannotSave(StorageError(message, f"Make it readable, or {EXCLUDE_IT}."))

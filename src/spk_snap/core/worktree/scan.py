@@ -1,0 +1,278 @@
+"""The scan: protected paths in, a tree out."""
+
+import os
+import stat
+from contextlib import suppress
+
+from msgspec import Struct
+
+from spk_snap.core.errors import DamagedError, RefusedError, SpkSnapError
+from spk_snap.core.reporter import Reporter
+from spk_snap.core.store import trees
+from spk_snap.core.store.listings import Tree
+from spk_snap.core.store.nodes import Node, ObjectStore
+from spk_snap.core.system.reading import changed_at, is_folder, lstat_all, lstat_if_there
+from spk_snap.core.worktree import statcache
+from spk_snap.core.worktree.config import Limits
+from spk_snap.core.worktree.coverage import Coverage, is_left_out, shown
+from spk_snap.core.worktree.links import join_link_targets
+from spk_snap.core.worktree.meter import Meter
+from spk_snap.core.worktree.prints import UNSETTLED, fingerprint, pack
+from spk_snap.core.worktree.reader import EXCLUDE_IT, CannotSave, Reader, unreadable
+from spk_snap.core.worktree.statcache import ITSELF, Clock, Folder, StatCache
+
+_ATTEMPTS = 3
+_SEP = os.fsencode(os.sep)
+
+
+class Scan(Struct):
+    cover: Coverage
+    tree: Node = trees.EMPTY
+    #: Pipes, sockets and devices, which are left alone.
+    specials: set[str] = set()
+    #: Files that kept changing while they were read.
+    unsteady: set[str] = set()
+    #: Links that lead out of the project and are not followed, with their targets.
+    leaving: dict[str, str] = {}
+    #: Files and folders changed in any way after `since`.
+    touched: set[str] = set()
+    #: Files whose bytes were written after `since`, even if they came out the same.
+    written: set[str] = set()
+    #: What cannot be read or is nested too deep, and so is not in the tree, with the error to give for it.
+    unsaved: dict[str, SpkSnapError] = {}
+    #: The folders that it saw, by their keys in the stat cache.
+    folders: dict[bytes, Folder] = {}
+    #: From each changed folder to what the stat cache had, which is where a restore often goes.
+    way_back: trees.Known = {}
+
+    def whole(self) -> "Scan":
+        """For those who cannot go on without a copy of everything."""
+        for error in self.unsaved.values():
+            raise error
+        return self
+
+
+_Stats = dict[bytes, os.stat_result]
+
+
+class _Known(Struct):
+    """A folder as the cache has it: its node, its tree, and the print of each name in it."""
+
+    node: Node = trees.EMPTY
+    tree: Tree = {}
+    prints: dict[bytes, int] = {}
+    #: The names that need a second look. Any that is not found then is gone.
+    doubted: set[bytes] = set()
+
+
+class Scanner:
+    """`since` is a time in nanoseconds. With `unlock`, what a command made unreadable is read anyway."""
+
+    def __init__(
+        self,
+        cover: Coverage,
+        objects: ObjectStore,
+        cache: StatCache,
+        reporter: Reporter,
+        clock: Clock | None = None,
+        *,
+        limits: Limits | None = None,
+        since: int | None = None,
+        unlock: bool = False,
+    ) -> None:
+        self._scan = Scan(cover)
+        self._objects = objects
+        self._cache = cache
+        self._meter = Meter(cover, limits, reporter)
+        self._since = since
+        self._reader = Reader(objects, self._meter, unlock=unlock)
+        self._print = (clock or Clock()).print_of
+        self._cached = cache.folders_for(cover)
+        self._stale: dict[bytes, list[bytes] | None] = {}
+        self._done: dict[bytes, Node | None] = {}
+        self._links: set[str] = set()
+
+    def run(self, *, join_links: bool, partly: bool = False) -> Scan:
+        """`partly`: what cannot be saved is no error, and is named in `unsaved`."""
+        scan = self._scan
+        try:
+            while True:
+                cover = self._meter.cover = scan.cover
+                self._stale = statcache.check(cover, self._cached)
+                scan.tree = self._passage("", os.fsencode(cover.root), 0)
+                if join_links:
+                    scan.cover, scan.leaving = join_link_targets(cover, sorted(self._links))
+                if scan.cover is cover:
+                    break
+        finally:
+            self._meter.stop()
+        self._meter.check_totals(scan.tree.files, scan.tree.size)
+        self._cache.forget(key for key in self._stale if key not in self._done)
+        return scan if partly else scan.whole()
+
+    def _passage(self, path: str, place: bytes, mode: int) -> Node:
+        """A folder that is not protected itself: only the names that lead to protected paths count."""
+        cover, key = self._scan.cover, os.fsencode(path) + b"/"
+        own = os.stat(place)
+        found = {
+            os.fsencode(name): info
+            for name in sorted(cover.on_the_way[path])
+            if (info := lstat_if_there(cover.place(f"{path}/{name}" if path else name)))
+        }
+        known = self._known(key)
+        known.doubted |= {
+            name
+            for name, was in known.prints.items()
+            if name not in found or name not in known.tree or fingerprint(found[name]) != was
+        }
+        found = {
+            name: info for name, info in found.items() if name in known.doubted or name not in known.tree
+        }
+        return self._read_entries(key, path, place, mode, known, own, found)
+
+    def _folder(self, path: str, place: bytes, mode: int) -> Node | None:
+        if path in self._scan.cover.on_the_way:
+            with self._reader.opened(place, mode, 0o100):
+                return self._passage(path, place, mode)
+        key = os.fsencode(path)
+        if key not in self._done:
+            self._done[key] = self._reuse(key, path, place) or self._list(key, path, place, mode)
+        return self._done[key]
+
+    def _reuse(self, key: bytes, path: str, place: bytes) -> Node | None:
+        """The cached folder, if nothing has changed in it or below it."""
+        if self._stale.get(key) != []:
+            return None
+        old = self._cached[key]
+        for name, node in old.subfolders.items():
+            if self._folder(trees.join(path, name), place + _SEP + name, node.mode) != node:
+                return None
+        self._note_folder(key, path, old)
+        return old.node
+
+    def _list(self, key: bytes, path: str, place: bytes, mode: int) -> Node | None:
+        if path.count("/") >= trees.MAX_DEPTH - 1:
+            message = f"folders are nested more than {trees.MAX_DEPTH - 1} deep in {shown(path)[:60]}..."
+            raise CannotSave(RefusedError(message, f"Flatten it, or {EXCLUDE_IT}."))
+        stale = self._stale.get(key)
+        known = _Known() if stale is None else self._known(key)
+        with self._reader.opened(place, mode, 0o500):
+            try:
+                known.doubted.update(name for name in stale or () if name != ITSELF)
+                wanted = known.doubted
+                if not known.prints or ITSELF in (stale or ()):
+                    names = set(os.listdir(place))
+                    wanted = (wanted & names) | (names - known.prints.keys())
+                    known.doubted |= known.prints.keys() - names
+                own, found = self._stat_entries(path, place, wanted)
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+            except OSError as error:
+                raise unreadable(path, error) from error
+            return self._read_entries(key, path, place, mode, known, own, found)
+
+    def _known(self, key: bytes) -> _Known:
+        if old := self._cached.get(key):
+            with suppress(DamagedError):
+                tree, odd = trees.load_unchecked(self._objects, old.node), [*old.subfolders, *old.links]
+                return _Known(old.node, tree, old.prints_by_name(), {*odd, *old.specials})
+        return _Known()
+
+    def _stat_entries(self, path: str, place: bytes, listed: set[bytes]) -> tuple[os.stat_result, _Stats]:
+        names = sorted(name for name in listed if not is_left_out(name))
+        if self._scan.cover.skips_in(path):
+            names = [name for name in names if not self._scan.cover.is_skipped(trees.join(path, name))]
+        try:
+            own, *stats = lstat_all(place, names)
+        except FileNotFoundError:
+            found = {name: info for name in names if (info := lstat_if_there(place + _SEP + name))}
+            return lstat_all(place, [])[0], found
+        return own, dict(zip(names, stats, strict=True))
+
+    def _read_entries(
+        self,
+        key: bytes,
+        path: str,
+        place: bytes,
+        mode: int,
+        known: _Known,
+        own: os.stat_result,
+        found: _Stats,
+    ) -> Node:
+        """Store a folder that was `known`, with the entries just `found`. The others cost next to nothing."""
+        cover, prints = self._scan.cover, known.prints
+        changes: dict[bytes, Node | None] = dict.fromkeys(known.doubted)
+        for name in known.doubted.difference(found):
+            prints.pop(name, None)
+        folder = Folder(trees.EMPTY, b"", b"", {}, [], [])
+        may_exclude = cover.matches or path in cover.on_the_way
+        ready = {} if may_exclude or self._since is not None else dict(self._reader.ahead(place, found))
+        changes |= ready
+        for name, info in found.items():
+            prints[name] = self._print(info)
+            if name in ready:
+                continue
+            child = trees.join(path, name)
+            if may_exclude and cover.is_excluded(child, folder=is_folder(info)):
+                continue
+            try:
+                node = self._entry(
+                    child, place + _SEP + name if path else os.fsencode(cover.place(child)), info
+                )
+            except CannotSave as cannot:
+                self._scan.unsaved[child], prints[name] = cannot.error, UNSETTLED
+                continue
+            if node is None:
+                if not (is_folder(info) or stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode)):
+                    folder.specials.append(name)
+                continue
+            changes[name] = node
+            if node.is_folder:
+                folder.subfolders[name] = node
+            elif node.is_link:
+                folder.links.append(name)
+        if self._since is not None and changed_at(own) >= self._since:
+            self._scan.touched.add(path)
+        self._note_folder(key, path, folder)
+        was = {name: known.tree[name] for name in changes if name in known.tree}
+        folder.node = trees.patch(self._objects, known.node, known.tree, changes, mode)
+        if known.node is not trees.EMPTY:
+            now = {name: node for name, node in changes.items() if node}
+            self._scan.way_back[folder.node.ref, known.node.ref] = now, was
+        folder.names = b"/".join(prints)
+        folder.prints = pack([UNSETTLED if key.endswith(b"/") else self._print(own), *prints.values()])
+        self._cache.remember(key, folder)
+        return folder.node
+
+    def _note_folder(self, key: bytes, path: str, folder: Folder) -> None:
+        self._scan.folders[key] = folder
+        for name in folder.links:
+            self._links.add(trees.join(path, name))
+        for name in folder.specials:
+            self._scan.specials.add(trees.join(path, name))
+
+    def _entry(self, path: str, place: bytes, first: os.stat_result) -> Node | None:
+        """None for what has vanished or cannot be stored."""
+        info: os.stat_result | None = first
+        node = None
+        for _ in range(_ATTEMPTS):
+            if info is None:
+                return None
+            if stat.S_ISREG(info.st_mode):
+                self._note_time(path, info)
+                node, steady = self._reader.file(path, place, info)
+                if steady:
+                    return node
+            elif not stat.S_ISLNK(info.st_mode):
+                return self._folder(path, place, info.st_mode) if is_folder(info) else None
+            elif link := self._reader.link(path, place):
+                return link
+            info = lstat_if_there(place)
+        self._scan.unsteady.add(path)
+        return node
+
+    def _note_time(self, path: str, info: os.stat_result) -> None:
+        if self._since is not None and changed_at(info) >= self._since:
+            self._scan.touched.add(path)
+            if info.st_mtime_ns > self._since:
+                self._scan.written.add(path)

@@ -1,0 +1,165 @@
+"""The stat cache: which folders are as they were, so that a scan need not read them."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import compress
+from operator import ne
+
+import msgspec
+from xxhash import xxh3_64_digest
+
+from spk_snap.core.store.layout import Layout
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.system import fs
+from spk_snap.core.system.reading import lstat_if_there, read_file
+from spk_snap.core.worktree import prints
+from spk_snap.core.worktree.coverage import Coverage
+from spk_snap.core.worktree.prints import UNSETTLED, fingerprint
+
+#: How much older than a stamp of the same clock a file must be: a write sets the time first, then the bytes.
+SETTLE_NANOSECONDS = 50_000_000
+#: With no such stamp, the clock may be as coarse as FAT's.
+_SETTLE_UNSTAMPED = 3_000_000_000
+#: One write of a larger file may outlast the shorter wait.
+_QUICKLY_WRITTEN = 1 << 20
+_MAX_SIZE = 256 << 20
+#: Stands for a folder among its entries.
+ITSELF = b"."
+
+
+class Folder(msgspec.Struct, array_like=True, gc=False):
+    node: Node
+    #: The entries' names, joined by "/".
+    names: bytes
+    #: The folder's fingerprint, then each entry's. 0 where it had not settled.
+    prints: bytes
+    subfolders: dict[bytes, Node]
+    links: list[bytes]
+    specials: list[bytes]
+
+    def name_list(self) -> list[bytes]:
+        return self.names.split(b"/") if self.names else []
+
+    def prints_by_name(self) -> dict[bytes, int]:
+        return dict(zip(self.name_list(), prints.unpack(self.prints)[1:], strict=False))
+
+
+class _Saved(msgspec.Struct, array_like=True):
+    exclusions: bytes
+    #: The packs that hold what the nodes refer to, each with its fingerprint.
+    packs: dict[str, int]
+    folders: dict[bytes, Folder]
+
+
+class Clock:
+    """Gives no print to what could change again, unseen, within one tick of the clock that stamps files.
+
+    As in git, that clock is read from a file. `stamp` is of one that was touched before the scan began.
+    """
+
+    def __init__(self, stamp: os.stat_result | None = None) -> None:
+        self._device = stamp.st_dev if stamp else None
+        self._here = min(stamp.st_mtime_ns, stamp.st_ctime_ns) - SETTLE_NANOSECONDS if stamp else 0
+        self._elsewhere = time.time_ns() - _SETTLE_UNSTAMPED
+
+    def print_of(self, info: os.stat_result) -> int:
+        settled = self._here if info.st_dev == self._device else self._elsewhere
+        if info.st_size > _QUICKLY_WRITTEN:
+            settled = min(settled, self._elsewhere)
+        return fingerprint(info) if info.st_ctime_ns < settled > info.st_mtime_ns else UNSETTLED
+
+
+class StatCache:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._path = os.path.join(layout.derived, "stats")
+        self._saved = self._load()
+        self._dirty = False
+        self.revalidate()
+
+    def _load(self) -> _Saved:
+        with suppress(OSError, msgspec.DecodeError, RecursionError):
+            data = memoryview(read_file(self._path, _MAX_SIZE))
+            if data[:8] == xxh3_64_digest(data[8:]):
+                return msgspec.msgpack.decode(data[8:], type=_Saved)
+        return _Saved(b"", {}, {})
+
+    def _pack_prints(self) -> dict[str, int]:
+        found = (
+            (ulid, lstat_if_there(self._layout.file("packs", ulid))) for ulid in self._layout.ids("packs")
+        )
+        return {ulid: fingerprint(info) for ulid, info in found if info}
+
+    def revalidate(self) -> None:
+        """Forget everything if a pack that we rely on has gone or changed."""
+        if not self._saved.packs.items() <= self._pack_prints().items():
+            self.clear()
+
+    def rely_on_current_packs(self, *, changed: bool = False) -> None:
+        """Call this once all that the nodes refer to has been flushed."""
+        self._saved.packs = self._pack_prints()
+        self._dirty |= changed
+
+    def clear(self) -> None:
+        self._saved = _Saved(self._saved.exclusions, {}, {})
+        self._dirty = True
+
+    def folders_for(self, cover: Coverage) -> dict[bytes, Folder]:
+        """The folders by path; a passage's path ends in "/". Other exclusions void them all."""
+        exclusions = xxh3_64_digest(ascii((sorted(cover.skip), cover.scope.exclude)).encode())
+        if exclusions != self._saved.exclusions:
+            self._saved = _Saved(exclusions, {}, {})
+        return self._saved.folders
+
+    def read_clock(self) -> Clock:
+        with suppress(OSError):
+            fs.touch(self._layout.derived)
+            return Clock(lstat_if_there(self._layout.derived))
+        return Clock()
+
+    def nodes(self) -> list[Node]:
+        return [folder.node for folder in self._saved.folders.values()]
+
+    def remember(self, key: bytes, folder: Folder) -> None:
+        if self._saved.folders.get(key) != folder:
+            self._saved.folders[key] = folder
+            self._dirty = True
+
+    def forget(self, keys: Iterable[bytes]) -> None:
+        for key in keys:
+            del self._saved.folders[key]
+            self._dirty = True
+
+    def save(self) -> None:
+        if self._dirty:
+            body = msgspec.msgpack.encode(self._saved)
+            fs.write_file(self._path, xxh3_64_digest(body) + body, self._layout.runtime, durable=False)
+            self._dirty = False
+
+
+def check(cover: Coverage, folders: dict[bytes, Folder]) -> dict[bytes, list[bytes] | None]:
+    """For each cached folder that the scope covers, the entries that may have changed, or `ITSELF`.
+
+    None for a folder of which nothing can be said.
+    """
+    prefixes = tuple(os.fsencode(root) + b"/" for root in cover.roots)
+    covered = [key for key in folders if (key + b"/").startswith(prefixes) and not key.endswith(b"/")]
+    listed = [
+        (os.fsencode(cover.place(os.fsdecode(k))), folders[k].names, folders[k].prints) for k in covered
+    ]
+    changed = prints.changed(listed)
+
+    def stale(folder: Folder, now: bytes | None) -> list[bytes] | None:
+        odd = {*folder.subfolders, *folder.links, *folder.specials}
+        if odd and not odd.issubset(folder.name_list()):
+            return None  # Only the listed names are checked, so no other may be believed.
+        if now is None:
+            return []
+        if not now or len(now) != len(folder.prints):
+            return None
+        differs = map(ne, prints.unpack(now), prints.unpack(folder.prints))
+        return list(compress([ITSELF, *folder.name_list()], differs))
+
+    return {key: stale(folders[key], changed.get(number)) for number, key in enumerate(covered)}

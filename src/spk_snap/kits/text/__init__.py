@@ -1,0 +1,1 @@
+"""Reading the kinds of text that kits ship."""

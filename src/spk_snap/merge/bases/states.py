@@ -1,0 +1,97 @@
+"""The states of a project in which `carry` looks for edits. Nothing in them is run, and nothing changed."""
+
+import os
+import stat
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from spk_snap.core.errors import NotFoundError, UsageError
+from spk_snap.core.repo import refs
+from spk_snap.core.store import ledger, nodes, trees
+from spk_snap.core.store.ledger import Ledger
+from spk_snap.core.store.records import is_safe_path
+from spk_snap.core.store.trees import TreeView
+from spk_snap.core.system import git
+from spk_snap.core.system.git_names import project_name
+from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.config import Config
+from spk_snap.core.worktree.coverage import Coverage
+from spk_snap.core.worktree.live import LiveObjects
+from spk_snap.core.worktree.preview import Preview
+from spk_snap.kits.kit import active_kits, is_bookkeeping, scope_of
+from spk_snap.kits.speckit import generic
+from spk_snap.merge.bases.evidence import MAX_TEXT, Evidence
+
+_FORMS = "Give a snapshot, git:REV, agent:KEY or dir:PATH."
+
+
+class Source(Struct, frozen=True):
+    evidence: Evidence
+    #: For `agent:KEY`: only this agent's commands count.
+    agent: str = ""
+    #: Whether it is another project, whose git and whose records of releases we must not run.
+    is_foreign: bool = False
+    #: What people and the lock call it. It holds no path of this machine.
+    name: str = ""
+
+    @property
+    def label(self) -> str:
+        """Empty for a snapshot or a commit: those are this project's past, which no carry follows."""
+        return self.name if self.agent or self.is_foreign else ""
+
+
+def open_source(workspace: Workspace, name: str, here: Evidence) -> Source:
+    kind, _, rest = name.partition(":")
+    if not name or "\0" in name or (kind in ("git", "agent", "dir") and name.endswith(":")):
+        raise UsageError(f'"{name}" names no source', _FORMS)
+    objects = Preview(workspace.store.objects)
+    objects.keep_data = True
+    cover = here.installed.files.cover
+    if kind == "agent" and rest:
+        return Source(here, agent=rest, name=name)
+    if kind == "git" and rest:
+        tree = _committed(workspace, objects, cover, rest)
+        return Source(Evidence(workspace, TreeView(objects, tree), cover, Ledger()), name=name)
+    if kind == "dir" and rest:
+        root = os.path.realpath(os.path.join(workspace.root, os.path.expanduser(rest)))
+        return Source(_in_folder(workspace, root), is_foreign=True, name=f"dir:{project_name(root)}")
+    try:
+        record = refs.trusted(workspace, objects, refs.find(workspace, name))
+    except NotFoundError as error:
+        error.hint += f"\n{_FORMS}"
+        raise
+    state = refs.state_of(record, name)
+    known = ledger.load(objects, state.ledger)
+    return Source(
+        Evidence(workspace, TreeView(objects, state.tree), workspace.cover(record.scope), known), name=name
+    )
+
+
+def _is_read(path: str, policy: str) -> bool:
+    return policy != "track" or is_bookkeeping(path)
+
+
+def _committed(workspace: Workspace, objects: Preview, cover: Coverage, revision: str) -> nodes.Node:
+    roots = sorted(path for path in cover.roots if is_safe_path(path) and _is_read(path, cover.policy(path)))
+    files = git.files_at(workspace.root, revision, roots, MAX_TEXT)
+    if files is None:
+        raise NotFoundError(f"git has no commit {revision} here", "To see them: git log --oneline")
+    found = {
+        path: nodes.link_node(data) if stat.S_ISLNK(mode) else nodes.store_bytes(objects, data, mode)
+        for path, (mode, data) in files.items()
+        if is_safe_path(path) and cover.covers(path)
+    }
+    return trees.edit(objects, trees.EMPTY, found, trees.EMPTY)
+
+
+def _in_folder(workspace: Workspace, root: str) -> Evidence:
+    kits = active_kits(root)
+    if not any(os.path.isdir(os.path.join(root, marker)) for kit in kits for marker in kit.present):
+        raise NotFoundError(f"{root} is not a project", "Name the folder that holds its .specify.")
+    scope = scope_of(kits, Config())
+    wanted = {path: policy for path, policy in scope.rules.items() if _is_read(path, policy)}
+    wanted |= {path: "merge" for path in generic.folders(root, ()) if is_safe_path(path)}
+    preview = Preview(workspace.store.objects)
+    scan = workspace.look(Coverage(root, replace(scope, rules=wanted)), preview, new=True)
+    return Evidence(workspace, TreeView(LiveObjects(preview, scan), scan.tree), scan.cover, Ledger())

@@ -1,1 +1,0 @@
-"""Reading and comparing text: pure functions on bytes, for every layer above."""

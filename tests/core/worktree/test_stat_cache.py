@@ -1,0 +1,96 @@
+"""The stat cache changes only speed: a scan with it gives the tree that a scan without it gives."""
+
+import os
+import random
+import shutil
+import time
+from types import SimpleNamespace
+
+import pytest
+from support.commands import WINDOWS
+
+from spk_snap.core.system import parallel, reading
+from spk_snap.core.worktree.statcache import Clock
+
+
+def meddle(rng, box, number):
+    path = f".specify/memory/{rng.choice(['', 'a/', 'a/b/', 'c/'])}{rng.choice(['x.md', 'y.md', 'z.tmp'])}"
+    place, action = (
+        box / path,
+        rng.choice(["write"] * 4 + ["in place"] * 4 + ["mode", "gone", "link", "folder"]),
+    )
+    if place.is_file() and not place.is_symlink() and action in ("in place", "mode"):
+        old = place.stat()
+        if action == "mode":
+            place.chmod(old.st_mode ^ 0o100)
+        else:
+            place.write_bytes(rng.randbytes(old.st_size))
+            os.utime(place, ns=(old.st_atime_ns, old.st_mtime_ns))
+        return
+    if place.is_dir() and not place.is_symlink():
+        shutil.rmtree(place)
+    place.unlink(missing_ok=True)
+    place.parent.mkdir(parents=True, exist_ok=True)
+    if action == "link" and not WINDOWS:
+        place.symlink_to("nowhere")
+    elif action != "gone":
+        box.write(f"{path}/inner" if action == "folder" else path, f"version {number}\n")
+
+
+@pytest.mark.parametrize("fork_above", [4000] if WINDOWS else [0, 4000, None])
+def test_no_change_escapes_it(box, monkeypatch, fork_above):
+    if fork_above is not None:
+        monkeypatch.setattr("spk_snap.core.worktree.prints.native", None)
+    monkeypatch.setattr("spk_snap.core.worktree.statcache.SETTLE_NANOSECONDS", 0)
+    monkeypatch.setattr("spk_snap.core.worktree.prints._FORK_ABOVE", fork_above)
+    box.write(".spk-snap.toml", 'exclude = ["*.tmp"]\n')
+    rng, project, stats = random.Random(str(fork_above)), box.api, box.store / "derived/stats"
+    for number in range(60):
+        for _ in range(rng.randint(1, 3)):
+            meddle(rng, box, number)
+        time.sleep(0.011)  # With no settling time, the clock that stamps files must tick.
+        project.checkpoint()
+        stats.rename(box.out / "stats")
+        assert project.status().changes == []
+        (box.out / "stats").rename(stats)
+
+
+def test_an_edit_in_a_large_folder_reads_only_that_file(box, monkeypatch):
+    monkeypatch.setattr("spk_snap.core.worktree.statcache.SETTLE_NANOSECONDS", 0)
+    for number in range(20):
+        box.write(f"specs/many/{number}.md", str(number))
+    time.sleep(0.011)
+    box.api.checkpoint()
+    box.append("specs/many/7.md", " edited")
+    opened, real_open = [], reading.open_shared if WINDOWS else os.open
+    monkeypatch.setattr(
+        *((reading, "open_shared") if WINDOWS else (os, "open")),
+        lambda at, *rest, **more: opened.append(at) or real_open(at, *rest, **more),
+    )
+    saved = box.api.checkpoint()
+    assert [os.path.basename(at) for at in map(os.fsdecode, opened) if at.endswith(".md")] == ["7.md"]
+    assert box.api.read(saved.id, "specs/many/7.md") == b"7 edited"
+
+
+def test_a_child_that_dies_costs_no_answer():
+    parent = os.getpid()
+
+    def ask(key):
+        return [key] if os.getpid() == parent else os._exit(1)
+
+    assert parallel.answers(ask, range(5), fork=True) == {key: [key] for key in range(5)}
+
+
+def test_a_file_is_relied_on_by_its_own_file_systems_clock():
+    def info(seconds, device=1, size=1):
+        stamp = int(seconds * 10**9)
+        return SimpleNamespace(
+            st_mode=0o100644, st_size=size, st_ino=1, st_dev=device, st_mtime_ns=stamp, st_ctime_ns=stamp
+        )
+
+    now = time.time() // 2 * 2 - 100  # As on a server whose clock is behind, and ticks every two seconds.
+    clock = Clock(info(now))
+    assert clock.print_of(info(now - 2)) and not clock.print_of(info(now))
+    assert clock.print_of(info(now, device=2)) and not clock.print_of(info(time.time() - 1, device=2))
+    clock = Clock(info(time.time()))
+    assert clock.print_of(info(time.time() - 1)) and not clock.print_of(info(time.time() - 1, size=1 << 30))
