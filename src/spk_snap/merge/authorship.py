@@ -14,7 +14,7 @@ from spk_snap.kits.text.likeness import compared
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.question import Found, Question
 from spk_snap.merge.bases.sources import find_base, is_own
-from spk_snap.merge.formats import format_of
+from spk_snap.merge.content import format_of
 
 
 class Authorship(Struct, frozen=True):

@@ -11,7 +11,7 @@ from spk_snap.core.store.trees import TreeView
 from spk_snap.core.text.lines import decode
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.merge.bases.evidence import MAX_TEXT
-from spk_snap.merge.formats import DEFINITION, is_script
+from spk_snap.merge.content import DEFINITION, is_script
 
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 #: Not a variable, nor the name that one is given.

@@ -12,8 +12,8 @@ from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.merge.bases.evidence import MAX_TEXT
+from spk_snap.merge.content import format_of
 from spk_snap.merge.context import Context
-from spk_snap.merge.formats import format_of
 from spk_snap.merge.outcome import Fate, Fates, kept
 from spk_snap.merge.stored import FileMerger
 from spk_snap.merge.transfer import conflicted

@@ -10,8 +10,8 @@ from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.kit import listed_kind
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.lock import Entry, Lock
+from spk_snap.merge.content import format_of
 from spk_snap.merge.context import Context
-from spk_snap.merge.formats import format_of
 from spk_snap.merge.outcome import Fates
 
 

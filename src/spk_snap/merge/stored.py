@@ -8,9 +8,10 @@ from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.text.lines import same_text
 from spk_snap.kits import thresholds
 from spk_snap.kits.kit import listed_kind
-from spk_snap.merge import formats
+from spk_snap.merge import content
 from spk_snap.merge.bases.evidence import MAX_TEXT
-from spk_snap.merge.formats import Kind, Merged, Prefer
+from spk_snap.merge.content import Kind
+from spk_snap.merge.formats import Merged, Prefer
 
 
 def merged_mode(base: Node | None, ours: Node, theirs: Node) -> int:
@@ -42,10 +43,10 @@ class FileMerger:
         return listed_kind(path) is not None
 
     def kind(self, path: str, node: Node) -> Kind:
-        return formats.kind_of(path, next(nodes.stream(self.objects, node), b""))
+        return content.kind_of(path, next(nodes.stream(self.objects, node), b""))
 
     def syntax_error(self, path: str, like: Node, data: bytes) -> str | None:
-        return formats.syntax_error(path, self.kind(path, like), data)
+        return content.syntax_error(path, data, next(nodes.stream(self.objects, like), b""))
 
     def merge(
         self, path: str, base: Node | None, ours: Node, theirs: Node, prefer: Prefer = None, code: str = ""
@@ -61,10 +62,12 @@ class FileMerger:
                 [],
                 codes.NOT_TEXT,
             )
-        kind, mine, new = self.kind(path, theirs), self.read(ours), self.read(theirs)
-        merged = formats.merge(path, kind, self.read(base) if base else None, mine, new, prefer, code)
+        old = self.read(base) if base else None
+        merged = content.merge(path, old, self.read(ours), self.read(theirs), code)
+        merged = merged if prefer is None else merged.decided(prefer)
+        code, reason = merged.reason or ("", None)
         node = nodes.store_bytes(self.objects, merged.data, mode)
-        return Merged(node, merged.conflict, merged.hunks, merged.code, merged.remark)
+        return Merged(node, reason, merged.hunks, code, merged.remark)
 
     def holds_edits(self, path: str, base: Node | None, ours: Node, theirs: Node) -> bool:
         """Whether the command's output was made from the user's file, rather than shipped."""
@@ -75,8 +78,8 @@ class FileMerger:
         own = _marks(kind, mine) - _marks(kind, old or b"")
         shared = own & _marks(kind, new)
         if old is not None and (shared or not own):
-            onto = formats.merge(path, kind, old, new, mine)
-            if onto.conflict is None and same_text(onto.data, new):
+            onto = content.merge(path, old, new, mine)
+            if onto.reason is None and same_text(onto.data, new):
                 return True
         # A wrong yes leaves an older base; a wrong no would pass the user's text off as upstream's.
         return bool(shared) and (

@@ -13,13 +13,12 @@ from spk_snap.core.transaction.access import writing
 from spk_snap.core.workspace import Handle
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.kit import listed_kind
-from spk_snap.merge import formats
 from spk_snap.merge.conflicts import decisions
 from spk_snap.merge.conflicts.open import OpenConflicts
 from spk_snap.merge.conflicts.resolution import Resolution, check_no_placeholder
 from spk_snap.merge.conflicts.standing import as_it_stands
 from spk_snap.merge.conflicts.view import describe
-from spk_snap.merge.formats import Choice, Replacement
+from spk_snap.merge.content import Choice, Replacement, has_markers
 
 _SIDES: dict[str | None, Choice] = {"ours": "ours", "theirs": "theirs", "both": "both"}
 
@@ -89,7 +88,7 @@ def _check(view: Conflict, choice: Choice, hunks: Sequence[int]) -> None:
     if len(hunks) != 1:
         raise UsageError("a text can decide only one hunk", "Name one hunk.")
     hunk, whole = view.hunks[hunks[0] - 1], f"{view.ours}{view.theirs}"
-    if formats.has_markers(displayed(choice.text).encode(), hunk.ours.encode(), hunk.theirs.encode()):
+    if has_markers(displayed(choice.text).encode(), hunk.ours.encode(), hunk.theirs.encode()):
         raise RefusedError("the text for that hunk still has conflict markers", "Mend it and try again.")
     check_no_placeholder(view.path, displayed(choice.text).encode(), hunk.ours.encode(), hunk.theirs.encode())
     # A hunk is shown with such bytes escaped, and a text made from that would keep the escapes.

@@ -20,14 +20,13 @@ from spk_snap.core.transaction.access import writing
 from spk_snap.core.transaction.move import Goal, Move
 from spk_snap.core.workspace import Handle
 from spk_snap.core.worktree.coverage import shown
-from spk_snap.merge import formats
 from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.callers import broken_calls
 from spk_snap.merge.conflicts import decisions
 from spk_snap.merge.conflicts.open import OpenConflicts, StateConflicts
 from spk_snap.merge.conflicts.resolution import Resolution
 from spk_snap.merge.conflicts.view import describe
-from spk_snap.merge.formats import Side
+from spk_snap.merge.content import Side, merge
 from spk_snap.merge.stored import FileMerger
 
 _HOLDER = "spk-snap resolve"
@@ -185,8 +184,7 @@ def resolve_in_editor(handle: Handle, path: PathArg, edit: Callable[[str], None]
         if not os.path.isfile(copy) or os.path.islink(copy):
             base = files.read(conflict.base) if conflict.base else None
             ours, theirs = files.read(conflict.ours), files.read(conflict.theirs)
-            kind = files.kind(name, conflict.theirs)
-            fs.write_file(copy, formats.marked(name, kind, base, ours, theirs, conflict.code))
+            fs.write_file(copy, merge(name, base, ours, theirs, conflict.code).marked())
     edit(copy)
     try:
         plan = resolve(handle, path, None, read_file(copy, MAX_TEXT), "edit")

@@ -25,12 +25,12 @@ from spk_snap.kits.manifests import version_key
 from spk_snap.kits.replay import Replayer
 from spk_snap.kits.text import front_matter
 from spk_snap.kits.text.hashed import is_stand_in
-from spk_snap.merge import formats
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.live import as_it_is
 from spk_snap.merge.bases.lock import Entry
 from spk_snap.merge.conflicts.open import OpenConflicts
 from spk_snap.merge.conflicts.resolution import check_no_placeholder
+from spk_snap.merge.content import has_markers
 from spk_snap.merge.stored import FileMerger
 
 #: The package index has no earlier release of Spec Kit.
@@ -174,7 +174,7 @@ def _check(evidence: Evidence, path: str, answer: bytes, new: bytes, strict: boo
     mine, again = files.read(node), "Mend it and try again. The project is unchanged."
     if not decode(answer).strip():
         raise RefusedError(f"the new text for {name} is empty, or is not text", again)
-    if formats.has_markers(answer, mine):
+    if has_markers(answer, mine):
         raise RefusedError(f"the new text for {name} has conflict markers", again)
     if (error := files.syntax_error(name, node, answer)) and not files.syntax_error(name, node, mine):
         raise RefusedError(f"the new text for {name} does not parse: {error}", again)

@@ -7,7 +7,7 @@ from spk_snap.core.repo.prompt_hooks import OUR_HOOK, HookFormat, member, parsed
 from spk_snap.core.text import lines as text
 from spk_snap.kits.text import jsonc
 from spk_snap.kits.text.jsonc import Item, Node
-from spk_snap.merge.formats import add_to_settings
+from spk_snap.merge.content import add_to_settings
 from spk_snap.merge.formats.data.json_edit import Editor
 
 _HARMLESS = re.compile(r"(;|\|\|)\s*(true|exit \d)\s*$|2>&1")

@@ -27,7 +27,7 @@ from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.speckit import layouts
 from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.checked import unverified
-from spk_snap.merge.formats import format_of
+from spk_snap.merge.content import format_of
 
 
 def _fault(path: str, old: bytes, new: bytes) -> str | None:

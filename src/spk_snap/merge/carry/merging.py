@@ -17,7 +17,8 @@ from spk_snap.merge.bases.states import Source
 from spk_snap.merge.carry.record import Record, Taken
 from spk_snap.merge.carry.routes import Route, routes
 from spk_snap.merge.checked import fault_of, unverified
-from spk_snap.merge.formats import Merged, format_of, without_formatters_work
+from spk_snap.merge.content import format_of, without_formatters_work
+from spk_snap.merge.formats import Merged
 from spk_snap.merge.outcome import Fate, Fates, Outcome
 from spk_snap.merge.stored import FileMerger
 from spk_snap.merge.transfer import (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from spk_snap.core.text.lines import joined, lines_of
 from spk_snap.kits.text.hashed import hashes_of, is_stand_in
 from spk_snap.merge.bases.lock import Entry, Kind, Lock
-from spk_snap.merge.formats import format_of
+from spk_snap.merge.content import format_of
 from spk_snap.merge.formats.lines import settle, three_way
 
 _KINDS: tuple[Kind, Kind] = ("carried", "carried-base")

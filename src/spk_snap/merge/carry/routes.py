@@ -10,7 +10,7 @@ from spk_snap.core.store.nodes import Node
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.states import Source
-from spk_snap.merge.formats import commands
+from spk_snap.merge.content import commands
 
 
 class Route(NamedTuple):

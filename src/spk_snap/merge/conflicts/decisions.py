@@ -17,7 +17,7 @@ from spk_snap.core.system import fs
 from spk_snap.core.system.reading import read_if_there
 from spk_snap.core.workspace import Workspace
 from spk_snap.merge.bases.evidence import MAX_TEXT
-from spk_snap.merge.formats import Choice
+from spk_snap.merge.content import Choice
 
 
 def _place(workspace: Workspace, view: Conflict) -> str:

@@ -14,12 +14,11 @@ from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.text.lines import joined, lines_of, restyle
 from spk_snap.kits.text.hashed import with_known_text
-from spk_snap.merge import formats
 from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.checked import fault_of, unverified
 from spk_snap.merge.conflicts.since import origin_of
 from spk_snap.merge.conflicts.view import is_by_hunk
-from spk_snap.merge.formats import Choice, Side, format_of
+from spk_snap.merge.content import Choice, Side, by_function, format_of, has_markers
 from spk_snap.merge.stored import FileMerger, merged_mode, with_mode
 
 _PLACEHOLDER = re.compile(rb"\((a line|\d+ lines) of the earlier release")
@@ -89,7 +88,7 @@ class Resolution:
             return False
         data = [self._files.read(node) for node in (base, ours, theirs, result)]
         form, (old, mine, new, merged) = format_of(self._name, start=data[2]), map(lines_of, data)
-        parts = formats.by_function(with_known_text(old, mine + new), mine, new, merged)
+        parts = by_function(with_known_text(old, mine + new), mine, new, merged)
         texts = (map(joined, part) for part in parts)
         return bool(merged) and not any(fault_in(form, a, b, c, d, due) for a, b, c, d in texts)
 
@@ -128,7 +127,7 @@ class Resolution:
             raise RefusedError(f"the merged text for {name} is empty", again)
         if large:
             return nodes.store_bytes(files.objects, answer, mode)
-        if formats.has_markers(answer, *originals):
+        if has_markers(answer, *originals):
             raise RefusedError(f"the merged text for {name} still has conflict markers", again)
         error = files.syntax_error(name, conflict.theirs, answer)
         if error and not all(files.syntax_error(name, conflict.theirs, each) for each in originals):

@@ -18,7 +18,7 @@ from spk_snap.merge.conflicts import decisions
 from spk_snap.merge.conflicts.open import OpenConflicts
 from spk_snap.merge.conflicts.since import origin_of
 from spk_snap.merge.conflicts.view import describe, in_force, is_by_hunk
-from spk_snap.merge.formats import Choice, Replacement
+from spk_snap.merge.content import Choice, Replacement
 from spk_snap.merge.outcome import Live
 
 #: Hunks are worked out anew, and the release that wrote the conflict may have merged less.

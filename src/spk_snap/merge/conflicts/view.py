@@ -8,7 +8,7 @@ from spk_snap.core.text.lines import decode, is_binary, same_text
 from spk_snap.core.worktree.preview import Preview
 from spk_snap.kits.text.hashed import readable
 from spk_snap.merge.bases.evidence import MAX_TEXT
-from spk_snap.merge.formats import Hunk
+from spk_snap.merge.content import Hunk
 from spk_snap.merge.outcome import IN_FORCE, Live
 from spk_snap.merge.stored import FileMerger
 
