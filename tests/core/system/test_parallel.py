@@ -28,7 +28,7 @@ def test_a_large_restore_syncs_each_file_and_folder(changed, monkeypatch, thread
     if not threads:
         monkeypatch.setattr(threading.Thread, "start", refuse)
     synced = set()
-    monkeypatch.setattr(fs, "sync", lambda fd: synced.add(os.fstat(fd).st_ino))
+    monkeypatch.setattr(fs, "sync", lambda fd, label: synced.add(os.fstat(fd).st_ino))
     changed.api.restore("saved")
     for number in range(40):
         file = changed / f"specs/{number}/spec.md"
@@ -38,7 +38,7 @@ def test_a_large_restore_syncs_each_file_and_folder(changed, monkeypatch, thread
 
 
 def test_one_sync_that_fails_stops_the_restore_before_any_change(changed, monkeypatch):
-    def sync(fd):
+    def sync(fd, label):
         if os.fstat(fd).st_size == len("saved 7"):
             raise OSError(errno.EIO, "Input/output error")
 

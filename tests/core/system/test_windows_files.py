@@ -74,7 +74,7 @@ def test_a_read_only_file_is_synced_and_replaced_and_stays_read_only(box, monkey
     before, synced = box.picture(), []
     box.api.run(py("os.chmod(M, 0o666); write(M, 'x'); os.chmod(M, 0o444); exit(1)"))
     monkeypatch.setattr(os, "fsync", synced.append)
-    fs.sync_paths([str(box / M)])
+    fs.sync_paths([str(box / M)], "test")
     assert len(synced) == 1 and box.picture() == before
 
 

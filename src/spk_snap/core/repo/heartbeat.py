@@ -45,7 +45,7 @@ class Heartbeat:
             if not os.path.lexists(self._path):
                 os.close(fs.create(self._path))
             fs.touch(self._path)
-            fs.sync_paths([self._path])
+            fs.sync_paths([self._path], "heartbeat")
 
     @contextmanager
     def in_background(self) -> Iterator[None]:

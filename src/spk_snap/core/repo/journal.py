@@ -64,11 +64,12 @@ def write(layouts: list[Layout], journal: Journal) -> None:
     """The spare's copy comes first: it is what vouches that this user wrote the journal."""
     data = codec.seal(codec.encode(journal))
     for layout in layouts:
-        fs.write_file(layout.journal, data, layout.runtime)
+        fs.write_file(layout.journal, data, layout.runtime, label="journal")
 
 
 def clear(layouts: list[Layout]) -> None:
     for layout in reversed(layouts):
         if os.path.lexists(layout.journal):
             fs.remove_tree(layout.journal, layout.runtime)
-        fs.sync_paths([layout.runtime])  # Also when an interrupted run removed it.
+        # Also when an interrupted run removed it.
+        fs.sync_paths([layout.runtime], "journal removal")

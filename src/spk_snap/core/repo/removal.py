@@ -17,7 +17,7 @@ def remove_store(workspace: LockedRepo) -> None:
     store, spare = workspace.store.layout, workspace.spare
     workspace.store.close()
     # A journal that a power cut brought back, with its record gone, would be carried out again.
-    fs.sync_paths(layout.runtime for layout in workspace.store.layouts)
+    fs.sync_paths([layout.runtime for layout in workspace.store.layouts], "journal removal")
     for shelf in reversed(SHELVES):
         for layout in workspace.store.layouts:
             layout.remove(shelf, layout.ids(shelf))

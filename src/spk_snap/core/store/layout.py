@@ -20,6 +20,7 @@ FOLDERS = ("packs", "records", "derived", "runtime")
 Shelf = Literal["packs", "records"]
 #: In the order of writing: a record never exists without its packs.
 SHELVES: tuple[Shelf, ...] = ("packs", "records")
+_NOUN = {"packs": "pack", "records": "record"}
 _SUFFIX = {"packs": ".pack", "records": ".record"}
 
 
@@ -93,21 +94,21 @@ class Layout:
         """Turn away the releases that would take what is about to be written for damage."""
         if needed and not needed <= (declared := self.capabilities()):
             text = " ".join([str(FORMAT_VERSION), *sorted(declared | needed)]) + "\n"
-            fs.write_file(os.path.join(self.path, "format"), text.encode(), self.runtime)
+            fs.write_file(os.path.join(self.path, "format"), text.encode(), self.runtime, label="format file")
 
     def create(self) -> None:
         """Make whatever is missing. A crash midway leaves a store that the next call completes."""
         present = set(names_in(self.path))
         if present.issuperset((*FIXED_FILES, *FOLDERS)):
             return
-        fs.make_folders(self.path, 0o700)
+        fs.make_folders(self.path, 0o700, "store folders")
         for name in FOLDERS:
-            fs.make_folders(os.path.join(self.path, name), 0o700)
+            fs.make_folders(os.path.join(self.path, name), 0o700, "store folders")
         # An earlier attempt may have died between making a folder and syncing its parent.
-        fs.sync_way_to(self.path)
+        fs.sync_way_to(self.path, "store folders")
         for name, content in FIXED_FILES.items():
             if name not in present:
-                fs.write_file(os.path.join(self.path, name), content, self.runtime)
+                fs.write_file(os.path.join(self.path, name), content, self.runtime, label="format file")
 
     def remove(self, shelf: Shelf, ulids: list[str], held: dict[str, OSError] | None = None) -> None:
         """With `held`, a file that will not go is noted there, and stops no other."""
@@ -119,7 +120,7 @@ class Layout:
                     raise
                 held[ulid] = error
         if ulids and os.path.isdir(self.shelf(shelf)):
-            fs.sync_folder(self.shelf(shelf))
+            fs.sync_folder(self.shelf(shelf), f"{_NOUN[shelf]} removal")
 
     def copy_missing(self, source: "Layout", shelf: Shelf, ulids: list[str]) -> None:
         for ulid in ulids:
@@ -127,4 +128,4 @@ class Layout:
             if info and stat.S_ISREG(info.st_mode):
                 fs.link_or_copy(source.file(shelf, ulid), self.file(shelf, ulid), self.runtime)
         if ulids:
-            fs.sync_folder(self.shelf(shelf))
+            fs.sync_folder(self.shelf(shelf), f"spare {_NOUN[shelf]} name")

@@ -146,7 +146,7 @@ class Packer:
             )
             self._file.write(index + footer)
             ulid = new_id()
-            self._file.publish(self._layout.file("packs", ulid))
+            self._file.publish(self._layout.file("packs", ulid), label="pack")
             return ulid
         finally:
             self.discard()

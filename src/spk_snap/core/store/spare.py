@@ -59,7 +59,13 @@ class Spare:
 
     def vouch(self, record: Record, *, durable: bool = True) -> None:
         """A real copy, because the mirrored records include whatever arrives in the store."""
-        fs.write_file(self._voucher(record.id), records.encode(record), self.layout.runtime, durable=durable)
+        fs.write_file(
+            self._voucher(record.id),
+            records.encode(record),
+            self.layout.runtime,
+            durable=durable,
+            label="voucher",
+        )
 
     def vouches(self, record: Record) -> bool:
         try:

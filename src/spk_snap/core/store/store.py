@@ -96,7 +96,7 @@ class Store:
             self.take(spare, shelf, lost[shelf])
             # An interrupted run may have left names that are not durable. The spare must not get
             # ahead of the store, nor records ahead of packs.
-            fs.sync_paths(layout.shelf(shelf) for layout in (self.layout, spare))
+            fs.sync_paths([self.layout.shelf(shelf), spare.shelf(shelf)], "found store files")
             spare.copy_missing(self.layout, shelf, _only_in(self.layout, spare, shelf))
         for shelf in reversed(SHELVES):
             removed = [ulid for ulid in _only_in(spare, self.layout, shelf) if ulid not in lost[shelf]]
@@ -123,7 +123,7 @@ class Store:
             if not os.path.exists(path := self.layout.file("packs", pack.id)):
                 with fs.NewFile(self.layout.runtime) as new:
                     new.copy_from(pack.fd)
-                    new.publish(path)
+                    new.publish(path, label="pack")
 
     def mirror(self, shelf: Shelf, ulid: str) -> None:
         if self.spare:
@@ -142,7 +142,7 @@ class Store:
 
     def _sync_found_packs(self) -> None:
         """An object that was not written again may lie in a pack whose name a failure left unsynced."""
-        fs.sync_folder(self.layouts[0].shelf("packs"))
+        fs.sync_folder(self.layouts[0].shelf("packs"), "found packs")
 
     def publish(self, record: Record) -> None:
         """The commit point. The caller mirrors the record."""
@@ -152,7 +152,8 @@ class Store:
             self.spare.vouch(record)
         elif self.spare and any(is_large(state.tree) for _, state in record.states()):
             self.spare.vouch(record, durable=False)  # Without it, the tree is only checked for its shape.
-        fs.write_file(self.layout.file("records", record.id), records.encode(record), self.layout.runtime)
+        path = self.layout.file("records", record.id)
+        fs.write_file(path, records.encode(record), self.layout.runtime, label="record")
         catalog.add(record)
 
     def delete_records(self, ulids: list[str], *, by_hand: bool = False) -> bool:
@@ -165,7 +166,7 @@ class Store:
             if holder.ledger != (older[-1].ledger if older else b""):
                 self.keep_ledger(holder.ledger or b"")
         # A journal that a power cut brought back, with its record gone, would be carried out again.
-        fs.sync_paths(layout.runtime for layout in self.layouts)
+        fs.sync_paths([layout.runtime for layout in self.layouts], "journal removal")
         self._remove_records(ulids)
         deletions.note_dropped(self.layout, [ulid for ulid in ulids if ulid in routine])
         return routine.issuperset(ulids) or deletions.note_deleted(self.layouts, set(ulids) - routine)
@@ -196,7 +197,7 @@ class Store:
 
     def sync_records(self) -> None:
         """Make sure that what an interrupted run added or deleted will stay so."""
-        fs.sync_paths(layout.shelf("records") for layout in self.layouts)
+        fs.sync_paths([layout.shelf("records") for layout in self.layouts], "found record")
 
     def delete_packs(self, ulids: list[str], *, damaged: bool = False) -> None:
         """Another spare keeps its copy of a `damaged` pack, which may be the only whole one."""

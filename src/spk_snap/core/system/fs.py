@@ -2,6 +2,9 @@
 
 "Durable" means that the kernel was asked to flush the data and reported success. A disk or a
 network file system that lies about that is beyond us.
+
+Each sync carries a label that says what it is for. `docs/crashes.md` lists the necessary ones, and the
+fault tests pick a sync by its label.
 """
 
 import errno
@@ -69,7 +72,7 @@ def write(fd: int, data: bytes) -> None:
         view = view[os.write(fd, view) :]
 
 
-def sync(fd: int) -> None:
+def sync(fd: int, label: str) -> None:
     if sys.platform == "darwin":
         macos.sync(fd)
     else:
@@ -90,13 +93,13 @@ def start_sync(fd: int) -> None:
             os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def sync_folder(path: str) -> None:
+def sync_folder(path: str, label: str) -> None:
     if sys.platform == "win32":  # A folder cannot be opened; NTFS journals names itself.
         return
     fd = open_fd(path, os.O_RDONLY)
     try:
         with naming(path):
-            sync(fd)
+            sync(fd, label)
     except OSError as error:
         if error.errno not in _NO_FOLDER_SYNC:
             raise
@@ -104,16 +107,16 @@ def sync_folder(path: str) -> None:
         os.close(fd)
 
 
-def sync_paths(paths: Iterable[str]) -> None:
+def sync_paths(paths: Iterable[str], label: str) -> None:
     """Sync those of these files and folders that still exist."""
     with syncing_together():
-        _side_by_side(_sync_each, list(paths))
+        _side_by_side(partial(_sync_each, label=label), list(paths))
 
 
-def sync_all(fds: list[int]) -> None:
+def sync_all(fds: list[int], label: str) -> None:
     def sync_each(some: list[int]) -> None:
         for fd in some:
-            sync(fd)
+            sync(fd, label)
 
     _side_by_side(sync_each, fds)
 
@@ -134,18 +137,18 @@ def _open_to_sync(path: str) -> int:
     return open_fd(path, os.O_RDONLY | os.O_NONBLOCK)
 
 
-def _sync_each(paths: Iterable[str]) -> None:
+def _sync_each(paths: Iterable[str], label: str) -> None:
     closed = False
     for path in paths:
         try:
             mode = os.lstat(path).st_mode
             if stat.S_ISDIR(mode):
-                sync_folder(path)
+                sync_folder(path, label)
             elif stat.S_ISREG(mode):
                 fd = _open_to_sync(path)
                 try:
                     with naming(path):
-                        sync(fd)
+                        sync(fd, label)
                 finally:
                     os.close(fd)
         except (FileNotFoundError, NotADirectoryError):
@@ -156,12 +159,13 @@ def _sync_each(paths: Iterable[str]) -> None:
         os.sync()  # The only way to flush what we may not open.
 
 
-def sync_way_to(path: str) -> None:
+def sync_way_to(path: str, label: str) -> None:
     """Sync a folder, and those above it that we could have made an entry in."""
     with syncing_together():
-        sync_folder(path)
+        sync_folder(path, label)
         while (parent := os.path.dirname(path)) != path and os.access(parent, os.R_OK | os.W_OK):
-            sync_folder(path := parent)
+            path = parent
+            sync_folder(path, label)
 
 
 def rename(source: str, target: str) -> None:
@@ -240,7 +244,7 @@ def overwrite(path: str, content: Iterable[bytes]) -> None:
             for piece in content:
                 write(fd, piece)
             os.ftruncate(fd, os.lseek(fd, 0, os.SEEK_CUR))
-            sync(fd)
+            sync(fd, "overwritten file")
     finally:
         os.close(fd)
 
@@ -258,19 +262,19 @@ def give_to_owner(path: str, like: str) -> None:
                 os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
-def make_folders(path: str, mode: int = 0o777) -> None:
+def make_folders(path: str, mode: int = 0o777, label: str = "new folder") -> None:
     """Durably make a folder and its parents. `mode` is for the folder alone."""
     if os.path.isdir(path):
         return
     parent = os.path.dirname(path)
     if parent != path:
-        make_folders(parent)
+        make_folders(parent, label=label)
     try:
         mkdir(path, mode)
     except FileExistsError:
         if not os.path.isdir(path):
             raise
-    sync_folder(parent)
+    sync_folder(parent, label)
 
 
 def remove_tree(path: str, aside: str | None = None) -> None:
@@ -322,15 +326,16 @@ class NewFile:
             fd, self.fd = self.fd, -1
             os.close(fd)
 
-    def publish(self, target: str, *, durable: bool = True) -> None:
+    def publish(self, target: str, *, durable: bool = True, label: str = "file") -> None:
+        """The sync of the bytes is labelled `label`, and that of the folder "`label` name"."""
         with naming(os.path.dirname(self.path)):
             if durable:
-                sync(self.fd)
+                sync(self.fd, label)
             self.close()
         rename(self.path, target)
         self.path = ""
         if durable:
-            sync_folder(os.path.dirname(target))
+            sync_folder(os.path.dirname(target), f"{label} name")
 
     def discard(self) -> None:
         with suppress(OSError):  # The next writer sweeps what stays.
@@ -346,21 +351,27 @@ class NewFile:
 
 
 def write_file(
-    path: str, data: bytes, temp_folder: str | None = None, *, durable: bool = True, mode: int | None = None
+    path: str,
+    data: bytes,
+    temp_folder: str | None = None,
+    *,
+    durable: bool = True,
+    mode: int | None = None,
+    label: str = "file",
 ) -> None:
     with NewFile(temp_folder or os.path.dirname(path), mode) as new:
         new.write(data)
-        new.publish(path, durable=durable)
+        new.publish(path, durable=durable, label=label)
 
 
-def copy_file(source: str, target: str, temp_folder: str, mode: int | None = None) -> None:
+def copy_file(source: str, target: str, temp_folder: str, mode: int | None = None, *, label: str) -> None:
     fd = open_regular(source)
     try:
         with NewFile(temp_folder, None if mode is None else mode | 0o600) as new:
             new.copy_from(fd)
             if mode is not None:
                 set_mode(new.path, mode)
-            new.publish(target)
+            new.publish(target, label=label)
     finally:
         os.close(fd)
 
@@ -372,4 +383,4 @@ def link_or_copy(source: str, target: str, temp_folder: str) -> None:
     except OSError as error:
         if error.errno not in _NO_HARD_LINK:
             raise
-        copy_file(source, target, temp_folder)
+        copy_file(source, target, temp_folder, label="spare copy")

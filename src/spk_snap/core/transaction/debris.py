@@ -22,7 +22,7 @@ def clear_away(workspace: LockedRepo, scan: Scan, before: Node) -> None:
     for path, error in tops.items():
         with noting_refusal(path, stays):
             name = move_aside(cover.place(path), workspace.root)
-            fs.sync_paths([workspace.root])
+            fs.sync_paths([workspace.root], "debris removal")
             workspace.reporter.notice(f"{error.message}\nSo {shown(path)} is moved aside, to {name}")
     for path, why in stays.items():
         workspace.reporter.notice(f"{tops[path].message}\n{shown(path)} cannot be moved aside either: {why}")

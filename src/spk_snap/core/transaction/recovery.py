@@ -184,7 +184,8 @@ def _settle(workspace: LockedRepo, cover: Coverage, plan: list[Difference]) -> N
     for folder in folders:
         if os.path.realpath(folder) == folder:
             fs.sweep(folder)
-    fs.sync_paths([*(layout.runtime for layout in workspace.store.layouts), *sorted(folders)])
+    fs.sync_paths([layout.runtime for layout in workspace.store.layouts], "found journal")
+    fs.sync_paths(sorted(folders), "found project folders")
 
 
 def _rolled_back(objects: ObjectStore, record: Record, source: Node, current: Node) -> Record:

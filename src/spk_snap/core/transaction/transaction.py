@@ -75,7 +75,8 @@ class Transaction:
         if self._owned_by_root is not None:
             owners.hand_over_new(cover, self._owned_by_root)
         scan = workspace.scan(cover, since=self.journal.since, partly=partly)
-        fs.sync_paths(scan.cover.place(path) for path in sorted(scan.touched, reverse=True))
+        touched = [scan.cover.place(path) for path in sorted(scan.touched, reverse=True)]
+        fs.sync_paths(touched, "command's files")
         self._live = scan.tree
         return scan
 

@@ -119,7 +119,7 @@ class Apply:
                     self._create(step, step.new)
         self._check_result()
         self._set_folder_modes()
-        fs.sync_paths(sorted(self._to_sync, reverse=True))
+        fs.sync_paths(sorted(self._to_sync, reverse=True), "project folders")
 
     def _leads_to_folder(self, link: str, text: str) -> bool:
         """Once the plan is carried out."""

@@ -94,7 +94,7 @@ class Staging:
                 self._link(path, node, beside)
             else:
                 fs.set_mode(staged, 0o600)
-                fs.copy_file(staged, beside, folder, node.permissions)
+                fs.copy_file(staged, beside, folder, node.permissions, label="copied files")
             fs.give_to_owner(beside, owner)
             make_way()
             fs.rename(beside, place)
@@ -107,6 +107,6 @@ class Staging:
 
 
 def _sync_and_close(fds: list[int]) -> None:
-    fs.sync_all(fds)
+    fs.sync_all(fds, "staged files")
     while fds:
         os.close(fds.pop())

@@ -1,7 +1,6 @@
-"""Standing between spk-snap and the file system: each primitive of `platform.fs` becomes a step."""
+"""Standing between spk-snap and the file system: each primitive of `system.fs` becomes a step."""
 
 import errno
-import inspect
 import os
 import re
 import signal
@@ -28,19 +27,11 @@ class Step(NamedTuple):
     primitive: str
     #: What it changes, without what differs from run to run: "store/packs/ID.pack".
     path: str
-    #: The function above `platform.fs` that asked for it: "Packer.publish".
-    caller: str
+    #: What a sync is for, as the product labels it: "pack name". Other steps have no label.
+    label: str
 
     def __str__(self):
-        return f"{self.primitive} {self.path} in {self.caller}"
-
-
-def _caller():
-    frame = inspect.currentframe()
-    while frame.f_globals["__name__"] in (__name__, fs.__name__):
-        frame = frame.f_back
-    name = frame.f_code.co_qualname
-    return name if "." in name else f"{frame.f_globals['__name__'].rpartition('.')[2]}.{name}"
+        return f"{self.primitive} {self.path}" + (f" ({self.label})" if self.label else "")
 
 
 class Steps:
@@ -91,7 +82,7 @@ class Steps:
                 real(fd, data[: len(data) // 2])
                 arguments = fd, data[len(data) // 2 :]
             try:
-                left_out = self._watcher(Step(name, plain, _caller()))
+                left_out = self._watcher(Step(name, plain, arguments[1] if name == "sync" else ""))
             except OSError as error:  # As from the real call, which knows a path only if it was given one.
                 error.filename = None if isinstance(subject, int) else path
                 raise

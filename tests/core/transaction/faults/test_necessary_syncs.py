@@ -16,10 +16,11 @@ PAGE = Path(__file__).parents[4] / "docs" / "crashes.md"
 
 
 class Sync(NamedTuple):
-    #: Matches the steps to leave out, after the word "sync".
-    pattern: str
     scenario: str
     place: str = "linked"
+    #: Patterns for the syncs to leave out. The label is the name in the page, unless two rows share one.
+    label: str = ""
+    path: str = ".*"
     #: For a sync that makes up for a killed run: the step at which it dies, and what the user does next.
     killed_at: str = ""
     then: Callable = checkpoint_later
@@ -34,44 +35,34 @@ def collect(box):
 
 
 SYNCS = {
-    "store folders": Sync(r"(?!.*TEMP).* in Layout.create", "first-checkpoint"),
-    "format file": Sync(r".*TEMP in Layout.create", "first-checkpoint"),
-    "pack": Sync(r".*TEMP in Packer.publish", "checkpoint"),
-    "pack name": Sync(r"store/packs in Packer.publish", "checkpoint", "no-spare"),
-    "spare pack name": Sync(r"spare/packs in Layout.copy_missing", "checkpoint"),
-    "spare copy": Sync(r".*TEMP in Layout.copy_missing", "checkpoint", "copied"),
-    "journal": Sync(r".*TEMP in journal.write", "restore"),
-    "journal name": Sync(r"store/runtime in journal.write", "restore", "no-spare"),
-    "spare journal name": Sync(r"spare/runtime in journal.write", "wrap-remove"),
-    "command's files": Sync(r".*\.md in Transaction._scan", "wrap-commit"),
-    "command's folders": Sync(r"project/specs in Transaction._scan", "wrap-commit"),
-    "staged files": Sync(r".* in staging.", "restore"),
-    "copied files": Sync(r".*TEMP in Staging.move", "restore", "far-store"),
-    "project folders": Sync(r".* in Apply.run", "restore"),
-    "voucher": Sync(r".*TEMP in Spare.vouch", "wrap-shared"),
-    "voucher name": Sync(r"spare in Spare.vouch", "wrap-shared"),
-    "record": Sync(r".*TEMP in Store.publish", "checkpoint"),
-    "record name": Sync(r"store/records in Store.publish", "checkpoint", "no-spare"),
-    "spare record name": Sync(r"spare/records in Layout.copy_missing", "checkpoint"),
-    "record removal": Sync(r".*/records in Layout.remove", "delete"),
-    "pack removal": Sync(r"spare/packs in Layout.remove", "gc"),
-    "found packs": Sync(
-        r".* in Store._sync_found_packs", "checkpoint", "no-spare", "sync store/packs in Packer.publish"
-    ),
-    "found store files": Sync(
-        r".* in Store.bring_in_step", "checkpoint", killed_at="sync store/packs in Packer.publish"
-    ),
-    "found journal": Sync(
-        r".*/runtime in recovery._settle", "restore", killed_at="sync spare/runtime in journal.write"
-    ),
-    "found project folders": Sync(
-        r"project.* in recovery._settle", "restore", killed_at="sync .* in Apply.run"
-    ),
-    "found record": Sync(
-        r".* in Store.sync_records", "restore", "no-spare", "sync store/records in Store.publish"
-    ),
+    "store folders": Sync("first-checkpoint", label="store folders|format file name"),
+    "format file": Sync("first-checkpoint"),
+    "pack": Sync("checkpoint"),
+    "pack name": Sync("checkpoint", "no-spare"),
+    "spare pack name": Sync("checkpoint"),
+    "spare copy": Sync("checkpoint", "copied"),
+    "journal": Sync("restore"),
+    "journal name": Sync("restore", "no-spare"),
+    "spare journal name": Sync("wrap-remove", label="journal name", path="spare/runtime"),
+    "command's files": Sync("wrap-commit", path=r".*\.md"),
+    "command's folders": Sync("wrap-commit", label="command's files", path="project/specs"),
+    "staged files": Sync("restore"),
+    "copied files": Sync("restore", "far-store"),
+    "project folders": Sync("restore"),
+    "voucher": Sync("wrap-shared"),
+    "voucher name": Sync("wrap-shared"),
+    "record": Sync("checkpoint"),
+    "record name": Sync("checkpoint", "no-spare"),
+    "spare record name": Sync("checkpoint"),
+    "record removal": Sync("delete"),
+    "pack removal": Sync("gc", path="spare/packs"),
+    "found packs": Sync("checkpoint", "no-spare", killed_at=r"\(pack name\)"),
+    "found store files": Sync("checkpoint", killed_at=r"\(pack name\)"),
+    "found journal": Sync("restore", killed_at=r"spare/runtime \(journal name\)"),
+    "found project folders": Sync("restore", killed_at=r"\(project folders\)"),
+    "found record": Sync("restore", "no-spare", killed_at=r"\(record name\)"),
     "found record removal": Sync(
-        r".* in Store.sync_records", "gc", "no-spare", "sync store/records in Layout.remove", collect
+        "gc", "no-spare", label="found record", killed_at=r"\(record removal\)", then=collect
     ),
 }
 
@@ -83,7 +74,9 @@ def test_without_this_sync_a_power_cut_does_harm(open_lab, name):
     if sync.killed_at:
         trials = trials.after_crash(trials.before(sync.killed_at), sync.then)
     with pytest.raises(NotWhole, match=r"^power cut") as harm:
-        trials.power_cuts(lambda step: re.match(f"sync {sync.pattern}", str(step)))
+        trials.power_cuts(
+            lambda step: re.fullmatch(sync.label or name, step.label) and re.fullmatch(sync.path, step.path)
+        )
     print(harm.value)
     if sync.killed_at or sync.place != "linked":  # test_every_step.py has the other controls.
         trials.power_cuts()

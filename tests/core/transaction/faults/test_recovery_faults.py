@@ -7,9 +7,9 @@ from core.transaction.faults.trials import EXHAUSTIVE
 #: One first crash for each kind of work that recovery has, by the step that it comes before.
 FIRST_CRASHES = {
     "half-made store": ("first-checkpoint", r"mkdir store/records"),
-    "command has run": ("wrap-fail", r"in Transaction._scan"),
-    "store is gone": ("wrap-remove", r"mkdir project/.specify in"),
-    "journal is unsynced": ("restore", r"sync spare/runtime in journal.write"),
+    "command has run": ("wrap-fail", r"\(command's files\)"),
+    "store is gone": ("wrap-remove", r"mkdir project/.specify$"),
+    "journal is unsynced": ("restore", r"sync spare/runtime \(journal name\)"),
     "half applied": ("restore", r"mkdir project/specs/001"),
     "record is unsynced": ("wrap-merge", r"sync store/records"),
     "half collected": ("gc", r"unlink store/packs"),

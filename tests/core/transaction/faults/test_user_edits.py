@@ -31,9 +31,9 @@ def places_to_edit(box):
     ("name", "step"),
     [
         ("wrap-merge", r"rename project/"),
-        ("wrap-merge", r"in Apply.run"),
-        ("wrap-check-fails", r"in Apply.run"),
-        ("wrap-fail", r"in Transaction._scan"),
+        ("wrap-merge", r"\(project folders\)"),
+        ("wrap-check-fails", r"\(project folders\)"),
+        ("wrap-fail", r"\(command's files\)"),
         ("restore", r"mkdir project/specs/001"),
         ("undo", r"unlink project/"),
     ],
