@@ -21,7 +21,7 @@ from spk_snap.core.store import archive, blocks, codec, ledger, nodes, pack, rec
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.objects import PackSet
 from spk_snap.core.worktree import statcache
-from spk_snap.core.worktree.config_file import parse_config
+from spk_snap.core.worktree.config import parse_config
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.merge.conflicts import file_format, view
 from spk_snap.merge.formats import marked, merge, syntax_error

@@ -5,7 +5,7 @@ import subprocess
 
 from spk_snap.core.errors import RefusedError
 from spk_snap.core.reporter import quote
-from spk_snap.core.system.environment import FROM_PATH_ALONE
+from spk_snap.core.system.programs import FROM_PATH_ALONE
 
 
 def run_editor(path: str) -> None:

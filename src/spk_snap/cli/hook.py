@@ -28,7 +28,7 @@ def drain_input() -> bytes:
 
 def _has_input() -> bool:
     if sys.platform == "win32":  # There, select takes only sockets.
-        from spk_snap.core.system.windows.pipes import can_read
+        from spk_snap.core.system.windows.api import can_read
 
         return can_read(0, _PATIENCE_SECONDS)
     from select import select

@@ -78,7 +78,7 @@ def _run_pager(text: str, stream: TextIO) -> bool:
     """False when the text fits the screen, or there is no pager."""
     import shutil
 
-    from spk_snap.core.system.process import have_program
+    from spk_snap.core.system.programs import have_program
 
     if text.count("\n") < shutil.get_terminal_size().lines:
         return False
@@ -88,7 +88,7 @@ def _run_pager(text: str, stream: TextIO) -> bool:
     import signal
     import subprocess
 
-    from spk_snap.core.system.environment import FROM_PATH_ALONE
+    from spk_snap.core.system.programs import FROM_PATH_ALONE
 
     stream.flush()
     with subprocess.Popen(

@@ -11,22 +11,20 @@ from spk_snap.core.repo import folders, journal, owners, strays
 from spk_snap.core.repo.journal import DamagedJournalError, Journal
 from spk_snap.core.repo.root import store_path
 from spk_snap.core.reporter import Reporter
-from spk_snap.core.store import deletions, spread
+from spk_snap.core.store import deletions, oversize
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.objects import Objects
 from spk_snap.core.store.records import Record, Scope
 from spk_snap.core.store.spare import Spare
 from spk_snap.core.store.store import Store
-from spk_snap.core.system.editing import nearest_existing
+from spk_snap.core.system.fs import nearest_existing
 from spk_snap.core.system.places import state_folder
 from spk_snap.core.system.reading import ABSENT_MODE_BITS, is_link
-from spk_snap.core.worktree.config import Config
-from spk_snap.core.worktree.config_file import load_config
+from spk_snap.core.worktree.config import Config, load_config
 from spk_snap.core.worktree.coverage import Coverage
-from spk_snap.core.worktree.modes import carry_modes
 from spk_snap.core.worktree.names import CONFIG_NAME
-from spk_snap.core.worktree.scan import Scan, Scanner
+from spk_snap.core.worktree.scan import Scan, Scanner, carry_modes
 from spk_snap.core.worktree.statcache import StatCache
 
 
@@ -104,7 +102,7 @@ class Workspace:
 
     def excess(self, objects: Objects, roots: list[Node]) -> str | None:
         limits = self.config.limits
-        found = (spread.excess(objects, root, limits.max_files, limits.max_bytes) for root in set(roots))
+        found = (oversize.excess(objects, root, limits.max_files, limits.max_bytes) for root in set(roots))
         return next(filter(None, found), None)
 
     def close(self) -> None:

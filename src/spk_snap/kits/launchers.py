@@ -10,9 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spk_snap.core.system import fs
-from spk_snap.core.system.environment import own_environment
-from spk_snap.core.system.process import have_program
-from spk_snap.core.system.programs import ask
+from spk_snap.core.system.programs import ask, have_program, own_environment
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.text.lines import decode
 from spk_snap.kits.kit import ReplayCommand

@@ -10,7 +10,7 @@ from spk_snap.core.results import Note
 from spk_snap.core.store import trees
 from spk_snap.core.store.nodes import same
 from spk_snap.core.store.trees import Difference, TreeView
-from spk_snap.core.system import git_ignore
+from spk_snap.core.system import git
 from spk_snap.core.worktree.config import is_omitted
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME
@@ -181,7 +181,7 @@ def _returned(context: Context, steps: list[Difference], fates: Fates, shipped: 
     # A clone lacks all of an agent's files if git ignores them, and nobody has deleted those.
     present = {path.partition("/")[0] for path in shipped if context.old.view.get(path)}
     absent = [path for path in back if path in shipped and path.partition("/")[0] not in present]
-    never_here = (git_ignore.ignored(context.old.root, absent) if absent else None) or set()
+    never_here = (git.ignored(context.old.root, absent) if absent else None) or set()
     detail = f"you had deleted it; to keep it out, add it to omit in {CONFIG_NAME}"
     return [Note("returned", shown(path), detail) for path in back if path not in never_here]
 

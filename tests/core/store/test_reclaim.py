@@ -7,7 +7,7 @@ from core.store.harm import ruin
 from support.sandbox import M
 
 from spk_snap.core.repo import retention
-from spk_snap.core.store import reclaim
+from spk_snap.core.store import repack
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_the_store_stays_within_twice_its_size_after_gc(brief):
 
 
 def test_it_gives_up_when_its_time_is_over_and_names_gc(brief, monkeypatch):
-    monkeypatch.setattr(reclaim, "SECONDS", -1)
+    monkeypatch.setattr(repack, "SECONDS", -1)
     monkeypatch.setattr(retention, "_WORTH_TELLING", 0)
     sizes = prompts(brief, 8)
     assert sizes == sorted(sizes) and "spk-snap gc" in brief.notices and not brief.api.verify().damage

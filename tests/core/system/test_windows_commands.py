@@ -9,8 +9,7 @@ from support.sandbox import T, windows_only
 
 from spk_snap.core.errors import ProgramError
 from spk_snap.core.reporter import quote_for_windows
-from spk_snap.core.system.process import find_program
-from spk_snap.core.system.programs import ask
+from spk_snap.core.system.programs import ask, find_program
 
 
 @pytest.mark.parametrize(("status", "code"), [(0, 0), (1, 3)])

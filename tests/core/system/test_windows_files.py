@@ -82,7 +82,7 @@ def test_a_name_that_windows_lacks_is_refused_before_any_change(box):
     from spk_snap import RefusedError
     from spk_snap.core.store.records import Scope
     from spk_snap.core.store.trees import EMPTY, Difference
-    from spk_snap.core.worktree.checks import check_plan
+    from spk_snap.core.worktree.apply import check_plan
     from spk_snap.core.worktree.coverage import Coverage
 
     for name in ("why?.md", "nul.md", "dot.", "tab\t"):

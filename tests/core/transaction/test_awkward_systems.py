@@ -89,4 +89,4 @@ def test_only_one_function_opens_a_descriptor_so_that_none_forgets_binary_mode()
         for node in ast.walk(ast.parse(data))
         if isinstance(node, ast.Attribute) and ast.unparse(node) == "os.open"
     ]
-    assert callers == ["opening.py"]
+    assert callers == ["reading.py"]

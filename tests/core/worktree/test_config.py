@@ -2,7 +2,7 @@ import pytest
 from support.sandbox import Sandbox
 
 from spk_snap import ConfigError, Project
-from spk_snap.core.worktree.config_file import parse_config
+from spk_snap.core.worktree.config import parse_config
 
 CLEAN = (
     'keep = ["docs/notes"]  # mine\nexclude = [".claude/local/", "/specs/tmp"]\n[retention]\nkeep_last = 3\n'

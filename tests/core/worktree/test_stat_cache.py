@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from support.commands import WINDOWS
 
-from spk_snap.core.system import parallel, reading
+from spk_snap.core.system import reading
 from spk_snap.core.worktree.statcache import Clock
 
 
@@ -37,14 +37,13 @@ def meddle(rng, box, number):
         box.write(f"{path}/inner" if action == "folder" else path, f"version {number}\n")
 
 
-@pytest.mark.parametrize("fork_above", [4000] if WINDOWS else [0, 4000, None])
-def test_no_change_escapes_it(box, monkeypatch, fork_above):
-    if fork_above is not None:
-        monkeypatch.setattr("spk_snap.core.worktree.prints.native", None)
+@pytest.mark.parametrize("in_c", [False] if WINDOWS else [False, True])
+def test_no_change_escapes_it(box, monkeypatch, in_c):
+    if not in_c:
+        monkeypatch.setattr("spk_snap.core.worktree.stat_hashes._changed_in_c", None)
     monkeypatch.setattr("spk_snap.core.worktree.statcache.SETTLE_NANOSECONDS", 0)
-    monkeypatch.setattr("spk_snap.core.worktree.prints._FORK_ABOVE", fork_above)
     box.write(".spk-snap.toml", 'exclude = ["*.tmp"]\n')
-    rng, project, stats = random.Random(str(fork_above)), box.api, box.store / "derived/stats"
+    rng, project, stats = random.Random(str(in_c)), box.api, box.store / "derived/stats"
     for number in range(60):
         for _ in range(rng.randint(1, 3)):
             meddle(rng, box, number)
@@ -72,15 +71,6 @@ def test_an_edit_in_a_large_folder_reads_only_that_file(box, monkeypatch):
     assert box.api.read(saved.id, "specs/many/7.md") == b"7 edited"
 
 
-def test_a_child_that_dies_costs_no_answer():
-    parent = os.getpid()
-
-    def ask(key):
-        return [key] if os.getpid() == parent else os._exit(1)
-
-    assert parallel.answers(ask, range(5), fork=True) == {key: [key] for key in range(5)}
-
-
 def test_a_file_is_relied_on_by_its_own_file_systems_clock():
     def info(seconds, device=1, size=1):
         stamp = int(seconds * 10**9)
@@ -90,7 +80,7 @@ def test_a_file_is_relied_on_by_its_own_file_systems_clock():
 
     now = time.time() // 2 * 2 - 100  # As on a server whose clock is behind, and ticks every two seconds.
     clock = Clock(info(now))
-    assert clock.print_of(info(now - 2)) and not clock.print_of(info(now))
-    assert clock.print_of(info(now, device=2)) and not clock.print_of(info(time.time() - 1, device=2))
+    assert clock.stat_hash(info(now - 2)) and not clock.stat_hash(info(now))
+    assert clock.stat_hash(info(now, device=2)) and not clock.stat_hash(info(time.time() - 1, device=2))
     clock = Clock(info(time.time()))
-    assert clock.print_of(info(time.time() - 1)) and not clock.print_of(info(time.time() - 1, size=1 << 30))
+    assert clock.stat_hash(info(time.time() - 1)) and not clock.stat_hash(info(time.time() - 1, size=1 << 30))

@@ -8,7 +8,7 @@ from spk_snap.api.doctor.ignored import left_out
 from spk_snap.api.doctor.subject import Subject
 from spk_snap.core.reporter import some
 from spk_snap.core.results import Remark
-from spk_snap.core.system import git_ignore
+from spk_snap.core.system import git
 from spk_snap.kits.speckit import continuity
 from spk_snap.kits.speckit.hook_list import HOOK_LIST
 
@@ -105,7 +105,7 @@ def _ignored(before: Subject, after: Subject) -> Iterator[Remark]:
     """Where git tracked their forerunners, `ignored.check` has a finding instead."""
     had = {path for agent in before.commands.agents for path in agent.paths.values()}
     new = [path for agent in after.commands.agents for path in agent.paths.values() if path not in had]
-    ignored = (git_ignore.ignored(after.workspace.root, new) or set()) if new else set()
+    ignored = (git.ignored(after.workspace.root, new) or set()) if new else set()
     if ignored and (private := ignored - set(left_out(after))):
         folders = some(sorted({"/".join(path.split("/")[:2]) for path in private}))
         yield Remark(

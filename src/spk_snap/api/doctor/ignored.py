@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from spk_snap.api.doctor.subject import Subject
 from spk_snap.core.reporter import command_line, count
 from spk_snap.core.results import Finding
-from spk_snap.core.system import git, git_ignore
+from spk_snap.core.system import git
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import LOCK_NAME
 from spk_snap.kits import thresholds
@@ -49,12 +49,12 @@ def left_out(subject: Subject) -> list[str]:
         subject.workspace.root,
         [name for name in map(shown, subject.nodes) if _is_kits(subject, name)],
     )
-    if not (rules := git_ignore.rules(root, names)):
+    if not (rules := git.rules(root, names)):
         return []
     tracked = set(git.tracked(root, sorted({name.split("/")[0] for name in names} | _earlier_folders())))
     tracked = {name for name in tracked if _is_kits(subject, name)}
     # A rule that was overridden for several of the kit's files was not meant for them.
-    overridden = Counter(git_ignore.rules(root, sorted(tracked)).values())
+    overridden = Counter(git.rules(root, sorted(tracked)).values())
     forerunners = tracked | (_dropped_by_an_upgrade(subject) if any(map(is_manifest, tracked)) else set())
     earlier = {(key, layouts.command_name(name)) for name in forerunners for key in layouts.owners(name)}
     heirs = [

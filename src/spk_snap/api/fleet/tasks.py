@@ -16,7 +16,7 @@ from spk_snap.core.results import Plan, Upgrade
 from spk_snap.core.store.ids import is_id
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.transaction.programs import NEEDS_ATTENTION
-from spk_snap.core.worktree.config_file import load_config
+from spk_snap.core.worktree.config import load_config
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.kit import active_kits
 from spk_snap.kits.lock_markers import locked_by

@@ -17,8 +17,7 @@ from spk_snap.core.transaction.move import check_expected
 from spk_snap.core.transaction.result import as_written
 from spk_snap.core.transaction.run import running, save_before
 from spk_snap.core.workspace import Handle
-from spk_snap.core.worktree.live import LiveObjects
-from spk_snap.core.worktree.preview import Preview
+from spk_snap.core.worktree.preview import LiveObjects, Preview
 
 
 def carry(

@@ -7,8 +7,8 @@ from spk_snap.core.repo import describe
 from spk_snap.core.repo.locked import LockedRepo
 from spk_snap.core.repo.retention import drop_expired, expired
 from spk_snap.core.results import Collected
-from spk_snap.core.store.gc import Collection
 from spk_snap.core.store.records import Record, State
+from spk_snap.core.store.repack import Collection
 from spk_snap.core.store.repair import drop_set_aside
 from spk_snap.core.store.spare import drop_orphans
 from spk_snap.core.transaction.access import accessing, rereads

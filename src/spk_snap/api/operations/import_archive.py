@@ -15,7 +15,7 @@ from spk_snap.core.store.records import Record, State
 from spk_snap.core.transaction.access import writing
 from spk_snap.core.transaction.conclude import publish
 from spk_snap.core.workspace import Handle
-from spk_snap.core.worktree.checks import check_reach
+from spk_snap.core.worktree.apply import check_reach
 
 
 def import_archive(handle: Handle, file: PathArg, name: str | None) -> Snapshot:

@@ -13,7 +13,7 @@ from spk_snap.core.repo.nested import mention_projects_below
 from spk_snap.core.results import Setup, SetupStep, Snapshot
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node
-from spk_snap.core.system.process import have_program
+from spk_snap.core.system.programs import have_program
 from spk_snap.core.transaction.access import reading, writing
 from spk_snap.core.transaction.programs import Failure
 from spk_snap.core.transaction.run import running, save_before

@@ -16,8 +16,7 @@ from spk_snap.core.repo.scope import PathArg, extra_rules
 from spk_snap.core.reporter import command_line, quote
 from spk_snap.core.results import Policy, Run
 from spk_snap.core.system import fs
-from spk_snap.core.system.process import find_program
-from spk_snap.core.system.programs import ask
+from spk_snap.core.system.programs import ask, find_program
 from spk_snap.core.system.reading import names_in
 from spk_snap.core.system.signals import HeldSignals
 from spk_snap.core.transaction.access import check_allowed, opened, writing

@@ -12,8 +12,8 @@ from spk_snap.core.reporter import some
 from spk_snap.core.results import SetupStep
 from spk_snap.core.store import ledger, trees
 from spk_snap.core.store.records import Record, State
-from spk_snap.core.system.editing import can_save, save
-from spk_snap.core.system.process import have_program
+from spk_snap.core.system.fs import can_save, save
+from spk_snap.core.system.programs import have_program
 from spk_snap.core.text.lines import joined, lines_of
 from spk_snap.core.transaction.programs import Failure
 from spk_snap.core.transaction.result import MergedTree, as_written

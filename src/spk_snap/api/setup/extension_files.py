@@ -10,7 +10,7 @@ import yaml
 
 from spk_snap.api.setup.texts import DATA, packaged
 from spk_snap.core.system import fs
-from spk_snap.core.system.editing import save
+from spk_snap.core.system.fs import save
 from spk_snap.core.system.reading import is_link, names_in, read_if_there, within
 from spk_snap.core.text import lines as text
 from spk_snap.kits.speckit import generic

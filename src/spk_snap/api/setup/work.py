@@ -16,7 +16,7 @@ from spk_snap.core.repo.ignore_files import hides_store, ignore_files, store_pat
 from spk_snap.core.repo.prompt_hooks import HookFormat, formats
 from spk_snap.core.repo.scope import current_cover, widened
 from spk_snap.core.results import Policy, SetupStep
-from spk_snap.core.system.editing import can_save, nearest_existing, save
+from spk_snap.core.system.fs import can_save, nearest_existing, save
 from spk_snap.core.system.reading import is_link, names_in, read_if_there, within
 from spk_snap.core.transaction.run import Runner
 from spk_snap.core.workspace import Workspace

@@ -12,7 +12,7 @@ from spk_snap.core.repo.nested import name_them, projects_below
 from spk_snap.core.reporter import command_line, quote
 from spk_snap.core.results import Upgrade
 from spk_snap.core.system import git
-from spk_snap.core.system.process import find_program
+from spk_snap.core.system.programs import find_program
 from spk_snap.core.transaction.programs import Failure
 from spk_snap.core.transaction.run import Reviewer
 from spk_snap.core.workspace import Workspace

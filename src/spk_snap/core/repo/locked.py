@@ -7,8 +7,8 @@ from spk_snap.core.errors import BusyError
 from spk_snap.core.repo import folders, heartbeat, journal, strays
 from spk_snap.core.repo.journal import DamagedJournalError, Journal
 from spk_snap.core.reporter import command_line, count
-from spk_snap.core.store.compaction import merge_small_packs
 from spk_snap.core.store.records import Record
+from spk_snap.core.store.repack import merge_small_packs
 from spk_snap.core.store.store import Store
 from spk_snap.core.system import fs, locks
 from spk_snap.core.system.places import project_state_folder

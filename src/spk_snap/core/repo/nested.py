@@ -12,8 +12,7 @@ from spk_snap.core.reporter import Reporter, quote, some
 from spk_snap.core.store.trees import below
 from spk_snap.core.system.places import home_folder
 from spk_snap.core.system.reading import is_folder
-from spk_snap.core.worktree.config import Config
-from spk_snap.core.worktree.config_file import load_config
+from spk_snap.core.worktree.config import Config, load_config
 from spk_snap.kits.kit import active_kits, all_kits, scope_of
 
 #: Other people's code. Hidden folders and virtual environments are passed over too.

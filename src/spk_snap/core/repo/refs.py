@@ -13,8 +13,8 @@ from spk_snap.core.store import trees
 from spk_snap.core.store.catalog import Entry
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.nodes import Node, ObjectStore
+from spk_snap.core.store.oversize import is_large
 from spk_snap.core.store.records import Record, State
-from spk_snap.core.store.spread import is_large
 from spk_snap.core.store.trees import OUTSIDE, TreeView
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
@@ -198,7 +198,7 @@ def check_size(workspace: Workspace, record: Record) -> None:
     large = [state.tree for _, state in record.states() if is_large(state.tree)]
     if (
         large
-        and not workspace.spare.vouches(record)
+        and not workspace.spare.trusts(record)
         and (why := workspace.excess(workspace.store.objects, large))
     ):
         name = short(record.id)
@@ -209,7 +209,7 @@ def check_size(workspace: Workspace, record: Record) -> None:
 def trusted(workspace: Workspace, objects: ObjectStore, record: Record) -> Record:
     """A record whose scope may be laid over the project."""
     return confined(
-        workspace, objects, record, vouched=not record.scope.outside or workspace.spare.vouches(record)
+        workspace, objects, record, vouched=not record.scope.outside or workspace.spare.trusts(record)
     )
 
 

@@ -12,8 +12,7 @@ from spk_snap.core.store.ids import short
 from spk_snap.core.store.records import Record
 from spk_snap.core.store.store import Store
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.config import Retention
-from spk_snap.core.worktree.config_file import load_config
+from spk_snap.core.worktree.config import Retention, load_config
 
 if TYPE_CHECKING:
     from spk_snap.core.repo.memory import Guard
@@ -99,13 +98,13 @@ def tidy(workspace: LockedRepo) -> None:
 
 
 def _free_space(workspace: LockedRepo) -> None:
-    from spk_snap.core.store import reclaim
+    from spk_snap.core.store import repack
 
-    if not reclaim.is_due(workspace.store):
+    if not repack.is_due(workspace.store):
         return
     workspace.flush()
     # What the stat cache refers to stays, or the next scan would have to read every file.
-    finished = reclaim.reclaim(workspace.store, workspace.cache.nodes())
+    finished = repack.reclaim(workspace.store, workspace.cache.nodes())
     workspace.cache.rely_on_current_packs(changed=True)
     if not finished and (size := workspace.store.layout.size()) > _WORTH_TELLING:
         workspace.reporter.notice(

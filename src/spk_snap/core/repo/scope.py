@@ -14,8 +14,7 @@ from spk_snap.core.store.trees import below, join, parents
 from spk_snap.core.system.reading import names_in, within
 from spk_snap.core.system.spelling import Spellings, other_forms
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.coverage import Coverage, shown
-from spk_snap.core.worktree.links import follow_named_links
+from spk_snap.core.worktree.coverage import Coverage, follow_named_links, shown
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.kits.kit import active_kits, scope_of

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_digest
 
 from spk_snap.core.system.places import folder_identity, home_folder, project_state_folder
 from spk_snap.core.system.reading import read_file
-from spk_snap.core.worktree.prints import Listed, changed, print_of
+from spk_snap.core.worktree.stat_hashes import Listed, changed, stat_hash_at
 
 _MAX_SIZE = 256 << 20
 
@@ -23,7 +23,7 @@ def place(root: str) -> str:
 
 def _checksum(body: bytes | memoryview) -> bytes:
     """Also of this installation, and of the settings that say where the store is."""
-    setting = print_of(__file__), sys.version, home_folder(), os.environ.get("SPK_SNAP_STORE")
+    setting = stat_hash_at(__file__), sys.version, home_folder(), os.environ.get("SPK_SNAP_STORE")
     return xxh3_64_digest(ascii(setting).encode() + xxh3_64_digest(body))
 
 
@@ -40,7 +40,7 @@ def holds(root: str) -> bool:
             return False
         prints, links, folders = marshal.loads(data[8:])
         return (
-            all(print_of(path) == was for path, was in prints.items())
+            all(stat_hash_at(path) == was for path, was in prints.items())
             and all(os.path.realpath(path) == was for path, was in links.items())
             and not changed(folders)
         )

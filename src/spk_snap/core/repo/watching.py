@@ -9,8 +9,8 @@ from spk_snap.core.repo.locked import LockedRepo
 from spk_snap.core.store import trees
 from spk_snap.core.system import fs
 from spk_snap.core.worktree.names import CONFIG_NAME
-from spk_snap.core.worktree.prints import ABSENT, UNSETTLED, Listed, print_of
 from spk_snap.core.worktree.scan import Scan
+from spk_snap.core.worktree.stat_hashes import ABSENT, UNSETTLED, Listed, stat_hash_at
 from spk_snap.kits.kit import DATA, all_kits, spec_kit
 
 
@@ -24,7 +24,7 @@ def inputs(root: str) -> dict[str, int]:
 
 def prints_of(places: Collection[str]) -> dict[str, int]:
     with suppress(OSError):
-        return {place: print_of(place) for place in places}
+        return {place: stat_hash_at(place) for place in places}
     return dict.fromkeys(places, UNSETTLED)
 
 
@@ -41,9 +41,9 @@ def leave_note(workspace: LockedRepo, scan: Scan, newest: str, before: dict[str,
         path = os.fsdecode(key).removesuffix("/")
         links.update(trees.join(path, name) for name in folder.links)
         if not key.endswith(b"/"):
-            folders.append((os.fsencode(cover.place(path)), folder.names, folder.prints))
+            folders.append((os.fsencode(cover.place(path)), folder.names, folder.hashes))
             continue
-        seen = folder.prints_by_name()
+        seen = folder.hashes_by_name()
         for name in map(os.fsencode, cover.on_the_way.get(path, ())):
             prints[cover.place(trees.join(path, name))] = seen.get(name, ABSENT)
     links |= {path for path in cover.scope.rules if not links.isdisjoint(trees.parents(path))}
@@ -54,7 +54,7 @@ def leave_note(workspace: LockedRepo, scan: Scan, newest: str, before: dict[str,
         ours += [layout.journal, layout.file("records", newest)]
         ours += [layout.file("packs", ulid) for ulid in layout.ids("packs")]
     with suppress(OSError):  # Only speed depends on it.
-        prints |= {place: print_of(place) for place in ours}
+        prints |= {place: stat_hash_at(place) for place in ours}
         if all(prints.setdefault(place, was) == was for place, was in before.items()):
             data = unchanged.encode(prints, targets, folders)
             fs.write_file(unchanged.place(workspace.root), data, store.spare.layout.runtime, durable=False)

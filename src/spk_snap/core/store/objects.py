@@ -9,8 +9,7 @@ from spk_snap.core.errors import DamagedError, RefusedError
 from spk_snap.core.store.blocks import MAX_OBJECT, BadBlock, Block
 from spk_snap.core.store.layout import SPLIT_TREES, Layout
 from spk_snap.core.store.listings import SPLIT_MARK
-from spk_snap.core.store.pack import ID_SIZE, Pack, read_block
-from spk_snap.core.store.packer import Packer
+from spk_snap.core.store.pack import ID_SIZE, Pack, Packer, read_block
 
 _CACHE_BYTES = 8 << 20
 _NOT_A_PACK = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENXIO, errno.EOPNOTSUPP)

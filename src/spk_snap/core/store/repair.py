@@ -13,8 +13,7 @@ from spk_snap.core.store import codec, ledger
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.layout import FIXED_FILES, SHELVES, Layout
 from spk_snap.core.store.ledger import Ledger, OpenConflict
-from spk_snap.core.store.pack import Pack
-from spk_snap.core.store.packer import Packer
+from spk_snap.core.store.pack import Pack, Packer
 from spk_snap.core.store.store import Store, read_record
 from spk_snap.core.store.verify import Tracer, damaged_packs, impostors, is_record_whole
 from spk_snap.core.system import fs

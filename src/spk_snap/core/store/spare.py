@@ -57,7 +57,7 @@ class Spare:
     def _voucher(self, ulid: str) -> str:
         return os.path.join(self.layout.path, f"{ulid}.voucher")
 
-    def vouch(self, record: Record, *, durable: bool = True) -> None:
+    def trust(self, record: Record, *, durable: bool = True) -> None:
         """A real copy, because the mirrored records include whatever arrives in the store."""
         fs.write_file(
             self._voucher(record.id),
@@ -67,7 +67,7 @@ class Spare:
             label="voucher",
         )
 
-    def vouches(self, record: Record) -> bool:
+    def trusts(self, record: Record) -> bool:
         try:
             return records.decode(read_if_there(self._voucher(record.id), codec.MAX_SEALED) or b"") == record
         except (OSError, ValueError):

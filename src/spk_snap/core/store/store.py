@@ -14,9 +14,9 @@ from spk_snap.core.store.catalog import Catalog
 from spk_snap.core.store.ids import new_id, short
 from spk_snap.core.store.layout import SHELVES, Layout, Shelf
 from spk_snap.core.store.objects import Objects
+from spk_snap.core.store.oversize import is_large
 from spk_snap.core.store.records import Record, Scope, State
 from spk_snap.core.store.spare import Spare
-from spk_snap.core.store.spread import is_large
 from spk_snap.core.system import fs
 from spk_snap.core.system.reading import read_file
 
@@ -149,9 +149,9 @@ class Store:
         self.flush()
         catalog = self.catalog
         if self.spare and record.scope.outside:
-            self.spare.vouch(record)
+            self.spare.trust(record)
         elif self.spare and any(is_large(state.tree) for _, state in record.states()):
-            self.spare.vouch(record, durable=False)  # Without it, the tree is only checked for its shape.
+            self.spare.trust(record, durable=False)  # Without it, the tree is only checked for its shape.
         path = self.layout.file("records", record.id)
         fs.write_file(path, records.encode(record), self.layout.runtime, label="record")
         catalog.add(record)

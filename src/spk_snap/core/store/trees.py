@@ -12,7 +12,7 @@ from spk_snap.core.errors import DamagedError
 from spk_snap.core.store import listings
 from spk_snap.core.store.listings import CRAFTED, Tree
 from spk_snap.core.store.nodes import Node, ObjectStore, same, same_mode
-from spk_snap.core.system.windows.names import is_one_name
+from spk_snap.core.system.spelling import is_one_name
 
 MAX_DEPTH = 200
 #: No system lets a scan open a folder by a longer path.

@@ -11,13 +11,12 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import TypeVar
 
-from spk_snap.core.system.opening import open_fd
-from spk_snap.core.system.reading import is_link, names_in, open_regular, read_at
+from spk_snap.core.system.reading import is_link, lstat_if_there, names_in, open_fd, open_regular, read_at
 
 if sys.platform == "win32":
     from spk_snap.core.system.windows import changes as windows
@@ -126,9 +125,8 @@ def _side_by_side(sync_each: Callable[[list[T]], None], items: list[T]) -> None:
     if len(items) < _WORTH_THREADS or sys.platform != "linux":
         sync_each(items)
         return
-    from spk_snap.core.system.parallel import on_threads
 
-    on_threads([partial(sync_each, items[at::_THREADS]) for at in range(_THREADS)])
+    _on_threads([partial(sync_each, items[at::_THREADS]) for at in range(_THREADS)])
 
 
 def _open_to_sync(path: str) -> int:
@@ -384,3 +382,70 @@ def link_or_copy(source: str, target: str, temp_folder: str) -> None:
         if error.errno not in _NO_HARD_LINK:
             raise
         copy_file(source, target, temp_folder, label="spare copy")
+
+
+def _on_threads(jobs: Sequence[Callable[[], object]]) -> None:
+    """All are over when this returns, or raises the first one's error."""
+    from threading import Thread
+
+    errors: list[BaseException] = []
+
+    def do(job: Callable[[], object]) -> None:
+        try:
+            job()
+        except BaseException as error:
+            errors.append(error)
+
+    threads = []
+    try:
+        for job in jobs:
+            try:
+                (thread := Thread(target=do, args=[job])).start()
+                threads.append(thread)
+            except RuntimeError:  # The system allows no more.
+                do(job)
+    finally:
+        for thread in threads:
+            thread.join()
+    if errors:
+        raise errors[0]
+
+
+@contextmanager
+def noting_refusal(path: str, refused: dict[str, str]) -> Iterator[None]:
+    """A refusal ends the block, and nothing more."""
+    try:
+        yield
+    except OSError as error:
+        if not is_refusal(error):
+            raise
+        refused[path] = error.strerror or str(error)
+
+
+def nearest_existing(path: str) -> str:
+    while not os.path.exists(path) and path != os.path.dirname(path):
+        path = os.path.dirname(path)
+    return path
+
+
+def can_save(path: str) -> bool:
+    place = os.path.realpath(path)
+    return all(os.access(nearest_existing(each), os.W_OK) for each in (place, os.path.dirname(place)))
+
+
+def save(path: str, data: bytes) -> None:
+    """Replace the file whole, behind any link to it, keeping its mode and owner."""
+    place = os.path.realpath(path)
+    folder, like, old = os.path.dirname(place), nearest_existing(place), lstat_if_there(place)
+    make_folders(folder)
+    with NewFile(folder, 0o600 if old else 0o666) as new:
+        new.write(data)
+        give_to_owner(new.path, like)
+        if old:
+            set_mode(new.path, stat.S_IMODE(old.st_mode))
+        try:
+            new.publish(place)
+        except OSError as error:
+            if not (old and error.errno == errno.EBUSY):
+                raise
+            overwrite(place, [data])  # A bind mount.

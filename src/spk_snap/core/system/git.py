@@ -1,14 +1,18 @@
 """What the project's git repository can tell us. Without git or a repository, it tells nothing."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
-from subprocess import CompletedProcess
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from spk_snap.core.reporter import count
-from spk_snap.core.system.environment import own_environment
-from spk_snap.core.system.git_ignore import filtered
-from spk_snap.core.system.programs import capture
+from spk_snap.core.system.programs import capture, own_environment
+from spk_snap.core.system.reading import read_file
+
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess
 
 _MOST_VERSIONS = 200
 _SETTINGS = {
@@ -19,7 +23,7 @@ _SETTINGS = {
 }
 
 
-def _call(root: str, *arguments: str) -> CompletedProcess[bytes] | None:
+def _call(root: str, *arguments: str) -> "CompletedProcess[bytes] | None":
     return capture(["git", "-C", root, *arguments], env=own_environment() | _SETTINGS)
 
 
@@ -196,3 +200,65 @@ def outside_sparse_checkout(root: str, paths: list[str]) -> list[str]:
     return [
         entry[2:] for entry in _names(_git(root, "ls-files", "-z", "-t", "--", *paths)) if entry[0] == "S"
     ]
+
+
+def ignored(root: str, paths: list[str]) -> set[str] | None:
+    """Those of `paths` that git ignores, and does not track. None if it cannot tell."""
+    # With ./ no name is taken for pathspec magic. This command refuses the variable that says so.
+    names = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
+    done = capture(["git", "-C", root, "check-ignore", "-z", "--stdin"], stdin=names)
+    if done is None or done.returncode not in (0, 1):
+        return None
+    return {os.fsdecode(name).removeprefix("./") for name in done.stdout.split(b"\0") if name}
+
+
+def rules(root: str, paths: Sequence[str]) -> dict[str, bytes]:
+    """For each of `paths` that an ignore rule matches, tracked or not: that rule, with its place."""
+    names = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
+    done = capture(["git", "-C", root, "check-ignore", "-zv", "--no-index", "--stdin"], stdin=names)
+    fields = done.stdout.split(b"\0") if done else []
+    return {
+        os.fsdecode(name).removeprefix("./"): b":".join([source, line, pattern])
+        for source, line, pattern, name in zip(*[iter(fields)] * 4, strict=False)
+        if not pattern.startswith(b"!")
+    }
+
+
+def filtered(root: str, paths: Sequence[str]) -> set[str]:
+    """Those of `paths` that go through a filter on their way into git, such as one that encrypts them."""
+    names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    done = capture(["git", "-C", root, "check-attr", "-z", "--stdin", "filter"], stdin=names)
+    fields = done.stdout.split(b"\0") if done else []
+    rows = zip(*[iter(fields)] * 3, strict=False)
+    return {os.fsdecode(name) for name, _, value in rows if value not in (b"unspecified", b"unset")}
+
+
+_ORIGIN = re.compile(r'\[remote "origin"\][^[]*?^\s*url\s*=\s*"?(.*?)"?\s*$', re.MULTILINE)
+
+
+def project_name(root: str) -> str:
+    """The last name in the address of the repository's origin, or else the name of its folder.
+
+    For a project below the repository's root, its path there follows.
+    """
+    top = root
+    while not os.path.lexists(os.path.join(top, ".git")):
+        if top == (top := os.path.dirname(top)):
+            return os.path.basename(root)
+    address = found[1] if (found := _ORIGIN.search(_config(top))) else top
+    name = re.split(r"[/\\:]", re.sub(r"[/\\.]*(\.git)?[/\\]*$", "", address))[-1]
+    return "/".join([name, *os.path.relpath(root, top).split(os.sep)]).removesuffix("/.")
+
+
+def _config(top: str) -> str:
+    """A worktree's `.git` is a file that names a folder, which in turn names the common one."""
+    folder = os.path.join(top, ".git")
+    if pointer := _text(folder):
+        folder = os.path.join(top, pointer.removeprefix("gitdir:").strip())
+    return _text(os.path.join(folder, _text(os.path.join(folder, "commondir")).strip(), "config"))
+
+
+def _text(place: str) -> str:
+    with suppress(OSError, ValueError):
+        return read_file(place, 1 << 20).decode(errors="replace")
+    return ""

@@ -4,7 +4,7 @@ import os
 import sys
 from contextlib import suppress
 
-from spk_snap.core.system.opening import open_fd
+from spk_snap.core.system.reading import open_fd
 
 LOCK_FILE = "lock"
 

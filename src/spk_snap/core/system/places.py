@@ -6,7 +6,7 @@ import sys
 
 from xxhash import xxh3_64_hexdigest
 
-from spk_snap.core.system.opening import open_fd
+from spk_snap.core.system.reading import open_fd
 
 #: Stands for the home folder of a user who has none. Nothing can be made below it.
 NOWHERE = os.path.abspath(os.devnull)

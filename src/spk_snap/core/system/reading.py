@@ -6,8 +6,6 @@ import stat
 import sys
 from collections.abc import Iterator, Sequence
 
-from spk_snap.core.system.opening import open_fd
-
 if sys.platform == "win32":
     from spk_snap.core.system.windows.files import lstat, open_shared
 else:
@@ -139,3 +137,11 @@ def free_space(path: str) -> int:
 def within(path: str, folder: str) -> bool:
     """Whether an absolute, normalised path is `folder` or lies below it."""
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+_BINARY: int = getattr(os, "O_BINARY", 0)
+
+
+def open_fd(path: str | bytes, flags: int, mode: int = 0o777) -> int:
+    """The only `os.open`. In text mode, Windows cuts a final byte 0x1A off a file just by opening it."""
+    return os.open(path, flags | _BINARY, mode)

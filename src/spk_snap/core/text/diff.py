@@ -8,6 +8,7 @@ limits below the diff stays correct but is no longer the shortest.
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from spk_snap.core.text.lines import bare_lines, read
@@ -227,3 +228,20 @@ def _slide(lines: list[Hashable], changed: bytearray, other: bytearray) -> None:
         while facing is not None and end > facing:
             changed[start - 1], changed[end - 1] = 1, 0
             start, end, kept = start - 1, end - 1, kept - 1
+
+
+_NEAR = 2
+_FEWEST_FOLDED = 4
+
+
+def folded(matters: Sequence[bool]) -> Iterator[int | range]:
+    """The index of each line to show, and a range for each run that is far from any line that matters."""
+    at = 0
+    for wanted, run in groupby(matters):
+        end = at + len(list(run))
+        hidden = range(at + _NEAR, end - _NEAR)
+        if wanted or len(hidden) < _FEWEST_FOLDED:
+            yield from range(at, end)
+        else:
+            yield from (*range(at, hidden.start), hidden, *range(hidden.stop, end))
+        at = end

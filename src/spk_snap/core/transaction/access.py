@@ -18,8 +18,8 @@ from spk_snap.core.repo.journal import Journal
 from spk_snap.core.repo.locked import LockedRepo
 from spk_snap.core.store.ids import short
 from spk_snap.core.workspace import Handle, Workspace
+from spk_snap.core.worktree.apply import UnchangeableError
 from spk_snap.core.worktree.names import CONFIG_NAME
-from spk_snap.core.worktree.refusals import UnchangeableError
 from spk_snap.kits.lock_markers import locked_by
 
 P = ParamSpec("P")

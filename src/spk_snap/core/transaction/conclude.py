@@ -13,8 +13,8 @@ from spk_snap.core.store.nodes import Node, ObjectStore, same
 from spk_snap.core.store.records import Record, State
 from spk_snap.core.store.trees import Difference, TreeView
 from spk_snap.core.system.signals import HeldSignals
+from spk_snap.core.worktree.apply import UnchangeableError, is_among
 from spk_snap.core.worktree.coverage import shown
-from spk_snap.core.worktree.refusals import UnchangeableError, is_among
 from spk_snap.core.worktree.scan import Scan
 
 _ATTEMPTS = 3

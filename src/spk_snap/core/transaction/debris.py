@@ -4,8 +4,9 @@ from spk_snap.core.repo.locked import LockedRepo
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView, below, parents
 from spk_snap.core.system import fs
+from spk_snap.core.system.fs import noting_refusal
+from spk_snap.core.worktree.apply import move_aside
 from spk_snap.core.worktree.coverage import shown
-from spk_snap.core.worktree.refusals import move_aside, noting_refusal
 from spk_snap.core.worktree.scan import Scan
 
 

@@ -12,7 +12,7 @@ from spk_snap.core.reporter import command_line, some
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.trees import Difference, parents
-from spk_snap.core.system import suspension
+from spk_snap.core.system import signals
 from spk_snap.core.system.reading import changed_at, lstat_if_there
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.survey import survey
@@ -71,7 +71,7 @@ class Watch(Heartbeat):
 
     def start(self) -> int:
         since = super().start()
-        self._end_watching = suspension.watch(self._resumed)
+        self._end_watching = signals.watch(self._resumed)
         return since
 
     def release(self) -> None:

@@ -20,7 +20,7 @@ from spk_snap.core.store.nodes import ObjectStore
 from spk_snap.core.store.records import Record, State
 from spk_snap.core.transaction.conclude import conclude
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.checks import check_plan
+from spk_snap.core.worktree.apply import check_plan
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.preview import Preview
 
@@ -77,7 +77,7 @@ class Move:
             else workspace.look(cover, self.objects)
         )
         current = State(scan.tree, workspace.store.current_ledger())
-        self._known = scan.way_back
+        self._known = scan.changed_entries
         goal = choose(current)
         steps = goal.steps or self.steps(current, goal.state)
         check_plan(cover, steps)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from spk_snap.core.errors import ProgramError
 from spk_snap.core.repo.heartbeat import Heartbeat
-from spk_snap.core.system.process import Child
+from spk_snap.core.system.programs import Child
 from spk_snap.core.system.signals import HeldSignals, signal_name
 
 NEEDS_ATTENTION = 3
@@ -86,7 +86,7 @@ class Programs:
         """For a program that we start ourselves. Only if it fails are its last words shown."""
         import tempfile  # Slow to load, and a plain wrap does without.
 
-        from spk_snap.core.system.environment import own_environment
+        from spk_snap.core.system.programs import own_environment
 
         env = own_environment() if env is None else env
         with tempfile.TemporaryFile() as output:

@@ -31,9 +31,8 @@ from spk_snap.core.transaction.later import changed_between, named, suspension_m
 from spk_snap.core.transaction.result import as_written
 from spk_snap.core.transaction.transaction import Transaction
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.checks import check_plan
+from spk_snap.core.worktree.apply import UnchangeableError, check_plan
 from spk_snap.core.worktree.coverage import Coverage, shown
-from spk_snap.core.worktree.refusals import UnchangeableError
 
 Choice = Literal["rollback", "accept"]
 

@@ -16,7 +16,7 @@ from spk_snap.core.repo.scope import current_cover, tell_skipped
 from spk_snap.core.reporter import some
 from spk_snap.core.results import Diff, Policy, Report
 from spk_snap.core.store.records import Record, State
-from spk_snap.core.system.process import shell_command
+from spk_snap.core.system.programs import shell_command
 from spk_snap.core.system.signals import HeldSignals
 from spk_snap.core.transaction.arrivals import Arrivals
 from spk_snap.core.transaction.programs import NEEDS_ATTENTION, Failure, Programs

@@ -18,9 +18,9 @@ from spk_snap.core.transaction.conclude import conclude, foreign_paths, make_liv
 from spk_snap.core.transaction.debris import clear_away
 from spk_snap.core.transaction.later import Watch
 from spk_snap.core.transaction.result import MergedTree
-from spk_snap.core.worktree.abilities import rollback_limits
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.scan import Scan
+from spk_snap.core.worktree.staging import rollback_limits
 
 
 class Transaction:

@@ -54,7 +54,7 @@ def lost_edits(workspace: Workspace, preview: Preview, scan: Scan) -> LostEdits 
 
 def _lost_from(workspace: Workspace, preview: Preview, scan: Scan, source: str) -> LostEdits | None:
     from spk_snap.api.merging import after_carry
-    from spk_snap.core.worktree.live import LiveObjects
+    from spk_snap.core.worktree.preview import LiveObjects
 
     now = State(scan.tree, workspace.store.current_ledger())
     done = after_carry(workspace, LiveObjects(preview, scan), scan.cover, now, source, [], new_id()).account

@@ -1,6 +1,6 @@
-/* The two loops in which Python's own work outweighs the system calls. Both only read.
+/* The stat loop, in which Python's own work outweighs the system calls. It only reads.
  *
- * This module is optional: worktree/prints.py and worktree/reader.py do the same without it.
+ * This module is optional: stat_hashes.py does the same without it.
  */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -19,35 +19,46 @@
 #define st_mtim st_mtimespec
 #define st_ctim st_ctimespec
 #endif
-#ifndef O_NOATIME
-#define O_NOATIME 0
-#endif
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-#error "prints are packed little-endian"
+#error "hashes are packed little-endian"
 #endif
 
-#define ABSENT (-1)
+#define ABSENT UINT64_MAX
 #define MOST_THREADS 4
 #define ENTRIES_PER_THREAD 1000
 #define OPEN_FOLDER (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-#define OPEN_FILE (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 
-static __int128 nanoseconds(struct timespec time) { return (__int128)time.tv_sec * 1000000000 + time.tv_nsec; }
+#define PRIME_1 0x9E3779B185EBCA87u
+#define PRIME_2 0xC2B2AE3D27D4EB4Fu
+#define PRIME_3 0x165667B19E3779F9u
+#define PRIME_4 0x85EBCA77C2B2AE63u
 
-/* What hash() gives for the tuple `prints.identity`. Python checks that before it uses this module. */
-static int64_t fingerprint(const struct stat *info) {
-    const __int128 fields[] = {
+static uint64_t rotated(uint64_t value, int bits) { return value << bits | value >> (64 - bits); }
+
+static uint64_t mixed(uint64_t sum, uint64_t word) { return rotated(sum + word * PRIME_2, 31) * PRIME_1; }
+
+/* XXH64 with seed 0, for an input of exactly five words. */
+static uint64_t xxh64(const uint64_t words[static 5]) {
+    const uint64_t lanes[] = {
+        mixed(PRIME_1 + PRIME_2, words[0]), mixed(PRIME_2, words[1]), mixed(0, words[2]), mixed(-PRIME_1, words[3]),
+    };
+    uint64_t sum = rotated(lanes[0], 1) + rotated(lanes[1], 7) + rotated(lanes[2], 12) + rotated(lanes[3], 18);
+    for (int at = 0; at < 4; at++) sum = (sum ^ mixed(0, lanes[at])) * PRIME_1 + PRIME_4;
+    sum += 5 * sizeof(uint64_t);
+    sum = rotated(sum ^ mixed(0, words[4]), 27) * PRIME_1 + PRIME_4;
+    sum = (sum ^ sum >> 33) * PRIME_2;
+    sum = (sum ^ sum >> 29) * PRIME_3;
+    return sum ^ sum >> 32;
+}
+
+static uint64_t nanoseconds(struct timespec time) { return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec; }
+
+/* Hashes the same bytes as `stat_hashes.stat_hash`. */
+static uint64_t stat_hash(const struct stat *info) {
+    const uint64_t fields[] = {
         info->st_mode, info->st_size, nanoseconds(info->st_mtim), nanoseconds(info->st_ctim), info->st_ino,
     };
-    const uint64_t seed = 2870177450012600261u;
-    uint64_t sum = seed;
-    for (int at = 0; at < 5; at++) {
-        int64_t lane = (int64_t)(fields[at] % (((int64_t)1 << 61) - 1));
-        sum += (uint64_t)(lane == -1 ? -2 : lane) * 14029467366897019727u;
-        sum = (sum << 31 | sum >> 33) * 11400714785074694791u;
-    }
-    sum += 5 ^ seed ^ 3527539;
-    return sum == (uint64_t)-1 ? 1546275796 : (int64_t)sum;
+    return xxh64(fields);
 }
 
 /* Copies the name at `*names` and moves past its "/". Returns 0 if it cannot be a name. */
@@ -63,7 +74,7 @@ static int next_name(const char **names, char name[static 1025]) {
 typedef struct {
     const char *place, *names, *then;
     Py_ssize_t size; /* of `then`, and of `now` */
-    int64_t *now;
+    uint64_t *now;
     int seen;
 } Folder;
 
@@ -80,12 +91,12 @@ static int look_at(Folder *folder) {
     int fd = folder->size > 0 && folder->size % 8 == 0 ? open(folder->place, OPEN_FOLDER) : -1;
     if (fd < 0) return 0;
     int good = fstat(fd, &info) == 0;
-    if (good) folder->now[0] = fingerprint(&info);
+    if (good) folder->now[0] = stat_hash(&info);
     for (Py_ssize_t at = 1; good && at < folder->size / 8; at++) {
         if (!next_name(&names, name)) {
             good = 0;
         } else if (fstatat(fd, name, &info, AT_SYMLINK_NOFOLLOW) == 0) {
-            folder->now[at] = fingerprint(&info);
+            folder->now[at] = stat_hash(&info);
         } else {
             folder->now[at] = ABSENT;
             good = errno == ENOENT;
@@ -121,7 +132,7 @@ static PyObject *changed(PyObject *module, PyObject *arguments) {
     PyObject *listed, *found = NULL;
     if (!PyArg_ParseTuple(arguments, "O!", &PyTuple_Type, &listed)) return NULL;
     Work work = {PyMem_Calloc(PyTuple_GET_SIZE(listed) + 1, sizeof(Folder)), PyTuple_GET_SIZE(listed), 0};
-    int64_t *prints = NULL;
+    uint64_t *hashes = NULL;
     Py_ssize_t entries = 0;
     if (!work.folders) return PyErr_NoMemory();
     for (Py_ssize_t at = 0; at < work.count; at++) {
@@ -134,12 +145,12 @@ static PyObject *changed(PyObject *module, PyObject *arguments) {
         folder->size = has_nul ? 0 : PyBytes_GET_SIZE(then);
         entries += folder->size / 8;
     }
-    if (!(prints = PyMem_Calloc(entries + 1, 8))) {
+    if (!(hashes = PyMem_Calloc(entries + 1, 8))) {
         PyErr_NoMemory();
         goto done;
     }
     for (Py_ssize_t at = 0, used = 0; at < work.count; used += work.folders[at++].size / 8)
-        work.folders[at].now = prints + used;
+        work.folders[at].now = hashes + used;
     Py_BEGIN_ALLOW_THREADS
     work_off_together(&work, entries);
     Py_END_ALLOW_THREADS
@@ -154,68 +165,13 @@ static PyObject *changed(PyObject *module, PyObject *arguments) {
         Py_XDECREF(now);
     }
 done:
-    PyMem_Free(prints);
+    PyMem_Free(hashes);
     PyMem_Free(work.folders);
-    return found;
-}
-
-typedef struct {
-    const char *name;
-    Py_ssize_t size;
-    long long print;
-    char *data;
-    int whole;
-} File;
-
-static int read_whole(int folder, File *file) {
-    struct stat info;
-    int fd = openat(folder, file->name, OPEN_FILE | O_NOATIME);
-    if (fd < 0 && errno == EPERM) fd = openat(folder, file->name, OPEN_FILE);
-    if (fd < 0) return 0;
-    /* One byte more shows a file that is longer than its stat says. A bytes object has room for it. */
-    int whole = read(fd, file->data, file->size + 1) == file->size && fstat(fd, &info) == 0 &&
-                fingerprint(&info) == file->print;
-    close(fd);
-    return whole;
-}
-
-static PyObject *read_files(PyObject *module, PyObject *arguments) {
-    const char *place;
-    PyObject *wanted;
-    if (!PyArg_ParseTuple(arguments, "yO!", &place, &PyTuple_Type, &wanted)) return NULL;
-    Py_ssize_t count = PyTuple_GET_SIZE(wanted);
-    File *files = PyMem_Calloc(count + 1, sizeof(File));
-    PyObject *found = files ? PyList_New(count) : PyErr_NoMemory();
-    for (Py_ssize_t at = 0; found && at < count; at++) {
-        File *file = &files[at];
-        PyObject *data = NULL;
-        if (PyArg_ParseTuple(PyTuple_GET_ITEM(wanted, at), "ynL", &file->name, &file->size, &file->print))
-            /* The empty bytes object is shared, and must not be written to. */
-            data = file->size ? PyBytes_FromStringAndSize(NULL, file->size) : Py_NewRef(Py_None);
-        if (!data) {
-            Py_CLEAR(found);
-            break;
-        }
-        PyList_SET_ITEM(found, at, data);
-        file->data = file->size ? PyBytes_AS_STRING(data) : NULL;
-    }
-    if (found) {
-        Py_BEGIN_ALLOW_THREADS
-        int folder = open(place, OPEN_FOLDER);
-        for (Py_ssize_t at = 0; folder >= 0 && at < count; at++)
-            files[at].whole = files[at].data && read_whole(folder, &files[at]);
-        if (folder >= 0) close(folder);
-        Py_END_ALLOW_THREADS
-        for (Py_ssize_t at = 0; at < count; at++)
-            if (!files[at].whole) PyList_SetItem(found, at, Py_NewRef(Py_None));
-    }
-    PyMem_Free(files);
     return found;
 }
 
 static PyMethodDef methods[] = {
     {"changed", changed, METH_VARARGS, NULL},
-    {"read_files", read_files, METH_VARARGS, NULL},
     {NULL},
 };
 static PyModuleDef_Slot slots[] = {

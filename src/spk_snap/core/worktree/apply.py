@@ -3,20 +3,23 @@
 import errno
 import os
 import stat
+import sys
+from collections.abc import Collection
 from contextlib import suppress
 
 from xxhash import xxh3_128
 
-from spk_snap.core.errors import DamagedError, RefusedError
-from spk_snap.core.reporter import Reporter
+from spk_snap.core.errors import DamagedError, RefusedError, StorageError
+from spk_snap.core.reporter import Reporter, some
 from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node, ObjectStore
-from spk_snap.core.store.trees import LITTER, OUTSIDE, Difference, below
+from spk_snap.core.store.trees import LITTER, OUTSIDE, Difference, below, parents
 from spk_snap.core.system import fs
+from spk_snap.core.system.fs import noting_refusal
 from spk_snap.core.system.reading import MODE_BITS, is_folder, is_link, lstat_if_there, names_in, pieces
-from spk_snap.core.worktree.checks import check_plan
-from spk_snap.core.worktree.coverage import Coverage
-from spk_snap.core.worktree.refusals import is_among, move_aside, noting_refusal
+from spk_snap.core.system.spelling import Spellings, are_one_name, folded, objection
+from spk_snap.core.worktree.coverage import Coverage, shown
+from spk_snap.core.worktree.names import DEFAULT_STORE
 from spk_snap.core.worktree.staging import Staging
 
 _MODE_NOT_KEPT = "this file system does not keep its mode, {:o}"
@@ -263,3 +266,73 @@ class Apply:
                     self.left[step.path] = _MODE_NOT_KEPT.format(step.new.permissions)
             if not right:
                 raise NotAsScanned(step.path)
+
+
+class UnchangeableError(StorageError):
+    """A plan is carried out but for some paths. Its journal stays, so the next command tries them again."""
+
+    def __init__(self, refused: dict[str, str]) -> None:
+        self.names = some([f"{shown(path)} ({why})" for path, why in sorted(refused.items())], 20)
+        super().__init__(
+            f"all else is done, but this cannot be changed: {self.names}",
+            "Close the program that holds it, or make it writable. Then, to finish: spk-snap recover\n"
+            "To finish without it: spk-snap recover --accept",
+        )
+
+
+def is_among(path: str, tops: Collection[str]) -> bool:
+    """Whether `path` is one of `tops`, or lies below one."""
+    return bool(tops) and any(each in tops for each in (path, *parents(path)))
+
+
+def move_aside(place: str, folder: str) -> str:
+    """What we have no copy of is never destroyed. Returns its new name in `folder`."""
+    name = f"{os.path.basename(place)[:60]}.spk-snap-aside-{os.urandom(3).hex()}"
+    fs.rename(place, os.path.join(folder, name))
+    return name
+
+
+def check_plan(cover: Coverage, plan: list[Difference]) -> None:
+    check_reach(cover, plan)
+    _check_names(cover, plan)
+
+
+def check_reach(cover: Coverage, plan: list[Difference]) -> None:
+    """Refuse a plan that reaches beyond its scope, as only a crafted tree's can."""
+    for step in plan:
+        node = step.new or step.old
+        assert node
+        hidden = cover.is_hidden(step.path, folder=node.is_folder)
+        if hidden or not (step.path in cover.on_the_way or cover.is_under_root(step.path)):
+            message = f"the snapshot holds {shown(step.path)}, which is outside what it protects"
+            raise DamagedError(message, "If this store came from someone else, delete that snapshot.")
+        if step.new_file and any(below(private, step.path) for private in cover.private):
+            message = f"{shown(step.path)} would stop being a folder, but the store is inside it"
+            raise RefusedError(message, "Restore the paths below it by name.")
+        if step.old and step.old.is_link and _leads_to_store(cover, step.path):
+            target = os.path.realpath(cover.place(step.path))
+            message = f"{step.path} would stop being a link to {target}, but the store is behind it"
+            raise RefusedError(message, "Run this in the folder where that snapshot was made.")
+
+
+def _check_names(cover: Coverage, plan: list[Difference]) -> None:
+    """A snapshot from another system may hold names that this one lacks, or cannot tell apart."""
+    hint = "Restore the other paths by name. To get that file: spk-snap show REF PATH"
+    added = [step.path for step in plan if step.old is None and not step.path.startswith(OUTSIDE)]
+    going = {step.path for step in plan if step.new is None}
+    on_disk, seen = Spellings(cover.root), dict[str, str]()
+    for path in added:
+        if sys.platform == "win32" and (why := objection(path.rpartition("/")[2])):
+            raise RefusedError(f"{path} cannot be made here: {why}", hint)
+        there = on_disk.of(path) if os.path.lexists(cover.place(path)) else path
+        twins = {seen.setdefault(folded(path), path), there} - going - {path}
+        for twin in twins:
+            in_one_folder = twin.rpartition("/")[0] == path.rpartition("/")[0]
+            if in_one_folder and are_one_name(os.path.dirname(cover.place(path)), twin, path):
+                raise RefusedError(f"{twin} and {path} would be one file on this file system", hint)
+
+
+def _leads_to_store(cover: Coverage, link: str) -> bool:
+    """As in a git worktree that shares the main one's `.specify`."""
+    folder, name = DEFAULT_STORE.split("/")
+    return link == folder and os.path.join(os.path.realpath(cover.place(link)), name) in cover.own_folders

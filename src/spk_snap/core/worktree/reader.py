@@ -12,13 +12,11 @@ from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.system import fs
 from spk_snap.core.system.reading import lstat_if_there, open_quietly, pieces
-from spk_snap.core.worktree import prints
 from spk_snap.core.worktree.coverage import shown
-from spk_snap.core.worktree.meter import Meter
 from spk_snap.core.worktree.names import CONFIG_NAME
-from spk_snap.core.worktree.prints import identity
+from spk_snap.core.worktree.stat_hashes import stat_hash
+from spk_snap.core.worktree.survey import Meter
 
-_WORTH_A_BATCH, _BATCH, _BATCH_FILE_SIZE = 16, 128, 64 << 10
 _REPLACED = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EISDIR, errno.EAGAIN, errno.EINVAL, errno.ENXIO)
 EXCLUDE_IT = f"add it to exclude in {CONFIG_NAME}"
 
@@ -43,25 +41,6 @@ class Reader:
             if error.errno in _REPLACED:
                 return None
             raise unreadable(path, error) from error
-
-    def ahead(self, place: bytes, files: dict[bytes, os.stat_result]) -> Iterator[tuple[bytes, Node]]:
-        """Store those of a folder's `files` that the C module can read at one go. The rest need `file`."""
-        if not prints.native or len(files) < _WORTH_A_BATCH:
-            return
-        small = [
-            (name, info)
-            for name, info in files.items()
-            if stat.S_ISREG(info.st_mode) and info.st_size <= _BATCH_FILE_SIZE
-        ]
-        for at in range(0, len(small), _BATCH):
-            batch = small[at : at + _BATCH]
-            wanted = tuple((name, info.st_size, hash(identity(info))) for name, info in batch)
-            self._meter.admit(sum(size for _, size, _ in wanted), len(batch))
-            read = prints.native.read_files(place, wanted)
-            self._meter.advance(sum(len(data) for data in read if data))
-            for (name, info), data in zip(batch, read, strict=True):
-                if data is not None:
-                    yield name, nodes.store_bytes(self._objects, data, info.st_mode)
 
     def file(self, path: str, place: bytes, info: os.stat_result) -> tuple[Node | None, bool]:
         """The stored file, and whether it was the same before and after it was read."""
@@ -122,7 +101,7 @@ class _Replaced(Exception):
 
 def _is_steady(before: os.stat_result, after: os.stat_result) -> bool:
     if sys.platform != "win32":
-        return bool(identity(before) == identity(after))
+        return stat_hash(before) == stat_hash(after)
     # On Windows a stat by name and one by handle disagree about the mode and the change time.
     return (before.st_size, before.st_mtime_ns) == (after.st_size, after.st_mtime_ns)
 

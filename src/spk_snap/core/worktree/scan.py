@@ -5,21 +5,21 @@ import stat
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from spk_snap.core.errors import DamagedError, RefusedError, SpkSnapError
 from spk_snap.core.reporter import Reporter
 from spk_snap.core.store import trees
 from spk_snap.core.store.listings import Tree
 from spk_snap.core.store.nodes import Node, ObjectStore
-from spk_snap.core.system.reading import changed_at, is_folder, lstat_all, lstat_if_there
+from spk_snap.core.system.reading import ABSENT_MODE_BITS, changed_at, is_folder, lstat_all, lstat_if_there
 from spk_snap.core.worktree import statcache
 from spk_snap.core.worktree.config import Limits
-from spk_snap.core.worktree.coverage import Coverage, is_left_out, shown
-from spk_snap.core.worktree.links import join_link_targets
-from spk_snap.core.worktree.meter import Meter
-from spk_snap.core.worktree.prints import UNSETTLED, fingerprint, pack
+from spk_snap.core.worktree.coverage import Coverage, is_left_out, join_link_targets, shown
 from spk_snap.core.worktree.reader import EXCLUDE_IT, CannotSave, Reader, unreadable
+from spk_snap.core.worktree.stat_hashes import UNSETTLED, pack, stat_hash
 from spk_snap.core.worktree.statcache import ITSELF, Clock, Folder, StatCache
+from spk_snap.core.worktree.survey import Meter
 
 _ATTEMPTS = 3
 _SEP = os.fsencode(os.sep)
@@ -43,7 +43,7 @@ class Scan(Struct):
     #: The folders that it saw, by their keys in the stat cache.
     folders: dict[bytes, Folder] = {}
     #: From each changed folder to what the stat cache had, which is where a restore often goes.
-    way_back: trees.Known = {}
+    changed_entries: trees.Known = {}
 
     def whole(self) -> "Scan":
         """For those who cannot go on without a copy of everything."""
@@ -60,7 +60,7 @@ class _Known(Struct):
 
     node: Node = trees.EMPTY
     tree: Tree = {}
-    prints: dict[bytes, int] = {}
+    hashes: dict[bytes, int] = {}
     #: The names that need a second look. Any that is not found then is gone.
     doubted: set[bytes] = set()
 
@@ -86,7 +86,7 @@ class Scanner:
         self._meter = Meter(cover, limits, reporter)
         self._since = since
         self._reader = Reader(objects, self._meter, unlock=unlock)
-        self._print = (clock or Clock()).print_of
+        self._stat_hash = (clock or Clock()).stat_hash
         self._cached = cache.folders_for(cover)
         self._stale: dict[bytes, list[bytes] | None] = {}
         self._done: dict[bytes, Node | None] = {}
@@ -122,8 +122,8 @@ class Scanner:
         known = self._known(key)
         known.doubted |= {
             name
-            for name, was in known.prints.items()
-            if name not in found or name not in known.tree or fingerprint(found[name]) != was
+            for name, was in known.hashes.items()
+            if name not in found or name not in known.tree or stat_hash(found[name]) != was
         }
         found = {
             name: info for name, info in found.items() if name in known.doubted or name not in known.tree
@@ -160,10 +160,10 @@ class Scanner:
             try:
                 known.doubted.update(name for name in stale or () if name != ITSELF)
                 wanted = known.doubted
-                if not known.prints or ITSELF in (stale or ()):
+                if not known.hashes or ITSELF in (stale or ()):
                     names = set(os.listdir(place))
-                    wanted = (wanted & names) | (names - known.prints.keys())
-                    known.doubted |= known.prints.keys() - names
+                    wanted = (wanted & names) | (names - known.hashes.keys())
+                    known.doubted |= known.hashes.keys() - names
                 own, found = self._stat_entries(path, place, wanted)
             except (FileNotFoundError, NotADirectoryError):
                 return None
@@ -175,7 +175,7 @@ class Scanner:
         if old := self._cached.get(key):
             with suppress(DamagedError):
                 tree, odd = trees.load_unchecked(self._objects, old.node), [*old.subfolders, *old.links]
-                return _Known(old.node, tree, old.prints_by_name(), {*odd, *old.specials})
+                return _Known(old.node, tree, old.hashes_by_name(), {*odd, *old.specials})
         return _Known()
 
     def _stat_entries(self, path: str, place: bytes, listed: set[bytes]) -> tuple[os.stat_result, _Stats]:
@@ -200,18 +200,14 @@ class Scanner:
         found: _Stats,
     ) -> Node:
         """Store a folder that was `known`, with the entries just `found`. The others cost next to nothing."""
-        cover, prints = self._scan.cover, known.prints
+        cover, hashes = self._scan.cover, known.hashes
         changes: dict[bytes, Node | None] = dict.fromkeys(known.doubted)
         for name in known.doubted.difference(found):
-            prints.pop(name, None)
+            hashes.pop(name, None)
         folder = Folder(trees.EMPTY, b"", b"", {}, [], [])
         may_exclude = cover.matches or path in cover.on_the_way
-        ready = {} if may_exclude or self._since is not None else dict(self._reader.ahead(place, found))
-        changes |= ready
         for name, info in found.items():
-            prints[name] = self._print(info)
-            if name in ready:
-                continue
+            hashes[name] = self._stat_hash(info)
             child = trees.join(path, name)
             if may_exclude and cover.is_excluded(child, folder=is_folder(info)):
                 continue
@@ -220,7 +216,7 @@ class Scanner:
                     child, place + _SEP + name if path else os.fsencode(cover.place(child)), info
                 )
             except CannotSave as cannot:
-                self._scan.unsaved[child], prints[name] = cannot.error, UNSETTLED
+                self._scan.unsaved[child], hashes[name] = cannot.error, UNSETTLED
                 continue
             if node is None:
                 if not (is_folder(info) or stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode)):
@@ -238,9 +234,9 @@ class Scanner:
         folder.node = trees.patch(self._objects, known.node, known.tree, changes, mode)
         if known.node is not trees.EMPTY:
             now = {name: node for name, node in changes.items() if node}
-            self._scan.way_back[folder.node.ref, known.node.ref] = now, was
-        folder.names = b"/".join(prints)
-        folder.prints = pack([UNSETTLED if key.endswith(b"/") else self._print(own), *prints.values()])
+            self._scan.changed_entries[folder.node.ref, known.node.ref] = now, was
+        folder.names = b"/".join(hashes)
+        folder.hashes = pack([UNSETTLED if key.endswith(b"/") else self._stat_hash(own), *hashes.values()])
         self._cache.remember(key, folder)
         return folder.node
 
@@ -276,3 +272,21 @@ class Scanner:
             self._scan.touched.add(path)
             if info.st_mtime_ns > self._since:
                 self._scan.written.add(path)
+
+
+def carry_modes(objects: ObjectStore, scanned: Node, earlier: Node) -> Node:
+    """`scanned`, with those permissions taken from what `earlier` has at each path."""
+    if scanned == earlier or scanned.is_link or stat.S_IFMT(scanned.mode ^ earlier.mode):
+        return scanned
+    known = earlier.permissions
+    if known & stat.S_IWOTH:  # Our first release gave every file on Windows that.
+        known &= ~0o022
+    mode = scanned.mode & ~ABSENT_MODE_BITS | known & ABSENT_MODE_BITS
+    if not scanned.is_folder or scanned.ref == earlier.ref:
+        return replace(scanned, mode=mode)
+    old = trees.load_unchecked(objects, earlier)
+    entries = {
+        name: carry_modes(objects, node, old[name]) if name in old and old[name].is_valid() else node
+        for name, node in trees.load_unchecked(objects, scanned).items()
+    }
+    return trees.store(objects, entries, mode)

@@ -14,9 +14,9 @@ from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.system import fs
 from spk_snap.core.system.reading import lstat_if_there, read_file
-from spk_snap.core.worktree import prints
+from spk_snap.core.worktree import stat_hashes
 from spk_snap.core.worktree.coverage import Coverage
-from spk_snap.core.worktree.prints import UNSETTLED, fingerprint
+from spk_snap.core.worktree.stat_hashes import UNSETTLED, stat_hash
 
 #: How much older than a stamp of the same clock a file must be: a write sets the time first, then the bytes.
 SETTLE_NANOSECONDS = 50_000_000
@@ -25,6 +25,8 @@ _SETTLE_UNSTAMPED = 3_000_000_000
 #: One write of a larger file may outlast the shorter wait.
 _QUICKLY_WRITTEN = 1 << 20
 _MAX_SIZE = 256 << 20
+#: Seeds the checksum, so that a cache whose hashes or fields mean something else is ignored.
+_VERSION = 2
 #: Stands for a folder among its entries.
 ITSELF = b"."
 
@@ -34,7 +36,7 @@ class Folder(msgspec.Struct, array_like=True, gc=False):
     #: The entries' names, joined by "/".
     names: bytes
     #: The folder's fingerprint, then each entry's. 0 where it had not settled.
-    prints: bytes
+    hashes: bytes
     subfolders: dict[bytes, Node]
     links: list[bytes]
     specials: list[bytes]
@@ -42,8 +44,8 @@ class Folder(msgspec.Struct, array_like=True, gc=False):
     def name_list(self) -> list[bytes]:
         return self.names.split(b"/") if self.names else []
 
-    def prints_by_name(self) -> dict[bytes, int]:
-        return dict(zip(self.name_list(), prints.unpack(self.prints)[1:], strict=False))
+    def hashes_by_name(self) -> dict[bytes, int]:
+        return dict(zip(self.name_list(), stat_hashes.unpack(self.hashes)[1:], strict=False))
 
 
 class _Saved(msgspec.Struct, array_like=True):
@@ -64,11 +66,11 @@ class Clock:
         self._here = min(stamp.st_mtime_ns, stamp.st_ctime_ns) - SETTLE_NANOSECONDS if stamp else 0
         self._elsewhere = time.time_ns() - _SETTLE_UNSTAMPED
 
-    def print_of(self, info: os.stat_result) -> int:
+    def stat_hash(self, info: os.stat_result) -> int:
         settled = self._here if info.st_dev == self._device else self._elsewhere
         if info.st_size > _QUICKLY_WRITTEN:
             settled = min(settled, self._elsewhere)
-        return fingerprint(info) if info.st_ctime_ns < settled > info.st_mtime_ns else UNSETTLED
+        return stat_hash(info) if info.st_ctime_ns < settled > info.st_mtime_ns else UNSETTLED
 
 
 class StatCache:
@@ -82,24 +84,24 @@ class StatCache:
     def _load(self) -> _Saved:
         with suppress(OSError, msgspec.DecodeError, RecursionError):
             data = memoryview(read_file(self._path, _MAX_SIZE))
-            if data[:8] == xxh3_64_digest(data[8:]):
+            if data[:8] == xxh3_64_digest(data[8:], seed=_VERSION):
                 return msgspec.msgpack.decode(data[8:], type=_Saved)
         return _Saved(b"", {}, {})
 
-    def _pack_prints(self) -> dict[str, int]:
+    def _pack_hashes(self) -> dict[str, int]:
         found = (
             (ulid, lstat_if_there(self._layout.file("packs", ulid))) for ulid in self._layout.ids("packs")
         )
-        return {ulid: fingerprint(info) for ulid, info in found if info}
+        return {ulid: stat_hash(info) for ulid, info in found if info}
 
     def revalidate(self) -> None:
         """Forget everything if a pack that we rely on has gone or changed."""
-        if not self._saved.packs.items() <= self._pack_prints().items():
+        if not self._saved.packs.items() <= self._pack_hashes().items():
             self.clear()
 
     def rely_on_current_packs(self, *, changed: bool = False) -> None:
         """Call this once all that the nodes refer to has been flushed."""
-        self._saved.packs = self._pack_prints()
+        self._saved.packs = self._pack_hashes()
         self._dirty |= changed
 
     def clear(self) -> None:
@@ -135,7 +137,9 @@ class StatCache:
     def save(self) -> None:
         if self._dirty:
             body = msgspec.msgpack.encode(self._saved)
-            fs.write_file(self._path, xxh3_64_digest(body) + body, self._layout.runtime, durable=False)
+            fs.write_file(
+                self._path, xxh3_64_digest(body, seed=_VERSION) + body, self._layout.runtime, durable=False
+            )
             self._dirty = False
 
 
@@ -147,9 +151,9 @@ def check(cover: Coverage, folders: dict[bytes, Folder]) -> dict[bytes, list[byt
     prefixes = tuple(os.fsencode(root) + b"/" for root in cover.roots)
     covered = [key for key in folders if (key + b"/").startswith(prefixes) and not key.endswith(b"/")]
     listed = [
-        (os.fsencode(cover.place(os.fsdecode(k))), folders[k].names, folders[k].prints) for k in covered
+        (os.fsencode(cover.place(os.fsdecode(k))), folders[k].names, folders[k].hashes) for k in covered
     ]
-    changed = prints.changed(listed)
+    changed = stat_hashes.changed(listed)
 
     def stale(folder: Folder, now: bytes | None) -> list[bytes] | None:
         odd = {*folder.subfolders, *folder.links, *folder.specials}
@@ -157,9 +161,9 @@ def check(cover: Coverage, folders: dict[bytes, Folder]) -> dict[bytes, list[byt
             return None  # Only the listed names are checked, so no other may be believed.
         if now is None:
             return []
-        if not now or len(now) != len(folder.prints):
+        if not now or len(now) != len(folder.hashes):
             return None
-        differs = map(ne, prints.unpack(now), prints.unpack(folder.prints))
+        differs = map(ne, stat_hashes.unpack(now), stat_hashes.unpack(folder.hashes))
         return list(compress([ITSELF, *folder.name_list()], differs))
 
     return {key: stale(folders[key], changed.get(number)) for number, key in enumerate(covered)}

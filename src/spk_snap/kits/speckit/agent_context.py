@@ -3,7 +3,7 @@
 import json
 import os
 
-from spk_snap.core.system.editing import save
+from spk_snap.core.system.fs import save
 from spk_snap.kits.files import Files, FolderFiles, first_text, table
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.kits.speckit.yaml_text import parsed

@@ -6,7 +6,7 @@ import os
 from msgspec import Struct
 
 from spk_snap.core.errors import UsageError
-from spk_snap.core.system import git_ignore
+from spk_snap.core.system import git
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping, is_key
 
@@ -84,7 +84,7 @@ def _deleted(root: str, bookkeeping: Bookkeeping, keys: list[str], *, is_sole: b
         is_there = any(os.path.lexists(os.path.join(root, path)) for path in signs) or any(
             glob.glob(pattern, root_dir=root) for pattern in layouts.agents().get(key, layouts.Agent()).legacy
         )
-        if listed and not is_there and not git_ignore.ignored(root, listed):
+        if listed and not is_there and not git.ignored(root, listed):
             gone.append(key)
     return gone
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from spk_snap.core.results import Policy
 from spk_snap.core.system import git
-from spk_snap.core.system.editing import save
+from spk_snap.core.system.fs import save
 from spk_snap.kits.files import Files, FolderFiles
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.kit import spec_kit

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 
-from spk_snap.core.system.editing import save
+from spk_snap.core.system.fs import save
 from spk_snap.core.system.programs import ask
 from spk_snap.kits.files import Files, FolderFiles, first_text, table
 from spk_snap.kits.speckit.bookkeeping import is_key

@@ -4,8 +4,7 @@ from spk_snap.core.repo.scope import current_cover
 from spk_snap.core.store import ledger
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.live import LiveObjects
-from spk_snap.core.worktree.preview import Preview
+from spk_snap.core.worktree.preview import LiveObjects, Preview
 from spk_snap.merge.bases.evidence import Evidence
 
 

@@ -13,12 +13,11 @@ from spk_snap.core.store.ledger import Ledger
 from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.system import git
-from spk_snap.core.system.git_names import project_name
+from spk_snap.core.system.git import project_name
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.config import Config
 from spk_snap.core.worktree.coverage import Coverage
-from spk_snap.core.worktree.live import LiveObjects
-from spk_snap.core.worktree.preview import Preview
+from spk_snap.core.worktree.preview import LiveObjects, Preview
 from spk_snap.kits.kit import active_kits, is_bookkeeping, scope_of
 from spk_snap.kits.speckit import generic
 from spk_snap.merge.bases.evidence import MAX_TEXT, Evidence

@@ -19,8 +19,7 @@ from spk_snap.core.results import Conflict
 from spk_snap.core.store import codec, nodes
 from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node, ObjectStore
-from spk_snap.core.text.diff import diff
-from spk_snap.core.text.excerpt import folded
+from spk_snap.core.text.diff import diff, folded
 from spk_snap.core.text.lines import decode
 
 FORMAT = 1

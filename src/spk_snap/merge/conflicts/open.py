@@ -183,16 +183,14 @@ class StateConflicts(OpenConflicts):
 
     def _private(self, paths: list[str]) -> set[str]:
         """Those that git ignores or encrypts. Their text must not be copied to a file that is committed."""
-        from spk_snap.core.system import git_ignore
+        from spk_snap.core.system import git
 
         inside = [path for path in paths if not path.startswith(OUTSIDE)]
-        ignored = git_ignore.ignored(self._root, inside) if inside else set()
+        ignored = git.ignored(self._root, inside) if inside else set()
         if ignored is None:  # There may be a repository tomorrow.
             ignored = {path for path in inside if listed_kind(path) == "settings"}
         return (
-            set(paths).difference(inside)
-            | ignored
-            | (git_ignore.filtered(self._root, inside) if inside else set())
+            set(paths).difference(inside) | ignored | (git.filtered(self._root, inside) if inside else set())
         )
 
     def _as_file(self, path: str, conflict: OpenConflict) -> Node | None:

@@ -2,8 +2,7 @@
 
 import re
 
-from spk_snap.core.system.environment import own_environment
-from spk_snap.core.system.programs import capture
+from spk_snap.core.system.programs import capture, own_environment
 
 # It parses its input, and runs none of it.
 _PARSE = (

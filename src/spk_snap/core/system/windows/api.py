@@ -1,7 +1,10 @@
 """Calling kernel32. CPython exposes neither job objects nor a file's change time."""
 
+import _winapi
 import ctypes
+import msvcrt
 import sys
+import time
 from collections.abc import Callable
 
 TYPE_CHECKING = False
@@ -33,3 +36,19 @@ def function(name: str, *arguments: "Any", result: "Any" = BOOL) -> Callable[...
 
 close = function("CloseHandle", HANDLE)
 IS_WINE = hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
+
+
+assert sys.platform == "win32"
+
+
+def can_read(fd: int, seconds: float) -> bool:
+    """Whether, within that time, a read would return at once."""
+    deadline = time.monotonic() + seconds
+    try:
+        while not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(fd), 0)[0]:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.002)
+    except OSError:  # The writer has closed it, or it is a file.
+        pass
+    return True

@@ -11,7 +11,7 @@ from contextlib import suppress
 assert sys.platform == "win32"
 
 # ruff: noqa: E402
-from spk_snap.core.system.opening import open_fd
+from spk_snap.core.system.reading import open_fd
 from spk_snap.core.system.windows.files import lstat
 
 #: Virus scanners and indexers hold files briefly: about 2.5 s in all.

@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 assert sys.platform == "win32"
 
 # ruff: noqa: E402
-from spk_snap.core.system.opening import open_fd
+from spk_snap.core.system.reading import open_fd
 from spk_snap.core.system.signals import GRACE_SECONDS, HeldSignals
 from spk_snap.core.system.windows.api import BOOL, DWORD, HANDLE, POINTER, SIZE, TEXT, close, function
 
