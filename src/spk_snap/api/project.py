@@ -335,7 +335,7 @@ class Project:
 
     def upstream(self, paths: Paths = ()) -> list[UpstreamChange]:
         """What upstream has changed in the rewrites, translations and overrides, which are kept whole."""
-        from spk_snap.api.operations.upstream import upstream
+        from spk_snap.api.operations.edits import upstream
 
         return upstream(self._handle, _several(paths))
 
@@ -370,8 +370,7 @@ class Project:
 
         A `content` that undoes a change which did not clash is named, or with `strict` refused.
         """
-        from spk_snap.api.operations.decide import resolve_hunks
-        from spk_snap.api.operations.resolve import resolve
+        from spk_snap.api.operations.resolve import resolve, resolve_hunks
 
         if hunks:
             return resolve_hunks(self._handle, path, side, content, hunks, strict)
@@ -394,7 +393,7 @@ class Project:
         hunks: Sequence[int] = (),
     ) -> Conflict:
         """Save a choice for these hunks, or for all that are undecided. No project file changes."""
-        from spk_snap.api.operations.decide import decide
+        from spk_snap.api.operations.resolve import decide
 
         return decide(self._handle, path, side, content, hunks)
 

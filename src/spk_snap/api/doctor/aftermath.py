@@ -9,7 +9,6 @@ from spk_snap.api.doctor import checks
 from spk_snap.api.doctor.beside import files_beside
 from spk_snap.api.doctor.dead_edits import caller_of
 from spk_snap.api.doctor.differences import differences
-from spk_snap.api.doctor.rewrites import remember_overrides
 from spk_snap.api.doctor.subject import Subject
 from spk_snap.core import codes
 from spk_snap.core.results import Finding, Note
@@ -19,6 +18,7 @@ from spk_snap.kits.installer import Installer
 from spk_snap.kits.speckit.layouts import command_name
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.outcome import Outcome
+from spk_snap.merge.rewrites import remember_overrides
 
 
 def with_aftermath(

@@ -14,8 +14,7 @@ def conflicts(handle: Handle, paths: Sequence[PathArg], brief: bool = False) -> 
         found = OpenConflicts.now(workspace)
         if not (keys := found.select(workspace.root, paths)):
             return []
-        from spk_snap.merge.conflicts.brief import in_brief  # Both are slow to load.
-        from spk_snap.merge.conflicts.standing import as_it_stands
+        from spk_snap.merge.conflicts.view import as_it_stands, in_brief  # Slow to load.
 
         views = [as_it_stands(workspace, found, key) for key in keys]
         return [in_brief(workspace.root, view) for view in views] if brief else views

@@ -10,7 +10,6 @@ from contextlib import suppress
 
 from xxhash import xxh3_64_hexdigest
 
-from spk_snap.core.repo.locked import LockedRepo
 from spk_snap.core.results import Conflict
 from spk_snap.core.store import codec
 from spk_snap.core.system import fs
@@ -42,11 +41,11 @@ def load(workspace: Workspace, view: Conflict) -> list[Choice]:
     return undecided
 
 
-def save(workspace: LockedRepo, view: Conflict, choices: Sequence[Choice]) -> None:
+def save(workspace: Workspace, view: Conflict, choices: Sequence[Choice]) -> None:
     fs.write_file(_place(workspace, view), codec.encode(choices))
 
 
-def forget(workspace: LockedRepo, view: Conflict) -> None:
+def forget(workspace: Workspace, view: Conflict) -> None:
     with suppress(OSError):  # The conflict is resolved already.
         if os.path.lexists(place := _place(workspace, view)):
             fs.unlink(place)

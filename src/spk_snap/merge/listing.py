@@ -1,0 +1,91 @@
+"""Who wrote each protected file, for `edits`."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from spk_snap.core.repo import diffs
+from spk_snap.core.results import Edit, EditState, FileDiff
+from spk_snap.core.store import nodes, trees
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.store.trees import Difference
+from spk_snap.core.text.lines import decode, is_binary, restyle
+from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.config import is_omitted
+from spk_snap.core.worktree.coverage import Coverage, shown
+from spk_snap.kits.kit import is_bookkeeping, listed_kind
+from spk_snap.kits.text.hashed import readable
+from spk_snap.merge.authorship import Authorship, authorship, has_own_mode
+from spk_snap.merge.bases.evidence import Evidence
+from spk_snap.merge.bases.ledgers import shipped_paths
+from spk_snap.merge.bases.live import as_it_is
+from spk_snap.merge.bases.question import Found
+
+
+def list_edits(workspace: Workspace, selected: Callable[[str], bool], patch: bool) -> list[Edit]:
+    evidence = as_it_is(workspace)
+    cover, view = evidence.installed.files.cover, evidence.view
+    files = {path: node for path, node in trees.walk(view.objects, view.root) if not node.is_folder}
+    found = []
+    # The files that can start a replay go first, so that its word counts for the others.
+    for path in sorted(files, key=lambda path: not evidence.installed.origin(path).ships):
+        if selected(path) and not is_bookkeeping(shown(path)):
+            found.append(_examine(workspace, cover, evidence, path, files[path], patch))
+    for path in shipped_paths(evidence, evidence.ledger.bases) - files.keys():
+        is_wanted = selected(path) and not is_omitted(shown(path), workspace.config.omit)
+        if is_wanted and cover.covers(path) and not is_bookkeeping(shown(path)):
+            found.append(Edit(shown(path), "missing", cover.policy(path)))
+    return sorted(found, key=lambda edit: edit.path)
+
+
+def _examine(
+    workspace: Workspace, cover: Coverage, evidence: Evidence, path: str, node: Node, patch: bool
+) -> Edit:
+    name, policy = shown(path), cover.policy(path)
+    if policy != "merge":
+        return Edit(name, "unknown" if policy == "upstream" else "own", policy)
+    author = authorship(evidence, path, node, search=node.is_file)
+    state = _state(evidence, name, node, author)
+    base = author.base if state != "own" else None
+    edit = Edit(name, state, policy, release=_release(evidence, path, base))
+    if patch and base and state == "edited" and (not author.is_unedited or has_own_mode(base.node, node)):
+        return replace(edit, diff=_diff(workspace, evidence, path, base.node, node))
+    return edit
+
+
+def _state(evidence: Evidence, name: str, node: Node, author: Authorship) -> EditState:
+    base = author.base
+    state: EditState = "untouched" if author.state == "formatted" else author.state
+    if (base and has_own_mode(base.node, node)) or _has_edited_source(evidence, author):
+        return "edited"
+    if listed_kind(name) and (state == "unknown" or (base and base.source == "entries")):
+        return "own"
+    if state in ("untouched", "unknown") and evidence.installed.spec_kit.is_left_over(name):
+        return "leftover"
+    return state
+
+
+def _release(evidence: Evidence, path: str, base: Found | None) -> str | None:
+    """A rewrite's base is the project's release, so only the lock knows where it came from."""
+    origin = evidence.installed.origin(path)
+    if rewrite := evidence.lock.rewrite(origin.name):
+        return rewrite.label or None
+    return ((base and base.release) or origin.release or None) if base or origin.digest else None
+
+
+def _diff(workspace: Workspace, evidence: Evidence, path: str, base: Node, node: Node) -> FileDiff:
+    old, new = evidence.text(base), evidence.text(node)
+    if old is not None and new is not None:
+        old = old if is_binary(old) else restyle(readable(decode(old)).encode(errors="surrogateescape"), new)
+        base = nodes.store_bytes(evidence.objects, old, base.permissions or node.permissions)
+    read = diffs.stored(evidence.objects)
+    return diffs.file_diff(workspace, Difference(path, base, node), read, read)
+
+
+def _has_edited_source(evidence: Evidence, author: Authorship) -> bool:
+    """A command that was rendered from an edited file of an extension has those edits too."""
+    path = (
+        evidence.installed.tree_path(author.base.made_from) if author.base and author.base.made_from else ""
+    )
+    node = evidence.view.file(path)
+    return node is not None and authorship(evidence, path, node, search=False).state == "edited"
