@@ -14,7 +14,7 @@ from spk_snap.core.transaction.result import MergedTree
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.scan import Scan
-from spk_snap.kits.installed import installer_of
+from spk_snap.kits.layout import installer_of
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.states import open_source
 from spk_snap.merge.carry.merging import carry_edits
@@ -30,7 +30,7 @@ def after_command(
     """`raw` is what `command` left of the state `record.before`."""
     old, conflicts = _opened(workspace, objects, raw.cover, record.before)
     new = Evidence(workspace, TreeView(objects, raw.tree), raw.cover, Ledger())
-    installer = installer_of(command, old.installed, new.installed, raw.written)
+    installer = installer_of(command, old.layout, new.layout, raw.written)
     old.precedes(new, installer)
     context = Context(old, new, record.id, installer)
     steps = list(trees.compare(objects, record.before.tree, raw.tree))
@@ -70,12 +70,10 @@ def after_carry(
         there = opened.evidence
         there.ledger = Ledger(
             {},
-            StateConflicts(
-                workspace, there.objects, there.installed.files.cover, State(there.view.root)
-            ).open,
+            StateConflicts(workspace, there.objects, there.layout.cover, State(there.view.root)).open,
         )
     for name in names:
-        if not any(each.installed.files.get(name) for each in (here, opened.evidence)):
+        if not any(each.layout.get(name) for each in (here, opened.evidence)):
             hint = "Name a path from the project's root."
             raise NotFoundError(f"neither {source} nor this project has {name}", hint)
     return _stored(carry_edits(opened, here, names, transaction), conflicts)

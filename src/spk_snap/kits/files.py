@@ -4,18 +4,22 @@ import json
 import os
 import posixpath
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, TypeVar
 
-from spk_snap.core.store import nodes
+from spk_snap.core.results import Policy
+from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node
-from spk_snap.core.store.trees import TreeView, parents
+from spk_snap.core.store.trees import Difference, TreeView, parents
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.text.lines import decode
 from spk_snap.core.worktree.coverage import Coverage, shown
 
 _MAX_SIZE = 8 << 20
 _MOST_LINKS = 8
+ITSELF = "./"
+_T = TypeVar("_T")
 
 
 def table(value: object) -> dict[str, Any]:
@@ -32,6 +36,13 @@ class Files(ABC):
 
     @abstractmethod
     def names(self, folder: str) -> list[str]: ...
+
+    @abstractmethod
+    def size(self, path: str) -> int | None:
+        """That of the file which the path leads to. None if there is none."""
+
+    def resolved(self, path: str) -> str:
+        return path
 
     def text(self, path: str) -> str:
         return decode(self.read(path) or b"")
@@ -56,33 +67,77 @@ class Files(ABC):
 
 
 class TreeFiles(Files):
+    """A stored tree, in which what lies behind a link out of the project is kept under a name of its own.
+
+    Here it goes by the link's name. The link itself, and whatever took its place, go by `./NAME`.
+    """
+
     def __init__(self, view: TreeView, cover: Coverage) -> None:
         self.view = view
         self.cover = cover
+        self.objects = view.objects
+        self.tree = view.root
+        self.root = cover.root
+
+    def tree_path(self, path: str) -> str:
+        return path.removeprefix(ITSELF) if path.startswith(ITSELF) else self.cover.behind_links(path)
+
+    def shown_path(self, tree_path: str) -> str:
+        return shown(tree_path) if self.cover.behind_links(tree_path) == tree_path else ITSELF + tree_path
+
+    def by_tree_path(self, by_path: Mapping[str, _T]) -> dict[str, _T]:
+        return {self.tree_path(path): each for path, each in by_path.items()}
+
+    def by_shown_path(self, by_tree_path: Mapping[str, _T]) -> dict[str, _T]:
+        return {self.shown_path(path): each for path, each in by_tree_path.items()}
+
+    def policy(self, path: str) -> Policy:
+        return self.cover.policy(self.tree_path(path))
+
+    def covers(self, path: str) -> bool:
+        return self.cover.covers(self.tree_path(path))
 
     def get(self, path: str) -> Node | None:
-        return self.view.get(self.cover.behind_links(path))
+        return self.view.get(self.tree_path(path))
+
+    def file(self, path: str) -> Node | None:
+        return self.view.file(self.tree_path(path))
 
     def read(self, path: str) -> bytes | None:
-        node = self.get(path)
-        usable = node and node.is_file and node.size <= _MAX_SIZE
-        return nodes.read(self.view.objects, node) if node and usable else None
+        node = self.file(path)
+        return nodes.read(self.objects, node) if node and node.size <= _MAX_SIZE else None
+
+    def size(self, path: str) -> int | None:
+        node = self.file(self.resolved(path))
+        return node.size if node else None
 
     def names(self, folder: str) -> list[str]:
-        names = map(os.fsdecode, self.view.entries(self.cover.behind_links(folder)))
+        names = map(os.fsdecode, self.view.entries(self.tree_path(folder)))
         return sorted({shown(name).partition("/")[0] for name in names})
 
+    def walk(self, folder: str = "") -> Iterator[tuple[str, Node]]:
+        """Everything below a folder, each folder before its entries."""
+        found = trees.walk(self.objects, self.get(folder), self.tree_path(folder))
+        return ((self.shown_path(path), node) for path, node in found)
+
+    def changes_to(self, later: "TreeFiles") -> Iterator[Difference]:
+        for step in trees.compare(self.objects, self.tree, later.tree):
+            yield Difference(self.shown_path(step.path), step.old, step.new)
+
     def resolved(self, path: str) -> str:
-        """Where the links inside the tree take one of its paths."""
+        """Where the links inside the project take a path."""
+        place = self.tree_path(path)
         for _ in range(_MOST_LINKS):
-            steps = reversed([path, *parents(path)])
+            steps = reversed([place, *parents(place)])
             links = ((step, node) for step in steps if (node := self.view.get(step)) and node.is_link)
             if not (found := next(links, None)):
                 break
-            step, link = found
-            target = posixpath.join(posixpath.dirname(step), os.fsdecode(link.ref))
-            path = posixpath.normpath(target) + path[len(step) :]
-        return path
+            place = link_target(*found) + place[len(found[0]) :]
+        return self.shown_path(place)
+
+
+def link_target(path: str, link: Node) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(link.ref)))
 
 
 class FolderFiles(Files):
@@ -100,3 +155,7 @@ class FolderFiles(Files):
             return sorted(os.listdir(os.path.join(self._root, folder)))
         except OSError:
             return []
+
+    def size(self, path: str) -> int | None:
+        place = os.path.join(self._root, path)
+        return os.path.getsize(place) if os.path.isfile(place) else None

@@ -11,8 +11,8 @@ import msgspec
 
 from spk_snap.core.store.blocks import zstd
 from spk_snap.kits.kit import DATA, Kit
+from spk_snap.kits.line import Hashes, short_hash
 from spk_snap.kits.manifests import version_key
-from spk_snap.kits.text.hashed import Hashes, short_hash
 
 
 class Packed(msgspec.Struct, array_like=True):

@@ -166,6 +166,11 @@ class Origin(Struct, frozen=True, dict=True):
         """Whether the path looks like one that the kit's installer writes."""
         return self.installation.ships(self.name)
 
+    @property
+    def role(self) -> str | None:
+        """The command that it is, whatever the agent and the layout."""
+        return self.installation.role(self.name)
+
     @cached_property
     def digest(self) -> str | None:
         if listed := self.installation.listed.get(self.name):

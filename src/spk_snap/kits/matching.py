@@ -2,22 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from operator import attrgetter
 
 from msgspec import Struct
 
-from spk_snap.audit.normal.form import NormalForm
-from spk_snap.core.text.lines import joined, lines_of
+from spk_snap.core.text.lines import lines_of
 from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits import thresholds
 from spk_snap.kits.fingerprints import Fingerprints, Shipped
 from spk_snap.kits.installation import Installation, Origin
+from spk_snap.kits.line import NO_GIST, WIDEST_BLANK, Hashes, Line, read_lines, short_hash, stored_lines
 from spk_snap.kits.manifests import top_folder
-from spk_snap.kits.text.hashed import NO_GIST, hashes_of, is_stand_in, short_hash, stand_in
 from spk_snap.kits.text.likeness import gists_in, is_version_of
 
+#: Gives the normal form of a line.
+Normal = Callable[[str], str]
 _SIGNS = {"->": "\u2192", " - ": " \u2014 ", "--": "\u2014", "...": "\u2026"}
 
 
@@ -46,8 +47,10 @@ class Matcher:
         # The vote on the project's release asks about every file, and each is then asked about again.
         self.exact, self.candidates = cache(self._exact), cache(self._candidates)
 
-    def _hash(self, line: str) -> bytes:
+    def _hash(self, line: Line) -> bytes:
         """The line's hash, after putting the usual value in place of one that the kit fills in."""
+        if isinstance(line, Hashes):
+            return line.line
         if (hashed := short_hash(line)) not in self.table.gists:
             for pattern, usual in self.installation.kit.variables.items():
                 if self.table.has_line(plain := re.sub(pattern, usual, line)):
@@ -59,13 +62,9 @@ class Matcher:
         return self.table.of_path(name) or self.table.of_path(self.installation.usual_path(name) or "")
 
     def _exact(self, name: str, data: bytes | None) -> list[Shipped]:
-        lines = lines_of(data)
+        lines = read_lines(data)
         alike = [each for each in self.candidates(name) if len(each.lines) == len(lines)]
-        hashes = (
-            [hashes_of(line).line if is_stand_in(line) else self._hash(line) for line in lines]
-            if alike
-            else []
-        )
+        hashes = list(map(self._hash, lines)) if alike else []
         return [each for each in alike if [line.line for line in each.lines] == hashes]
 
     def _matches(
@@ -73,7 +72,7 @@ class Matcher:
         candidates: list[Shipped],
         data: bytes | None,
         window: range | None,
-        normal: NormalForm | None = None,
+        normal: Normal | None = None,
     ) -> list[Match]:
         """The best first. Missing lines decide only ties, or a deletion would pass for an old file."""
         lines = lines_of(data)
@@ -94,9 +93,7 @@ class Matcher:
 
         # Two texts with the same gists may differ in a sign, which a formatter leaves alone.
         forms = (
-            {short_hash(normal.text(line)) for line in lines if not self.table.has_line(line)}
-            if normal
-            else set()
+            {short_hash(normal(line)) for line in lines if not self.table.has_line(line)} if normal else set()
         )
 
         def rank(match: Match) -> tuple[int, ...]:
@@ -116,7 +113,7 @@ class Matcher:
         return sorted(found, key=rank)
 
     def nearest(
-        self, origin: Origin, data: bytes | None, normal: NormalForm | None = None, *, any_agent: bool = False
+        self, origin: Origin, data: bytes | None, normal: Normal | None = None, *, any_agent: bool = False
     ) -> Match | None:
         """With `any_agent`, also among the other agents' forms, since people copy commands between agents."""
         candidates = self.candidates(origin.name)
@@ -170,6 +167,10 @@ class Matcher:
             or any(self.exact(name, files.read(name)) for name in present)
             or bool(self._votes)
         )
+
+    def covers(self, origin: Origin) -> bool:
+        """Whether the fingerprints have all that a replay could tell of this file."""
+        return self.is_recognised and not self.is_newer(origin)
 
     def is_newer(self, origin: Origin) -> bool:
         return bool(origin.release) and self.table.window(origin.release) is None
@@ -231,16 +232,13 @@ class Matcher:
                     known[hashed] = line
             if not lacking:
                 break
-        text = (
-            known.get(each.line, stand_in(each) if each.line != short_hash("") else "")
-            for each in shipped.lines
-        )
-        return joined(text)
+        known[short_hash("")] = ""
+        return stored_lines(known.get(each.line, each) for each in shipped.lines)
 
 
 def _before_a_cleanup(line: str) -> Iterator[str]:
     """Editors strip trailing blanks, of which Spec Kit has had many, and spell its signs in ASCII."""
-    yield from (line + " " * more for more in range(1, 4 if line else 33))
+    yield from (line + " " * more for more in range(1, 4 if line else WIDEST_BLANK + 1))
     yield from (line.replace(plain, sign) for plain, sign in _SIGNS.items() if plain in line)
 
 

@@ -3,14 +3,15 @@
 from msgspec import Struct
 
 from spk_snap.audit.states import Move
-from spk_snap.core.store.ledger import Base, OpenConflict
+from spk_snap.core.store import ledger
+from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
-from spk_snap.merge.authorship import Authorship, authorship
-from spk_snap.merge.bases.evidence import Evidence, without_mode
-from spk_snap.merge.bases.question import Found
+from spk_snap.merge.bases.authorship import Authorship, authorship
+from spk_snap.merge.bases.base import Base, without_mode
+from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.stored import FileMerger, with_mode
 
 
@@ -27,9 +28,9 @@ class Context:
         self.files = FileMerger(old.objects)
         self.conflicts = old.ledger.conflicts
         #: What each search for a base gave, for the ledger of the state before the command.
-        self.found: dict[str, Base | None] = {}
+        self.found: dict[str, ledger.Base | None] = {}
         #: The bases that are only guesses.
-        self.guessed: dict[str, Found] = {}
+        self.guessed: dict[str, Base] = {}
         #: For the audit: the base that each fate was decided by, and the edits that went to another file.
         self.bases: dict[str, Node] = {}
         self.moves: list[Move] = []
@@ -40,11 +41,11 @@ class Context:
 
     def role_of(self, path: str) -> str:
         """What a file is for, whatever the agent and the layout."""
-        origin = self.old.installed.origin(path)
+        origin = self.old.layout.origin(path)
         return origin.installation.role(origin.name) or "/".join(origin.name.split("/")[-2:])
 
     def is_merged(self, path: str) -> bool:
-        return self.new.installed.files.cover.policy(path) == "merge" and not is_bookkeeping(shown(path))
+        return self.new.layout.cover.policy(path) == "merge" and not is_bookkeeping(shown(path))
 
     def authorship(self, path: str, ours: Node, successor: Node | None = None) -> Authorship:
         old = self.old
@@ -52,22 +53,22 @@ class Context:
             old,
             path,
             ours,
-            search=ours.is_file and (bool(self.installer) or old.installed.origin(path).ships),
+            search=ours.is_file and (bool(self.installer) or old.layout.origin(path).ships),
             successor=old.text(successor) if successor else None,
             onto=self.new,
         )
         if not (author.base and author.base.is_derived):
-            self.found[path] = author.base.for_ledger() if author.base else None
+            self.found[path] = author.base.record if author.base else None
         if author.base:
             self.bases[path] = author.base.node
             self.guessed.pop(path, None)
-            self.guessed |= {} if author.base.confirmed else {path: author.base}
+            self.guessed |= {} if author.base.is_proved else {path: author.base}
         # Any other command was run in order to change the user's files.
         return Authorship("unknown") if author.state == "own" and not self.installer else author
 
     def next_base(self, path: str, base: Base | None, ours: Node, theirs: Node) -> Node | None:
         """None where the shipped file is known and `theirs` is not it: a `sed` or an editor wrote that."""
-        origin = self.new.installed.origin(path)
+        origin = self.new.layout.origin(path)
         # The fingerprints cannot judge a later release's text, and need not judge a command just rendered.
         is_settled = (
             self.installer
@@ -76,8 +77,8 @@ class Context:
         )
         if theirs.is_file and not is_settled and not self.new.listed_form(path, theirs):
             now = authorship(self.new, path, theirs, search=False)
-            is_known = now.base and now.base.is_derived and now.base.confirmed
-            if not now.is_unedited and (is_known or (base and base.confirmed and not self.installer)):
+            is_known = now.base and now.base.is_derived and now.base.is_proved
+            if not now.is_unedited and (is_known or (base and base.is_proved and not self.installer)):
                 return None
         return as_base(base.node if base else None, ours, theirs)
 

@@ -13,8 +13,8 @@ from spk_snap.core.text.lines import restyle
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.kit import listed_kind
 from spk_snap.merge import garbled, removed, replaced, settings_owner
-from spk_snap.merge.authorship import Authorship, damage_in, is_rewrite
-from spk_snap.merge.bases.evidence import without_mode
+from spk_snap.merge.bases.authorship import Authorship, damage_in, is_rewrite
+from spk_snap.merge.bases.base import without_mode
 from spk_snap.merge.context import Case, Context
 from spk_snap.merge.formats.table import BASH, format_of
 from spk_snap.merge.outcome import Fate
@@ -105,13 +105,13 @@ def _author(context: Context, path: str, ours: Node, theirs: Node | None) -> Aut
 
 def _through_link(context: Context, path: str, theirs: Node) -> Fate | None:
     """Where an installer puts a file in the place of a link, the link's target is the user's version."""
-    target = context.old.installed.files.resolved(path)
+    target = context.old.layout.tree_path(context.old.layout.resolved(context.old.layout.shown_path(path)))
     ours = context.old.view.file(target)
     if not (context.installer and context.installer.replaces_links and ours):
         return None
     fate = of_changed(context, path, with_mode(ours, theirs.permissions), theirs)
     context.moves.append(Move(path, path, context.bases.get(path, ours), ours))
-    if fate.notes or context.old.installed.origin(target).addon:
+    if fate.notes or context.old.layout.origin(target).addon:
         return fate
     return replace(fate, notes=[Note("reset", shown(path), f"it was a link to {shown(target)}")])
 

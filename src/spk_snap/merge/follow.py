@@ -16,11 +16,13 @@ from spk_snap.merge.transfer import CannotCarry, Edited, carried
 
 def follow_layouts(context: Context, fates: Fates, successors: dict[str, list[str]]) -> None:
     """`successors` has the earlier paths of each current file. One file can lie behind several links."""
-    before, after = context.old.installed.files, context.new.installed.files
-    targets = {name: after.resolved(after.cover.behind_links(name)) for name in successors}
+    before, after = context.old.layout, context.new.layout
+    targets = {name: after.tree_path(after.resolved(name)) for name in successors}
     current, left = set(targets.values()), dict[str, Fate]()
     for name, target in targets.items():
-        places = {before.resolved(path): path for path in map(before.cover.behind_links, successors[name])}
+        places = {
+            before.tree_path(before.resolved(path)): before.tree_path(path) for path in successors[name]
+        }
         sources = {path: node for path in places if (node := before.view.file(path)) and path != target}
         for path, ours in sorted(sources.items(), key=lambda item: -item[1].size):
             fate = hand_over(context, fates, path, ours, target)
@@ -31,7 +33,7 @@ def follow_layouts(context: Context, fates: Fates, successors: dict[str, list[st
             if fate.retired and (link := before.view.get(places[path])) and link.is_link:
                 left[places[path]] = Fate(retired=True)
     for path, fate in left.items():
-        origin = context.new.installed.origin(path)
+        origin = context.new.layout.origin(path)
         # Keep the old path if it is still shipped as a stub.
         is_stub = fate.retired and origin.digest and origin.installation.role(shown(path))
         fates[path] = Fate(base=after.view.get(path)) if is_stub else fate

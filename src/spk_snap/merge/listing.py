@@ -15,20 +15,20 @@ from spk_snap.core.worktree.config import is_omitted
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.kits.kit import is_bookkeeping, listed_kind
 from spk_snap.kits.text.hashed import readable
-from spk_snap.merge.authorship import Authorship, authorship, has_own_mode
+from spk_snap.merge.bases.authorship import Authorship, authorship, has_own_mode
+from spk_snap.merge.bases.base import Base
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.ledgers import shipped_paths
 from spk_snap.merge.bases.live import as_it_is
-from spk_snap.merge.bases.question import Found
 
 
 def list_edits(workspace: Workspace, selected: Callable[[str], bool], patch: bool) -> list[Edit]:
     evidence = as_it_is(workspace)
-    cover, view = evidence.installed.files.cover, evidence.view
+    cover, view = evidence.layout.cover, evidence.view
     files = {path: node for path, node in trees.walk(view.objects, view.root) if not node.is_folder}
     found = []
     # The files that can start a replay go first, so that its word counts for the others.
-    for path in sorted(files, key=lambda path: not evidence.installed.origin(path).ships):
+    for path in sorted(files, key=lambda path: not evidence.layout.origin(path).ships):
         if selected(path) and not is_bookkeeping(shown(path)):
             found.append(_examine(workspace, cover, evidence, path, files[path], patch))
     for path in shipped_paths(evidence, evidence.ledger.bases) - files.keys():
@@ -58,16 +58,16 @@ def _state(evidence: Evidence, name: str, node: Node, author: Authorship) -> Edi
     state: EditState = "untouched" if author.state == "formatted" else author.state
     if (base and has_own_mode(base.node, node)) or _has_edited_source(evidence, author):
         return "edited"
-    if listed_kind(name) and (state == "unknown" or (base and base.source == "entries")):
+    if listed_kind(name) and (state == "unknown" or (base and base.is_entries)):
         return "own"
-    if state in ("untouched", "unknown") and evidence.installed.spec_kit.is_left_over(name):
+    if state in ("untouched", "unknown") and evidence.layout.spec_kit.is_left_over(name):
         return "leftover"
     return state
 
 
-def _release(evidence: Evidence, path: str, base: Found | None) -> str | None:
+def _release(evidence: Evidence, path: str, base: Base | None) -> str | None:
     """A rewrite's base is the project's release, so only the lock knows where it came from."""
-    origin = evidence.installed.origin(path)
+    origin = evidence.layout.origin(path)
     if rewrite := evidence.lock.rewrite(origin.name):
         return rewrite.label or None
     return ((base and base.release) or origin.release or None) if base or origin.digest else None
@@ -85,7 +85,9 @@ def _diff(workspace: Workspace, evidence: Evidence, path: str, base: Node, node:
 def _has_edited_source(evidence: Evidence, author: Authorship) -> bool:
     """A command that was rendered from an edited file of an extension has those edits too."""
     path = (
-        evidence.installed.tree_path(author.base.made_from) if author.base and author.base.made_from else ""
+        evidence.layout.tree_path(evidence.layout.path_of(author.base.made_from))
+        if author.base and author.base.made_from
+        else ""
     )
     node = evidence.view.file(path)
     return node is not None and authorship(evidence, path, node, search=False).state == "edited"

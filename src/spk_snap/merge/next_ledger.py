@@ -5,7 +5,7 @@ from collections.abc import Collection
 from spk_snap.core.store.ledger import Base, Ledger
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.merge.bases import ledgers
-from spk_snap.merge.bases.evidence import without_mode
+from spk_snap.merge.bases.base import without_mode
 from spk_snap.merge.context import Context
 from spk_snap.merge.outcome import Fate, Fates
 
@@ -30,14 +30,14 @@ def next_ledger(
         for path, fate in decided.items()
         if installer
         and fate.base is None
-        and new.installed.origin(path).digest != old.installed.origin(path).digest
+        and new.layout.origin(path).digest != old.layout.origin(path).digest
     }
     bases = earlier | ledgers.carried_over({p: b for p, b in earlier.items() if p not in outdated}, old, new)
     conflicts = {path: each for path, each in context.conflicts.items() if path not in decided}
     for path, fate in decided.items():
         if fate.base:
             source = "entries" if fate.base_is_entries else "installer" if installer else ""
-            watched = bool(installer and installer.has_shipped(new.installed.origin(path), path in fates))
+            watched = bool(installer and installer.has_shipped(new.layout.origin(path), path in fates))
             bases[path] = ledgers.succeeding(bases.get(path), new, path, fate.base, source, watched=watched)
         elif fate.retired:
             bases.pop(path, None)
@@ -49,7 +49,7 @@ def next_ledger(
 def _rewritten(context: Context, path: str) -> Fate | None:
     """With nothing else to go by, the bytes that the command wrote again are the base."""
     node = context.new.view.file(path)
-    if path in context.conflicts or context.old.installed.origin(path).digest:
+    if path in context.conflicts or context.old.layout.origin(path).digest:
         return None
     is_wanted = context.is_merged(path) and not context.files.is_baseless(shown(path))
     return Fate(base=without_mode(node)) if node and is_wanted else None

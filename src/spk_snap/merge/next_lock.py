@@ -21,10 +21,10 @@ def next_lock(context: Context, ledger: Ledger, fates: Fates) -> Lock:
         return lock
     lock.drop(*(each for each in lock if each.kind == "shipped" and not new.agrees_with(each)))
     for name, entry in old.locked.items():
-        path = new.installed.tree_path(name)
+        path = new.layout.tree_path(new.layout.path_of(name))
         if entry.label and path not in fates and new.view.file(path):
             # A file that the command did not change has the same base in the new version.
-            lock.put(replace(entry, label=new.installed.origin(path).version or entry.label))
+            lock.put(replace(entry, label=new.layout.origin(path).version or entry.label))
     for path, base in ledger.bases.items():
         if base.confirmed and context.is_merged(path):
             _put_shipped(new, path, base)
@@ -33,7 +33,7 @@ def next_lock(context: Context, ledger: Ledger, fates: Fates) -> Lock:
 
 
 def _put_shipped(new: Evidence, path: str, base: Base) -> None:
-    origin = new.installed.origin(path)
+    origin = new.layout.origin(path)
     is_wanted = (
         origin.version and listed_kind(origin.name) in (None, "ignore") and new.is_beyond_table(origin)
     )
@@ -58,12 +58,12 @@ def _follow_rewrites(context: Context, ledger: Ledger, fates: Fates) -> None:
         elif fate.rewrite_of and ours and not old.listed_form(source, fate.rewrite_of[1]):
             base, theirs = (old.text(node) or b"" for node in fate.rewrite_of)
             found = context.authorship(source, ours).base
-            release = (found and found.release) or old.installed.origin(source).release
+            release = (found and found.release) or old.layout.origin(source).release
             entry = Entry.of("rewrite", shown(path), release, base)
             if not same_text(entry.text([theirs]), theirs):
                 lock.put(entry)
     for entry in lock:
-        path = old.installed.files.cover.behind_links(entry.path)
+        path = old.layout.cover.behind_links(entry.path)
         fate = fates.of(path)
         is_over = not fates.live(path) or (fate.base and not fate.rewrite_of and path not in ledger.conflicts)
         if entry.kind == "rewrite" and is_over:

@@ -4,7 +4,7 @@ from spk_snap.core import codes
 from spk_snap.core.results import Note
 from spk_snap.core.store.trees import below
 from spk_snap.core.worktree.coverage import shown
-from spk_snap.merge.authorship import has_own_mode
+from spk_snap.merge.bases.base import has_own_mode
 from spk_snap.merge.context import Case, Context
 from spk_snap.merge.outcome import MAYBE_EDITED, Fate, kept
 
@@ -14,13 +14,13 @@ def remove(case: Case) -> Fate:
     assert base
     if has_own_mode(base.node, case.ours):
         return keep_edited(case)
-    return Fate(retired=True, unedited=base.confirmed)
+    return Fate(retired=True, unedited=base.is_proved)
 
 
 def remove_if_shipped(case: Case) -> Fate:
     if folder := uninstalled_folder(case.context, case.path):
         return Fate(retired=True, notes=[Note("removed", folder, MAYBE_EDITED)])
-    if case.context.installer and case.context.old.installed.origin(case.path).ships:
+    if case.context.installer and case.context.old.layout.origin(case.path).ships:
         return Fate(retired=True, notes=[Note("removed", case.name, MAYBE_EDITED)])
     return kept(case.name, case.ours, f"{case.deed}, but it may be your own")
 
@@ -42,7 +42,7 @@ def keep_conflicted(case: Case) -> Fate:
 
 def uninstalled_folder(context: Context, path: str) -> str | None:
     """For a file of an add-on that the command took out: the add-on's folder, if the file is in it."""
-    addon, left = context.old.installed.origin(path).addon, context.new.installed.origin(path)
+    addon, left = context.old.layout.origin(path).addon, context.new.layout.origin(path)
     folders = [each.folder for each in left.installation.addons]
     if not (context.installer and addon and addon.folder not in folders):
         return None

@@ -38,7 +38,9 @@ def _follow(context: Context, fates: Fates, path: str, added: dict[str, Node]) -
     if not (ours and ours.is_file and (base := context.authorship(path, ours).base)):
         return
     if link := new if new and new.is_link else None:
-        targets = [context.new.installed.files.resolved(path)]
+        targets = [
+            context.new.layout.tree_path(context.new.layout.resolved(context.new.layout.shown_path(path)))
+        ]
     else:
         free = {each: node for each, node in added.items() if not fates.of(each).notes}
         targets = _most_alike(context, base.node, free, path)
@@ -50,7 +52,7 @@ def _follow(context: Context, fates: Fates, path: str, added: dict[str, Node]) -
 def _vacated(context: Context, fates: Fates, path: str, ours: Node, target: str) -> Fate:
     """The fate of a file whose edits have moved. One that a manifest still lists must not go missing."""
     new = context.new
-    if not (new.view.file(path) and new.installed.origin(path).digest):
+    if not (new.view.file(path) and new.layout.origin(path).digest):
         return Fate(retired=True)
     others = (
         each for each, _ in trees.walk(new.objects, new.view.root) if each != path and context.is_merged(each)
@@ -59,9 +61,7 @@ def _vacated(context: Context, fates: Fates, path: str, ours: Node, target: str)
     base = context.authorship(path, ours, new.view.file(target)).base
     shipped = new.listed_form(path, base.node) if base else None
     name = posixpath.basename(path)
-    outside = (
-        each for each in git.files_with(new.root, [name]) if not new.installed.files.cover.covers(each)
-    )
+    outside = (each for each in git.files_with(new.root, [name]) if not new.layout.cover.covers(each))
     is_free = name.encode() not in called and not any(outside)
     return Fate(live=with_mode(shipped, ours.permissions)) if shipped and is_free else Fate()
 
@@ -80,9 +80,9 @@ def _left_behind(context: Context, fates: Fates, steps: list[Difference]) -> lis
     old, new, installer = context.old, context.new, context.installer
     if not installer:
         return []
-    listed = {name: old.installed.tree_path(name) for name in installer.before.listed}
+    listed = {name: old.layout.tree_path(old.layout.path_of(name)) for name in installer.before.listed}
     unchanged = {name: path for name, path in listed.items() if path not in fates and new.view.file(path)}
-    replaced = [step.old_file for step in steps if step.old_file and old.installed.origin(step.path).digest]
+    replaced = [step.old_file for step in steps if step.old_file and old.layout.origin(step.path).digest]
     called = _file_names(map(old.text, replaced))
     idle = [name for name in unchanged if posixpath.basename(name).encode() in called]
     if idle:

@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from spk_snap.core import codes
 from spk_snap.core.results import Note
-from spk_snap.core.store import nodes
+from spk_snap.core.store import ledger, nodes
 from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.text.diff import only_adds
 from spk_snap.core.text.lines import is_binary, lines_of, restyle
 from spk_snap.merge import settings_owner
-from spk_snap.merge.authorship import Authorship, authorship, has_own_mode
-from spk_snap.merge.bases.question import Found
+from spk_snap.merge.bases.authorship import Authorship, authorship
+from spk_snap.merge.bases.base import Base, has_own_mode
 from spk_snap.merge.context import Case, as_base
 from spk_snap.merge.formats.markdown.sections import blocks
 from spk_snap.merge.outcome import MAYBE_EDITED, UNCONFIRMED, Fate, kept
@@ -42,7 +42,7 @@ def take_new(case: Case, theirs: Node) -> Fate:
         _note_on_taking(case, theirs, live),
         context.next_base(case.path, base, case.ours, theirs),
     )
-    unedited = note is None and base is not None and base.confirmed and bool(new_base or context.installer)
+    unedited = note is None and base is not None and base.is_proved and bool(new_base or context.installer)
     return Fate(live=live, base=new_base, notes=[note] if note else [], unedited=unedited)
 
 
@@ -65,7 +65,7 @@ def _note_on_taking(case: Case, theirs: Node, live: Node) -> Note | None:
     is_same = case.context.old.same_text(ours, live)
     if not is_same and not base:
         return Note("replaced", name, MAYBE_EDITED)
-    if not is_same and base and not base.confirmed:
+    if not is_same and base and not base.is_proved:
         return None  # `tree.py` names it.
     if base and live.is_file and has_own_mode(base.node, ours):
         return Note("kept" if is_same else "merged", name, f"with your mode, {ours.permissions:o}")
@@ -82,7 +82,7 @@ def _note_on_taking(case: Case, theirs: Node, live: Node) -> Note | None:
 def _preset_lost(case: Case, preset: str, theirs: Node) -> Note | None:
     """Spec Kit renders a preset for the default agent alone."""
     new = case.context.new
-    addons = new.installed.origin(case.path).installation.addons
+    addons = new.layout.origin(case.path).installation.addons
     now = authorship(new, case.path, theirs, search=False).base
     if not any(each.key == preset and each.enabled for each in addons) or (now and now.preset):
         return None
@@ -147,7 +147,7 @@ def merge(case: Case, theirs: Node) -> Fate:
 
 def _note_on_merging(case: Case, base: Node | None, theirs: Node, live: Node) -> Note:
     found, same_text = case.author.base, case.context.old.same_text
-    if live.ref != case.ours.ref and found and not found.confirmed:
+    if live.ref != case.ours.ref and found and not found.is_proved:
         return Note(
             "merged", case.name, f"{UNCONFIRMED}, so check that all your edits are there", codes.UNCONFIRMED
         )
@@ -171,12 +171,20 @@ def merge_entries(case: Case, theirs: Node) -> Fate | None:
     old, recorded = case.context.old, case.author.base
     in_place = case.context.files.holds_edits(case.name, case.base, case.ours, theirs)
     texts = (old.text(case.base) if case.base else None, old.text(case.ours), old.text(theirs))
-    is_partial = bool(recorded and recorded.source == "entries")
+    is_partial = bool(recorded and recorded.is_entries)
     owned = settings_owner.ownership(case.name, *texts, in_place=in_place, is_partial=is_partial)
     if owned is None:
         return None
     base = case.context.bases[case.path] = old.stored(owned.base)
-    fate = merge(replace(case, author=Authorship("edited", Found(base, True))), theirs)
+    fate = merge(
+        replace(
+            case,
+            author=Authorship(
+                "edited", Base(base, case.context.old.text(base), True, record=ledger.Base(base, True))
+            ),
+        ),
+        theirs,
+    )
     if owned.is_guess:
         note = Note(
             "replaced", case.name, f"{case.context.actor} put a new hook entry in the place of one like it"

@@ -30,11 +30,11 @@ def retire(context: Context, fates: Fates, names: list[str], kit: str) -> None:
     """`names` are the files that the kit with this title no longer ships. Edited ones stay."""
     going = {}
     for name in names:
-        path = context.old.installed.tree_path(name)
+        path = context.old.layout.tree_path(context.old.layout.path_of(name))
         ours = context.old.view.file(path)
         if (
             not (ours and fates.live(path) and context.is_merged(name))
-            or context.new.installed.origin(path).digest
+            or context.new.layout.origin(path).digest
         ):
             continue
         author = context.authorship(path, ours)
@@ -62,7 +62,7 @@ def _still_called(context: Context, fates: Fates, going: dict[str, Node]) -> dic
     old, new, found = context.old, context.new, dict[str, str]()
     tails = {path: "/".join(shown(path).split("/")[-2:]) for path in going}
     for caller, _ in trees.walk(old.objects, new.view.root) if going else ():
-        node, fate, origin = fates.live(caller), fates.of(caller), old.installed.origin(caller)
+        node, fate, origin = fates.live(caller), fates.of(caller), old.layout.origin(caller)
         is_users = fate.live or (node and (was := old.view.file(caller)) and was.ref == node.ref)
         if node and is_users and context.is_merged(caller) and not fate.rewrite_of and not origin.addon:
             is_run = (
@@ -72,7 +72,7 @@ def _still_called(context: Context, fates: Fates, going: dict[str, Node]) -> dic
             found |= {path: caller for path, tail in tails.items() if tail in text}
     # Such as a Makefile. Prose out there only tells of the file.
     for caller in git.files_with(old.root, list(tails.values())) if going else ():
-        if not (caller.endswith((".md", ".txt")) or old.installed.files.cover.covers(caller)):
+        if not (caller.endswith((".md", ".txt")) or old.layout.cover.covers(caller)):
             text = FolderFiles(old.root).text(caller)
             found |= {
                 path: caller for path, tail in tails.items() if tail in text and path.endswith(_SCRIPTS)
@@ -87,7 +87,7 @@ def check_rewrites(context: Context, fates: Fates, kit: str) -> None:
         if not (fate.rewrite_of and fate.live):
             continue
         names = dict.fromkeys(each.decode() for each in _SCRIPT.findall(old.text(fate.live) or b""))
-        places = {name: old.installed.tree_path(name) for name in names}
+        places = {name: old.layout.tree_path(old.layout.path_of(name)) for name in names}
         if gone := [name for name, place in places.items() if old.view.file(place) and not fates.live(place)]:
             base, theirs = fate.rewrite_of
             reason = f"you rewrote it, and it calls {some(gone, 2)}, which {kit} no longer has"

@@ -22,7 +22,7 @@ from spk_snap.kits.manifests import version_key
 from spk_snap.kits.replay import Replayer
 from spk_snap.kits.text import front_matter
 from spk_snap.kits.text.hashed import NO_GIST, hashes_of, is_stand_in
-from spk_snap.merge.authorship import authorship
+from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.lock import Entry
 from spk_snap.merge.conflicts.resolution import TRY_AGAIN, check_text
@@ -59,7 +59,7 @@ def all_behind(evidence: Evidence) -> list[Behind]:
 
 
 def _overrides(evidence: Evidence) -> list[str]:
-    return [_OVERRIDES + name for name in evidence.installed.files.names(_OVERRIDES.rstrip("/"))]
+    return [_OVERRIDES + name for name in evidence.layout.names(_OVERRIDES.rstrip("/"))]
 
 
 def _behind(evidence: Evidence, name: str) -> Behind | None:
@@ -85,12 +85,12 @@ def changes(then: bytes, now: bytes) -> tuple[dict[int, bytes], int]:
 
 
 def _read(evidence: Evidence, name: str) -> bytes | None:
-    node = evidence.view.file(evidence.installed.tree_path(name))
+    node = evidence.view.file(evidence.layout.tree_path(evidence.layout.path_of(name)))
     return evidence.text(node) if node else None
 
 
 def _base(evidence: Evidence, name: str) -> bytes | None:
-    node = evidence.view.file(path := evidence.installed.tree_path(name))
+    node = evidence.view.file(path := evidence.layout.tree_path(evidence.layout.path_of(name)))
     base = authorship(evidence, path, node, search=False).base if node and node.is_file else None
     return evidence.text(base.node) if base else None
 
@@ -98,7 +98,7 @@ def _base(evidence: Evidence, name: str) -> bytes | None:
 def _copied_from(evidence: Evidence, name: str) -> Entry | None:
     """The release's template that an override began as, if it still shows that."""
     origin, matcher, mine = (
-        evidence.installed.origin(shipped_at(name)),
+        evidence.layout.origin(shipped_at(name)),
         evidence.matcher,
         _read(evidence, name),
     )
@@ -115,7 +115,7 @@ def remember_overrides(before: Evidence, after: Evidence) -> None:
     for name in _overrides(after):
         then, now = _base(before, shipped_at(name)), _base(after, shipped_at(name))
         if then is not None and then != now and _read(before, name) and not after.lock.rewrite(name):
-            release = before.installed.origin(shipped_at(name)).release
+            release = before.layout.origin(shipped_at(name)).release
             after.lock.put(_copied_from(before, name) or Entry.of("rewrite", name, release, then))
 
 
@@ -130,7 +130,7 @@ def upstream_change(workspace: Workspace, evidence: Evidence, behind: Behind) ->
     return UpstreamChange(
         path=behind.name,
         from_version=behind.then.label or None,
-        to_version=evidence.installed.origin(behind.shipped_at).release or None,
+        to_version=evidence.layout.origin(behind.shipped_at).release or None,
         text=decode(new),
         new_lines=list(added),
         removed=removed,
@@ -144,8 +144,8 @@ def _is_whole(data: bytes) -> bool:
 
 def _new_text(evidence: Evidence, behind: Behind) -> bytes:
     """In a fresh clone, a rewrite has taken the place of the only copy. The kit can make another."""
-    path = evidence.installed.tree_path(behind.shipped_at)
-    origin = evidence.installed.origin(path)
+    path = evidence.layout.tree_path(evidence.layout.path_of(behind.shipped_at))
+    origin = evidence.layout.origin(path)
     if _is_whole(behind.now):
         return behind.now
     listed = (evidence.listed_form(path, node) for node in evidence.history.versions(path))
@@ -159,7 +159,7 @@ def _new_text(evidence: Evidence, behind: Behind) -> bytes:
 
 def _old_text(workspace: Workspace, evidence: Evidence, behind: Behind, new: bytes) -> bytes:
     """A translation does not show for which kind of script its release was installed, so each is tried."""
-    matcher, name = evidence.matcher, evidence.installed.origin(behind.shipped_at).name
+    matcher, name = evidence.matcher, evidence.layout.origin(behind.shipped_at).name
     window = matcher.table.window(behind.then.label) or ()
     kinds = [
         Entry.of("rewrite", name, "", matcher.rebuilt(each, ()))
@@ -178,10 +178,12 @@ def _texts(
     workspace: Workspace, evidence: Evidence, behind: Behind, new: bytes
 ) -> Iterator[list[bytes | None]]:
     """Where the lines of upstream's earlier file may be, the cheapest first."""
-    origin, release = evidence.installed.origin(behind.shipped_at), behind.then.label
+    origin, release = evidence.layout.origin(behind.shipped_at), behind.then.label
     names = dict.fromkeys([behind.shipped_at, behind.name, *evidence.matcher.table.alike(origin.name)])
     stored = (
-        node for name in names for node in evidence.history.versions(evidence.installed.tree_path(name))
+        node
+        for name in names
+        for node in evidence.history.versions(evidence.layout.tree_path(evidence.layout.path_of(name)))
     )
     yield [new, *map(evidence.text, stored)]
     yield [
@@ -208,7 +210,7 @@ class CatchingUp:
             hint = f"Turn the lock on in {CONFIG_NAME}, or edit the override by hand."
             raise RefusedError("only the lock can record that an override is up to date", hint)
         self._workspace, self._seen, self._behind = workspace, seen, behind
-        self._path = seen.installed.files.resolved(seen.installed.tree_path(behind.name))
+        self._path = seen.layout.tree_path(seen.layout.resolved(seen.layout.path_of(behind.name)))
         self.remark = ""
         mine = _read(seen, behind.name) or b""
         #: None removes an override. The template then counts again, and goes on getting upstream's changes.
@@ -237,7 +239,7 @@ class CatchingUp:
             raise RefusedError("the project changed meanwhile, so nothing was done", "Try again.")
         now.lock.drop(*now.lock.find("rewrite", behind.name))
         if behind.is_override and text is not None:
-            release = now.installed.origin(behind.shipped_at).release
+            release = now.layout.origin(behind.shipped_at).release
             now.lock.put(Entry.of("rewrite", behind.name, release, behind.now))
         live = None if text is None else nodes.store_bytes(objects, text, node.permissions)
         tree = trees.edit(objects, current.tree, {self._path: live}, current.tree)

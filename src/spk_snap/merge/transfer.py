@@ -12,7 +12,7 @@ from spk_snap.core.store import nodes
 from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.text.lines import same_text
-from spk_snap.merge.authorship import damage_in, is_rewrite
+from spk_snap.merge.bases.authorship import damage_in, is_rewrite
 from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.content import commands
 from spk_snap.merge.outcome import IN_FORCE, Fate

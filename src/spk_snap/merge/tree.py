@@ -18,7 +18,7 @@ from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.merge import checked, fate, follow, removed, renames, retire
 from spk_snap.merge.account import Account
-from spk_snap.merge.authorship import authorship, is_blank
+from spk_snap.merge.bases.authorship import authorship, is_blank
 from spk_snap.merge.bases.ledgers import shipped_paths
 from spk_snap.merge.callers import broken_calls
 from spk_snap.merge.context import Context
@@ -125,12 +125,12 @@ def _by_policy(context: Context, step: Difference, omit: list[str]) -> Fate | No
 
 
 def _is_shipped(context: Context, path: str) -> bool:
-    origin = context.new.installed.origin(path)
+    origin = context.new.layout.origin(path)
     return origin.ships or origin.addon is not None or path in context.old.ledger.bases
 
 
 def _is_kept(context: Context, path: str) -> bool:
-    return context.new.installed.files.cover.policy(path) == "keep"
+    return context.new.layout.cover.policy(path) == "keep"
 
 
 def _keep(context: Context, step: Difference) -> Fate | None:
@@ -169,7 +169,7 @@ def _returned(context: Context, steps: list[Difference], fates: Fates, shipped: 
 
     def was_deleted(path: str) -> bool:
         """No manifest lists the files of an add-on, or those of an old project."""
-        origin = context.old.installed.origin(path)
+        origin = context.old.layout.origin(path)
         is_unlisted = origin.installation.kit.fingerprints and (
             origin.addon or not origin.installation.listed
         )
@@ -190,7 +190,7 @@ def _warnings(context: Context, installer: Installer, steps: list[Difference], a
     old = context.old
 
     def is_edited(name: str) -> bool:
-        node = old.view.file(path := old.installed.tree_path(name))
+        node = old.view.file(path := old.layout.tree_path(old.layout.path_of(name)))
         return node is not None and authorship(old, path, node, search=False).state == "edited"
 
     changed = {step.path: [step.old_file] for step in steps if step.old_file and step.new_file}
@@ -207,7 +207,7 @@ def _has_news(context: Context, after: TreeView, notes: list[Note]) -> bool:
         name, was, now = shown(step.path), step.old_file, step.new_file
         if not (was or now) or is_bookkeeping(name) or name in returned:
             return False
-        installation = old.installed.origin(step.path).installation
+        installation = old.layout.origin(step.path).installation
         return not (was and now and (was.ref == now.ref or installation.sources_of(name)))
 
     return any(map(is_news, trees.compare(old.objects, old.view.root, after.root)))

@@ -26,14 +26,14 @@ def with_aftermath(
 ) -> Outcome:
     """`old` is the project before the installer ran, and `new` as the installer left it."""
     account = replace(outcome.account, kit=installer.kit.title)
-    if installer.kit is not new.installed.spec_kit.kit or account.is_idle:
+    if installer.kit is not new.layout.spec_kit.kit or account.is_idle:
         return replace(outcome, account=account)
     view = TreeView(old.objects, outcome.tree)
     view = TreeView(old.objects, outcome.lock.into(view)) if outcome.lock else view
-    merged = Evidence(workspace, view, new.installed.files.cover, outcome.ledger)
+    merged = Evidence(workspace, view, new.layout.cover, outcome.ledger)
     lock = merged.lock = outcome.lock or merged.lock
     remember_overrides(old, merged)
-    beside = files_beside(old.installed.files.cover)
+    beside = files_beside(old.layout.cover)
     before = Subject(workspace, old, beside)
     after = Subject(workspace, merged, beside, earlier=before)
     account = replace(

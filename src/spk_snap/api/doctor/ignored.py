@@ -77,7 +77,7 @@ def _earlier_folders() -> set[str]:
 
 
 def _is_kits(subject: Subject, name: str) -> bool:
-    origin = subject.evidence.installed.origin(name)
+    origin = subject.evidence.layout.origin(name)
     is_spec_kits = origin.installation is subject.spec_kit and (origin.ships or origin.addon)
     is_record = is_manifest(name) or _RECORD.fullmatch(name) or is_conflict_file(name) or name == LOCK_NAME
     return bool(is_spec_kits or is_record) and not _PRIVATE.search(name)

@@ -16,7 +16,7 @@ from spk_snap.kits.kit import is_bookkeeping, listed_kind
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.hook_list import HOOK_LIST, Hook, hooks_in
 from spk_snap.kits.text.hashed import hashes_of, short_hash
-from spk_snap.merge.authorship import Authorship, authorship
+from spk_snap.merge.bases.authorship import Authorship, authorship
 from spk_snap.merge.bases.evidence import Evidence
 
 SCRIPTS = (".sh", ".ps1", ".py")
@@ -60,7 +60,7 @@ class Document:
 
     @cached_property
     def origin(self) -> Origin:
-        return self._subject.evidence.installed.origin(self.path or self.name)
+        return self._subject.evidence.layout.origin(self.path or self.name)
 
     @property
     def role(self) -> str | None:
@@ -82,7 +82,7 @@ class Document:
     def is_edited(self) -> bool:
         """Surely so."""
         base = None if self.is_as_listed else self.author.base
-        return bool(base and base.confirmed) and self.author.state == "edited"
+        return bool(base and base.is_proved) and self.author.state == "edited"
 
     @cached_property
     def author(self) -> Authorship:
@@ -138,8 +138,8 @@ class Subject:
         """
         self.workspace = workspace
         self.evidence = evidence
-        self.files = evidence.installed.files
-        self.spec_kit = evidence.installed.spec_kit
+        self.files = evidence.layout
+        self.spec_kit = evidence.layout.spec_kit
         self.beside = beside
         self.earlier = earlier
         self.is_live = is_live
@@ -152,7 +152,7 @@ class Subject:
 
     @cached_property
     def documents(self) -> list[Document]:
-        installed, found = self.evidence.installed, []
+        installed, found = self.evidence.layout, []
         for path, node in self.nodes.items():
             name = shown(path)
             is_read = name in self.beside or (is_instruction(name) and not installed.is_another_kits(path))
@@ -179,7 +179,7 @@ class Subject:
 
     def read(self, name: str) -> str | None:
         """The text of a protected file, also behind links. None if there is no such file."""
-        node = self.evidence.view.file(self.files.resolved(self.files.cover.behind_links(name)))
+        node = self.files.file(self.files.resolved(name))
         return None if node is None else decode(self.evidence.text(node) or b"")
 
 

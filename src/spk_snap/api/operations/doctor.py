@@ -36,7 +36,7 @@ def _subject(workspace: Workspace, paths: Sequence[PathArg]) -> Subject:
             f"there is nothing at {absent[0]}", "Name a file or folder of the project, or none."
         )
     evidence = as_it_is(workspace)
-    return Subject(workspace, evidence, files_beside(evidence.installed.files.cover, named), is_live=True)
+    return Subject(workspace, evidence, files_beside(evidence.layout.cover, named), is_live=True)
 
 
 def _examine(subject: Subject, paths: Sequence[PathArg]) -> list[Finding | Mend]:

@@ -27,7 +27,7 @@ def upstream(handle: Handle, paths: Sequence[PathArg]) -> list[UpstreamChange]:
         evidence, selected = as_it_is(workspace), selector(workspace.root, paths)
         for path in paths:
             name = relative(workspace.root, path)
-            if name and not evidence.view.get(evidence.installed.tree_path(name)):
+            if name and not evidence.view.get(evidence.layout.tree_path(evidence.layout.path_of(name))):
                 raise _not_protected(name)
         behind = [each for each in all_behind(evidence) if selected(each.name)]
         return [upstream_change(workspace, evidence, each) for each in behind]

@@ -21,10 +21,10 @@ from spk_snap.core.transaction.run import Runner
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.scan import Scan
-from spk_snap.kits.installed import Installed
 from spk_snap.kits.launchers import scratch
-from spk_snap.kits.speckit import generic
+from spk_snap.kits.layout import Layout
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
+from spk_snap.kits.speckit.claimed import generic_folder
 from spk_snap.kits.speckit.unreachable import agents_at_home, environment_for_steps
 
 _REINSTALL = "specify extension remove snap, then spk-snap init --agents"
@@ -64,7 +64,7 @@ class ExtensionSetup:
         return ""
 
     def _obstacle(self, cover: Coverage) -> str | None:
-        chosen = generic.installed_folder(self._root) if "generic" in self.agents else None
+        chosen = generic_folder(self._root) if "generic" in self.agents else None
         for path in filter(None, (extension.HOOKS, extension.REGISTRY, extension.MANIFEST, chosen)):
             place = os.path.realpath(os.path.join(self._root, path))
             inside = cover.tree_path(place)
@@ -170,7 +170,7 @@ def with_bases(workspace: Workspace, record: Record, raw: Scan) -> MergedTree:
     }
     if not new:
         return result
-    installed = Installed(trees.TreeView(objects, raw.tree), raw.cover)
+    installed = Layout(trees.TreeView(objects, raw.tree), raw.cover)
     known = ledger.load(objects, record.before.ledger)
     for path, node in new.items():
         known.bases[path] = ledger.Base(node, True, installed.origin(path).version)

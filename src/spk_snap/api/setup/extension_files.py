@@ -13,8 +13,8 @@ from spk_snap.core.system import fs
 from spk_snap.core.system.fs import save
 from spk_snap.core.system.reading import is_link, names_in, read_if_there, within
 from spk_snap.core.text import lines as text
-from spk_snap.kits.speckit import generic
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
+from spk_snap.kits.speckit.claimed import generic_folder
 from spk_snap.kits.speckit.layouts import agents
 
 ID = "snap"
@@ -57,7 +57,7 @@ def command_files(root: str, agent: str | None = None) -> list[str]:
     """Our commands as they are rendered for one agent, or for any."""
     known = [each for key, each in agents().items() if agent in (None, key)]
     patterns = {pattern for each in known for pattern in each.globs + each.legacy}
-    if agent in (None, "generic") and (folder := generic.installed_folder(root)):
+    if agent in (None, "generic") and (folder := generic_folder(root)):
         patterns |= {f"{glob.escape(folder)}/speckit{end}" for end in (".*.md", "-*/SKILL.md")}
     # Forge spells an extension's commands with hyphens, and the core's with dots.
     patterns |= {pattern.replace("speckit.*", "speckit-*") for pattern in patterns}

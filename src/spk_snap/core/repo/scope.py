@@ -18,8 +18,7 @@ from spk_snap.core.worktree.coverage import Coverage, follow_named_links, shown
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.kits.kit import active_kits, scope_of
-from spk_snap.kits.speckit import generic
-from spk_snap.kits.speckit.claimed import claimed_paths, likely_paths
+from spk_snap.kits.speckit.claimed import claimed_paths, generic_folders, likely_paths
 
 PathArg = str | os.PathLike[str]
 _MOST_LINKS = 5
@@ -71,7 +70,7 @@ def current_cover(
         replace(scope, rules=_as_spelled(workspace.root, {**scope.rules, **(more or {})}))
     )
     claimed = claimed_paths(workspace.root, cover.is_under_root)
-    cover = widened(cover, [*generic.folders(workspace.root, command), *likely_paths(command), *claimed])
+    cover = widened(cover, [*generic_folders(workspace.root, command), *likely_paths(command), *claimed])
 
     def is_hidden(path: str) -> bool:
         return cover.is_hidden(path, folder=os.path.isdir(cover.place(path)))

@@ -7,8 +7,8 @@ from hashlib import sha256
 
 from spk_snap.core.system import fs
 from spk_snap.kits.files import FolderFiles
-from spk_snap.kits.speckit import generic
 from spk_snap.kits.speckit.bookkeeping import AddonRecord, Bookkeeping
+from spk_snap.kits.speckit.claimed import generic_folder
 
 #: It needs a catalog, so it may fail where all else works.
 FROM_CATALOGS = ["extension", "update"]
@@ -45,7 +45,7 @@ def generic_commands_out_of_the_way(root: str) -> Iterator[None]:
     Those are removed meanwhile, and the merge gives the new ones their edits. Any that it does not write
     again come back.
     """
-    files, folder, taken = FolderFiles(root), generic.installed_folder(root), dict[str, tuple[bytes, int]]()
+    files, folder, taken = FolderFiles(root), generic_folder(root), dict[str, tuple[bytes, int]]()
     for key, each in Bookkeeping(files).extensions.items() if folder else ():
         for path in files.glob(f"{folder}/speckit.{key}.*.md") + files.glob(
             f"{folder}/speckit-{key}-*/SKILL.md"

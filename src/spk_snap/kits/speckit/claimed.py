@@ -14,6 +14,8 @@ from spk_snap.core.text.lines import decode
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.speckit.command import recognise
 
+_FOLDER_OPTION = r"""--commands-dir[= ]+(?:"([^"]+)"|'([^']+)'|(\S+))"""
+
 
 def claimed_paths(root: str, is_protected: Callable[[str], bool]) -> list[str]:
     """What to protect besides. Every snapshot asks, so one question settles a whole protected folder."""
@@ -57,3 +59,34 @@ def _listed(root: str) -> list[str]:
                     data = read_file(os.path.realpath(os.path.join(root, folder, name)), 8 << 20)
                     paths += msgspec.json.decode(decode(data))[manifest.path].keys()
     return [path.replace("\\", "/") for path in paths]
+
+
+def generic_folder(root: str) -> str | None:
+    """The folder of the user's choice in which the agent "generic" has its commands."""
+    with suppress(OSError):
+        # Every snapshot asks, so the rare answer is ruled out before anything is parsed.
+        if b"commands-dir" in read_file(os.path.join(root, ".specify/integration.json"), 1 << 20):
+            from spk_snap.kits.speckit.bookkeeping import Bookkeeping
+
+            return _folder_in(Bookkeeping.of_folder(root).integration_options("generic"))
+    return None
+
+
+def generic_folders(root: str, command: Sequence[str]) -> list[str]:
+    """The installed folder, and the one that `command` is about to install."""
+    found = [generic_folder(root)]
+    for word, following in zip(command, [*command[1:], ""], strict=False):
+        option, equals, value = word.partition("=")
+        if option in ("--ai-commands-dir", "--integration-options"):
+            value = value if equals else following
+            found.append(_folder_in(value) if option == "--integration-options" else _cleaned(value))
+    return [folder for folder in found if folder]
+
+
+def _folder_in(options: str) -> str | None:
+    found = re.search(_FOLDER_OPTION, options)
+    return _cleaned(found[1] or found[2] or found[3]) if found else None
+
+
+def _cleaned(folder: str) -> str:
+    return os.path.normpath(folder).replace(os.sep, "/")

@@ -7,8 +7,8 @@ from spk_snap.core.text.lines import lines_of
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.kit import spec_kit
+from spk_snap.kits.line import short_hash
 from spk_snap.kits.speckit import layouts
-from spk_snap.kits.text.hashed import short_hash
 
 _PLAN = ".claude/skills/speckit-plan/SKILL.md"
 _NOT_AN_AGENTS = (".git", ".specify", ".venv", "specs", "node_modules")

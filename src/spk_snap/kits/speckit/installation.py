@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from spk_snap.core.store.trees import below
 from spk_snap.core.text.lines import joined, lines_of
 from spk_snap.core.worktree.coverage import ShownPath
@@ -22,6 +24,13 @@ if TYPE_CHECKING:
 #: Where the agent "generic" had its commands when the fingerprints were taken.
 _GENERIC = ".speckit/commands/"
 _HOOK_LIST = ".specify/extensions.yml"
+
+
+class AgentInUse(Struct, frozen=True):
+    #: Its layouts. In each, `*` stands for a command's name.
+    patterns: set[str]
+    #: The path of each role.
+    commands: dict[str, str]
 
 
 class SpecKit(Installation):
@@ -76,6 +85,13 @@ class SpecKit(Installation):
             if present and key not in found and agent.successor not in found:
                 found[key] = present
         return found
+
+    @cached_property
+    def agents(self) -> dict[str, AgentInUse]:
+        return {
+            key: AgentInUse(patterns, successors.by_role(self.files, patterns))
+            for key, patterns in self._layouts.items()
+        }
 
     def commands(self) -> dict[str, dict[str, str]]:
         return {key: successors.by_role(self.files, patterns) for key, patterns in self._layouts.items()}

@@ -14,10 +14,10 @@ from spk_snap.core.text.lines import lines_of
 from spk_snap.kits.files import Files, first_text, table
 from spk_snap.kits.fingerprints import Fingerprints
 from spk_snap.kits.installation import Addon, Installation
+from spk_snap.kits.line import gist
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.yaml_text import parsed
 from spk_snap.kits.text import front_matter
-from spk_snap.kits.text.hashed import gist
 
 #: What rendering changes in a line: folders in front of a path, escapes, and how a command is called.
 _CHANGED = re.compile(

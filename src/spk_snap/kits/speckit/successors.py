@@ -14,15 +14,10 @@ from spk_snap.kits.speckit.bookkeeping import SHARED, Bookkeeping
 def commands_in(files: TreeFiles, pattern: str) -> Iterator[tuple[str, str]]:
     """The role and path of each command in one layout, also behind links."""
     folder, rest = pattern.partition("*")[0].rpartition("/")[0], pattern.partition("*")[2]
-    real = files.resolved(files.cover.behind_links(folder))
-    for entry in files.names(real) if (node := files.view.get(real)) and node.is_folder else ():
+    for entry in files.names(files.resolved(folder)):
         name = f"{folder}/{entry}" + ("/" + rest.partition("/")[2] if "/" in rest else "")
         role = layouts.command_name(name)
-        if (
-            role
-            and layouts.pattern_of(name) == pattern
-            and files.view.file(files.resolved(files.cover.behind_links(name)))
-        ):
+        if role and layouts.pattern_of(name) == pattern and files.size(name) is not None:
             yield role, name
 
 

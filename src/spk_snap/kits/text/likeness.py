@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 
 from spk_snap.core.text.lines import lines_of
 from spk_snap.kits import thresholds
-from spk_snap.kits.text.hashed import NO_GIST, gist, hashes_of, short_hash
+from spk_snap.kits.line import NO_GIST, gist, hashes_of, read_lines, short_hash
 
 #: A long line that was wrapped anew may now be this many.
 _MOST_WRAPPED = 16
@@ -25,7 +25,7 @@ def gists_in(lines: Sequence[str], shipped: Container[bytes]) -> Counter[bytes]:
 
 def compared(base: bytes | None, mine: bytes | None) -> tuple[int, int, int]:
     """How many lines with words only `mine` has, only `base` has, and `base` has in all."""
-    old = Counter(hashes_of(line).gist for line in lines_of(base))
+    old = Counter(hashes_of(line).gist for line in read_lines(base))
     del old[NO_GIST]
     new = gists_in(lines_of(mine), old)
     return (new - old).total(), (old - new).total(), old.total()

@@ -1,5 +1,6 @@
 """All that can be known of one state of a project, for the sources of bases to draw on."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from hashlib import sha256
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from spk_snap.core.errors import DamagedError
 from spk_snap.core.reporter import some
 from spk_snap.core.store import nodes
-from spk_snap.core.store.ledger import Base, Ledger
+from spk_snap.core.store.ledger import Base, Ledger, OpenConflict
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.system import git
@@ -19,8 +20,8 @@ from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import LOCK_NAME
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.installation import Origin
-from spk_snap.kits.installed import Installed
 from spk_snap.kits.installer import Installer
+from spk_snap.kits.layout import Layout
 from spk_snap.kits.manifests import top_folder
 from spk_snap.kits.matching import Matcher
 from spk_snap.merge.bases.history import History
@@ -32,11 +33,6 @@ from spk_snap.merge.bases.replayed import Replays
 MAX_TEXT = 16 << 20
 
 
-def without_mode(node: Node) -> Node:
-    """A base's permissions are 0 when the shipped ones are not known."""
-    return replace(node, mode=node.mode & ~0o7777)
-
-
 class Evidence:
     def __init__(self, workspace: Workspace, view: TreeView, cover: Coverage, ledger: Ledger) -> None:
         self._workspace = workspace
@@ -46,21 +42,34 @@ class Evidence:
         self.view = view
         self.objects = view.objects
         self.ledger = ledger
-        self.installed = Installed(view, cover)
+        self.layout = Layout(view, cover)
         self.history = History(workspace.store)
         self.skills = LockedSkills(workspace.root, view, self.history)
-        self.replays = Replays(self.installed, workspace.reporter)
+        self.replays = Replays(self.layout, workspace.reporter)
+
+    @property
+    def bases(self) -> dict[str, Base]:
+        """The ledger's, by the user's paths."""
+        return self.layout.by_shown_path(self.ledger.bases)
+
+    @property
+    def conflicts(self) -> dict[str, OpenConflict]:
+        return self.layout.by_shown_path(self.ledger.conflicts)
+
+    def versions(self, path: str) -> Iterator[Node]:
+        """Those that the snapshots have of a file."""
+        return self.history.versions(self.layout.tree_path(path))
 
     @cached_property
     def matcher(self) -> Matcher:
-        table = fingerprints(self.installed.spec_kit.kit)
+        table = fingerprints(self.layout.spec_kit.kit)
         assert table
-        return Matcher(self.installed.spec_kit, table)
+        return Matcher(self.layout.spec_kit, table)
 
     @cached_property
     def lock(self) -> Lock:
         """An open transaction that an earlier release began does not protect the file."""
-        enabled = self._workspace.config.lock and self.installed.files.cover.covers(LOCK_NAME)
+        enabled = self._workspace.config.lock and self.layout.cover.covers(LOCK_NAME)
         return Lock.read(self.view, enabled=enabled)
 
     @cached_property
@@ -79,7 +88,7 @@ class Evidence:
 
     def agrees_with(self, entry: Entry) -> bool:
         """Whether the kit's manifest, or else its version stamp, names the text of a "shipped" entry."""
-        origin = self.installed.origin(self.installed.tree_path(entry.path))
+        origin = self.layout.origin(self.layout.path_of(entry.path))
         if origin.digest:
             return entry.digest.startswith(origin.digest)
         return bool(entry.label) and entry.label == origin.version
@@ -90,7 +99,7 @@ class Evidence:
 
     def precedes(self, later: "Evidence", installer: Installer | None) -> None:
         """Draw on the command that led from this state to `later`, whose lock is still this state's."""
-        self.skills.later = later.installed
+        self.skills.later = later.layout
         self.replays.installer = installer
         later.locked = {}
 
@@ -114,7 +123,7 @@ class Evidence:
 
     def listed_form(self, path: str, version: Node | bytes) -> Node | None:
         """The file that the manifest describes, if `version` is it but for line endings."""
-        digest = self.installed.origin(path).digest
+        digest = self.layout.origin(path).digest
         try:
             data = self.text(version) if digest and isinstance(version, Node) else version
         except DamagedError:
@@ -130,13 +139,13 @@ class Evidence:
             commit = git.last_commit(self.root, stamp)
             found = git.files_at(self.root, commit, [top_folder(stamp)], MAX_TEXT) if commit else None
             files = {name: data for name, (_, data) in (found or {}).items()}
-            is_current = same_text(files.get(stamp, b""), self.installed.files.read(stamp) or b"")
+            is_current = same_text(files.get(stamp, b""), self.layout.read(stamp) or b"")
             self._committed[stamp] = files if is_current else {}
         return self._committed[stamp]
 
     def recorded(self, path: str) -> Base | None:
         """A base whose bytes are lost is as good as none."""
-        base = self.ledger.bases.get(path)
+        base = self.ledger.bases.get(self.layout.tree_path(path))
         try:
             if base:
                 self.text(base.node)

@@ -16,10 +16,11 @@ def with_free_bases(
 ) -> dict[str, Base]:
     """`bases`, and one for each file that is still as shipped. Finding it after an edit may take a replay."""
     bases = dict(bases)
-    listed = ((path, None) for path in evidence.installed.listed_paths())
-    for path, data in (*listed, *evidence.replays.known_files()):
+    listed = ((path, None) for path in evidence.layout.listed_paths())
+    for name, data in (*listed, *evidence.replays.known_files()):
+        path = evidence.layout.tree_path(name)
         version, have, node = (
-            evidence.installed.origin(path).version,
+            evidence.layout.origin(path).version,
             bases.get(path),
             evidence.view.file(path),
         )
@@ -33,8 +34,8 @@ def with_free_bases(
 def carried_over(bases: dict[str, Base], old: Evidence, new: Evidence) -> dict[str, Base]:
     """Give the new version to the bases of files that the command did not rewrite."""
     return {
-        path: replace(base, version=new.installed.origin(path).version)
-        if base.version == old.installed.origin(path).version
+        path: replace(base, version=new.layout.origin(path).version)
+        if base.version == old.layout.origin(path).version
         else base
         for path, base in bases.items()
     }
@@ -42,9 +43,10 @@ def carried_over(bases: dict[str, Base], old: Evidence, new: Evidence) -> dict[s
 
 def shipped_paths(evidence: Evidence, bases: dict[str, Base]) -> set[str]:
     """The paths that are known to have been shipped, whether or not they are there now."""
-    installed = evidence.installed
+    installed = evidence.layout
     recorded = {path for path, base in bases.items() if base.version == installed.origin(path).version}
-    return installed.listed_paths() | {path for path, _ in evidence.replays.known_files()} | recorded
+    known = installed.listed_paths() | {path for path, _ in evidence.replays.known_files()}
+    return set(map(installed.tree_path, known)) | recorded
 
 
 def succeeding(old: Base | None, new: Evidence, path: str, node: Node, source: str, *, watched: bool) -> Base:
@@ -55,4 +57,4 @@ def succeeding(old: Base | None, new: Evidence, path: str, node: Node, source: s
         else []
     )
     confirmed = watched or new.listed_form(path, node) is not None
-    return Base(node, confirmed, new.installed.origin(path).version, source, tuple(earlier[-_MOST_EARLIER:]))
+    return Base(node, confirmed, new.layout.origin(path).version, source, tuple(earlier[-_MOST_EARLIER:]))

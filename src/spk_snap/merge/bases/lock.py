@@ -19,10 +19,19 @@ from spk_snap.core.reporter import some
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView
-from spk_snap.core.text.lines import joined, lines_of
+from spk_snap.core.text.lines import lines_of
 from spk_snap.core.worktree.names import LOCK_NAME
+from spk_snap.kits.line import (
+    WIDEST_BLANK,
+    Hashes,
+    Line,
+    all_known,
+    hashes_of,
+    read_lines,
+    short_hash,
+    stored_lines,
+)
 from spk_snap.kits.manifests import version_key
-from spk_snap.kits.text.hashed import Hashes, hashes_of, is_stand_in, short_hash, stand_in
 
 Kind = Literal["shipped", "rewrite", "carried", "carried-base"]
 _KINDS = ("shipped", "rewrite", "carried", "carried-base")
@@ -61,12 +70,12 @@ class Entry(Struct, frozen=True, order=True):
         Without the file's `normal` form, the entry cannot prove that a line was only reformatted.
         """
 
-        def encoded(line: str) -> str:
-            hashes = normal.fingerprint(line) if normal and not is_stand_in(line) else hashes_of(line)
+        def encoded(line: Line) -> str:
+            hashes = normal.fingerprint(line) if normal and isinstance(line, str) else hashes_of(line)
             return b64encode(b"".join(hashes)).decode().rstrip("=") if line else ""
 
-        lines = lines_of(data)
-        digest = "" if any(map(is_stand_in, lines)) else sha256(data).hexdigest()
+        lines = read_lines(data)
+        digest = sha256(data).hexdigest() if all_known(lines) else ""
         return cls(path, kind, label, digest, "".join(encoded(line) + "," for line in lines))
 
     def text(self, texts: Iterable[bytes | None] = ()) -> bytes:
@@ -75,12 +84,16 @@ class Entry(Struct, frozen=True, order=True):
         lacking, known = {each.line for each in lines if each}, dict[bytes, str]()
         for data in texts:
             # Editors strip trailing blanks.
-            padded = (line + " " * more for line in set(lines_of(data)) for more in range(4 if line else 33))
+            padded = (
+                line + " " * more
+                for line in set(lines_of(data))
+                for more in range(4 if line else WIDEST_BLANK + 1)
+            )
             known |= {hashed: line for line in padded if (hashed := short_hash(line)) in lacking}
             lacking -= known.keys()
             if not lacking:
                 break
-        return joined(known.get(each.line) or stand_in(each) if each else "" for each in lines)
+        return stored_lines(known.get(each.line) or each if each else "" for each in lines)
 
 
 def _decoded(word: str) -> Hashes:

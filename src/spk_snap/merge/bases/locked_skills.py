@@ -10,7 +10,7 @@ from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.system import git
 from spk_snap.core.worktree.coverage import ShownPath
-from spk_snap.kits.installed import Installed
+from spk_snap.kits.layout import Layout
 from spk_snap.kits.skill_locks import LockedSkill, has_digest
 from spk_snap.merge.bases.history import History
 
@@ -21,7 +21,7 @@ Folder = dict[str, bytes]
 class InstalledSkill(Struct, frozen=True):
     #: By their paths from the root.
     files: Folder
-    is_confirmed: bool
+    is_proved: bool
 
 
 class LockedSkills:
@@ -30,7 +30,7 @@ class LockedSkills:
         self._view = view
         self._history = history
         #: The state that followed: an update may install the same version again.
-        self.later: Installed | None = None
+        self.later: Layout | None = None
         self._found: dict[tuple[LockedSkill, bool], InstalledSkill | None] = {}
 
     def as_installed(self, skill: LockedSkill, *, search: bool) -> InstalledSkill | None:
@@ -43,7 +43,7 @@ class LockedSkills:
         return self._found[skill, search]
 
     def _versions(self, folder: str, *, search: bool) -> Iterator[Folder]:
-        yield from _stored([self._view, *([self.later.files.view] if self.later else [])], folder)
+        yield from _stored([self._view, *([self.later.view] if self.later else [])], folder)
         if search:
             yield from _stored(self._history.views, folder)
             yield from (self._at(commit, folder) for commit in git.commits(self._root, folder))
@@ -61,9 +61,7 @@ class LockedSkills:
             return False
         path = ShownPath(skill.folder + "/")
         now = self.later.origin(path).installation.skill(path)
-        return bool(
-            now and not any(has_digest(each, now) for each in _stored([self.later.files.view], now.folder))
-        )
+        return bool(now and not any(has_digest(each, now) for each in _stored([self.later.view], now.folder)))
 
     def _first_commit(self, skill: LockedSkill) -> Folder | None:
         """The folder in the commit that brought its hash into the lock."""

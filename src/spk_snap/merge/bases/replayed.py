@@ -11,16 +11,16 @@ from spk_snap.core.reporter import Reporter
 from spk_snap.core.text.lines import same_text, spellings
 from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits.installation import Installation, Origin
-from spk_snap.kits.installed import Installed
 from spk_snap.kits.installer import Installer
+from spk_snap.kits.layout import Layout
 from spk_snap.kits.manifests import version_key
 from spk_snap.kits.replay import ROOT, Replay, Replayer, as_in_files
 from spk_snap.kits.text.likeness import compared, is_version_of
 
 
 class Replays:
-    def __init__(self, installed: Installed, reporter: Reporter) -> None:
-        self._installed = installed
+    def __init__(self, layout: Layout, reporter: Reporter) -> None:
+        self._layout = layout
         self._replayer = Replayer(reporter)
         #: The one that the user has just run. Its command is tried first, with the old release.
         self.installer: Installer | None = None
@@ -29,7 +29,7 @@ class Replays:
         self._unlisted: dict[str, bytes] = {}
 
     def known_files(self) -> Iterator[tuple[str, bytes]]:
-        return ((self._installed.tree_path(name), data) for name, data in self._unlisted.items())
+        return ((self._layout.path_of(name), data) for name, data in self._unlisted.items())
 
     def find(self, origin: Origin, *, has_fallback: bool = False) -> bytes | None:
         """With `has_fallback`, there is another base, so the user need not hear of a replay that failed."""

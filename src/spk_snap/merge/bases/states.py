@@ -19,7 +19,7 @@ from spk_snap.core.worktree.config import Config
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.preview import LiveObjects, Preview
 from spk_snap.kits.kit import active_kits, is_bookkeeping, scope_of
-from spk_snap.kits.speckit import generic
+from spk_snap.kits.speckit.claimed import generic_folders
 from spk_snap.merge.bases.evidence import MAX_TEXT, Evidence
 
 _FORMS = "Give a snapshot, git:REV, agent:KEY or dir:PATH."
@@ -46,7 +46,7 @@ def open_source(workspace: Workspace, name: str, here: Evidence) -> Source:
         raise UsageError(f'"{name}" names no source', _FORMS)
     objects = Preview(workspace.store.objects)
     objects.keep_data = True
-    cover = here.installed.files.cover
+    cover = here.layout.cover
     if kind == "agent" and rest:
         return Source(here, agent=rest, name=name)
     if kind == "git" and rest:
@@ -90,7 +90,7 @@ def _in_folder(workspace: Workspace, root: str) -> Evidence:
         raise NotFoundError(f"{root} is not a project", "Name the folder that holds its .specify.")
     scope = scope_of(kits, Config())
     wanted = {path: policy for path, policy in scope.rules.items() if _is_read(path, policy)}
-    wanted |= {path: "merge" for path in generic.folders(root, ()) if is_safe_path(path)}
+    wanted |= {path: "merge" for path in generic_folders(root, ()) if is_safe_path(path)}
     preview = Preview(workspace.store.objects)
     scan = workspace.look(Coverage(root, replace(scope, rules=wanted)), preview, new=True)
     return Evidence(workspace, TreeView(LiveObjects(preview, scan), scan.tree), scan.cover, Ledger())

@@ -11,7 +11,7 @@ from spk_snap.core.store.ledger import Ledger, OpenConflict
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.text.lines import same_text
 from spk_snap.merge.account import Account
-from spk_snap.merge.authorship import authorship
+from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.states import Source
 from spk_snap.merge.carry.record import Record, Taken
@@ -52,7 +52,7 @@ def carry_edits(
             work.withdraw(name)
     fates, known = work.fates, here.ledger
     conflicts = known.conflicts | {path: fate.conflict for path, fate in fates.items()}
-    theirs, ours = (each.installed.spec_kit.bookkeeping.version for each in (source.evidence, here))
+    theirs, ours = (each.layout.spec_kit.bookkeeping.version for each in (source.evidence, here))
     notes = [note for _, fate in sorted(fates.items()) for note in fate.notes]
     return Outcome(
         tree=fates.applied(here.view.root).root,
@@ -80,7 +80,7 @@ class _Carry:
         self.waiting: list[str] = []
 
     def _place(self, name: str) -> str:
-        return self._here.installed.files.resolved(self._here.installed.tree_path(name))
+        return self._here.layout.tree_path(self._here.layout.resolved(self._here.layout.path_of(name)))
 
     def _copied(self, node: Node) -> Node:
         return nodes.store_stream(
@@ -93,7 +93,7 @@ class _Carry:
         local = self.fates.live(path) if path else None
         mine = here.text(local) if local else None
         author = authorship(there, route.path, route.node, search=self._search, successor=mine, onto=here)
-        base = author.base.node if author.base and author.base.source != "entries" else None
+        base = author.base.node if author.base and not author.base.is_entries else None
         is_edited = author.state == "edited" and bool(base or not author.base)
         if not (is_known or is_edited or (is_named and not author.is_unedited)):
             return
@@ -154,7 +154,7 @@ class _Carry:
         return self._merged(name, versions.base, versions.onto, versions.edited)
 
     def _check_way(self, route: Route, path: str, local: Node | None) -> None:
-        here, cover = self._here, self._here.installed.files.cover
+        here, cover = self._here, self._here.layout.cover
         if not path:
             raise CannotCarry("only a skill has a place with every agent")
         if not cover.covers(path) or cover.policy(path) != "merge" or (here.view.get(path) and not local):
@@ -259,7 +259,7 @@ class _Carry:
 
     def withdraw(self, name: str) -> None:
         """For a file of the source's own that was carried here, and that the source has since deleted."""
-        path, cover = self._place(name), self._here.installed.files.cover
+        path, cover = self._place(name), self._here.layout.cover
         local = self.fates.live(path) if cover.policy(path) == "merge" else None
         mine = self._here.text(local) if local else None
         taken = self.record.recall(name, [mine])

@@ -26,15 +26,15 @@ class Route(NamedTuple):
 
 def routes(source: Source, here: Evidence) -> Iterator[Route]:
     """The largest files come first: where a command is two files, the other one only points to it."""
-    there, kit = source.evidence, source.evidence.installed.spec_kit
-    ours, theirs = here.installed.spec_kit.commands(), kit.commands()
+    there, kit = source.evidence, source.evidence.layout.spec_kit
+    ours, theirs = here.layout.spec_kit.commands(), kit.commands()
     if source.agent and source.agent not in ours:
         installed = some(sorted(ours), 9) or "none"
         raise NotFoundError(f"{source.agent} is not installed here", f"The installed agents: {installed}")
     files = [(path, node) for path, node in trees.walk(there.objects, there.view.root) if node.is_file]
     for path, node in sorted(files, key=lambda item: -item[1].size):
-        name = there.installed.origin(path).name
-        if there.installed.files.cover.policy(path) != "merge" or is_bookkeeping(name):
+        name = there.layout.origin(path).name
+        if there.layout.cover.policy(path) != "merge" or is_bookkeeping(name):
             continue
         if (role := kit.role(name)) and (agent := kit.agent_of(name)):
             keys = sorted(_agents_for(source, agent, set(ours), set(theirs)))

@@ -9,18 +9,18 @@ from spk_snap.core.store.nodes import Node
 from spk_snap.core.text.lines import is_binary, lines_of, same_text
 from spk_snap.kits import thresholds
 from spk_snap.kits.kit import is_bookkeeping
-from spk_snap.kits.text.hashed import is_stand_in
+from spk_snap.kits.line import read_lines
 from spk_snap.kits.text.likeness import compared
+from spk_snap.merge.bases.base import Base
 from spk_snap.merge.bases.evidence import Evidence
-from spk_snap.merge.bases.question import Found, Question
-from spk_snap.merge.bases.sources import find_base, is_own
+from spk_snap.merge.bases.search import Search
 from spk_snap.merge.content import format_of
 
 
 class Authorship(Struct, frozen=True):
     #: A "formatted" file differs from its base only by a formatter's work, which is no edit.
     state: Literal["untouched", "formatted", "edited", "own", "unknown"]
-    base: Found | None = None
+    base: Base | None = None
 
     @property
     def is_unedited(self) -> bool:
@@ -36,14 +36,17 @@ def authorship(
     successor: bytes | None = None,
     onto: Evidence | None = None,
 ) -> Authorship:
-    """`onto` is the state that the file's edits are going to. `Question` explains the other options."""
+    """`onto` is the state that the file's edits are going to. `Search` explains the other options."""
     sources = _replaced_sources(evidence, path, onto, search=search) if onto else {}
-    ask = Question(evidence, path, node, format_of(path).normal, search, successor, sources)
-    if not (base := find_base(ask)):
-        return Authorship("edited" if ask.origin.digest else "own" if is_own(ask) else "unknown")
+    normal = format_of(path).normal.text
+    ask = Search(evidence, path, node, normal, is_thorough=search, successor=successor, sources=sources)
+    if not (base := ask.base()):
+        if ask.origin.digest:
+            return Authorship("edited")
+        return Authorship("own" if ask.is_own() else "unknown")
     if evidence.same_text(node, base.node):
         return Authorship("untouched", base)
-    is_formatted = _is_formatted(ask.origin.name, evidence.text(base.node), ask.data)
+    is_formatted = _is_formatted(ask.origin.name, base.data, ask.data)
     return Authorship("formatted" if is_formatted else "edited", base)
 
 
@@ -63,19 +66,17 @@ def is_rewrite(path: str, base: bytes | None, mine: bytes | None) -> bool:
 
 def damage_in(base: bytes | None, mine: bytes | None) -> str | None:
     """How a shipped text was harmed, where no editor leaves a file so, but a sync tool or a full disk may."""
-    old, new = lines_of(base), lines_of(mine)
+    old, new = read_lines(base), lines_of(mine)
     if mine is None or len(old) <= thresholds.SHORT_FILE_LINES:
         return None
     if is_binary(mine):
         return "is no longer text"
     if not "".join(new).strip():
         return "is empty"
-    is_start = new[:-1] == old[: len(new) - 1] and len(new) < len(old) and new[-1] != old[len(new) - 1]
-    is_cut = (
-        is_start
-        and not mine.endswith(b"\n")
-        and (is_stand_in(old[len(new) - 1]) or old[len(new) - 1].startswith(new[-1]))
-    )
+    if mine.endswith(b"\n") or len(new) >= len(old) or new[:-1] != old[: len(new) - 1]:
+        return None
+    whole = old[len(new) - 1]
+    is_cut = not isinstance(whole, str) or (whole != new[-1] and whole.startswith(new[-1]))
     return "ends in the middle of a line" if is_cut else None
 
 
@@ -86,24 +87,19 @@ def _replaced_sources(
 
     The command in `onto` is then rendered without those edits, so in `path` they count as the user's.
     """
-    origin, found = evidence.installed.origin(path), {}
+    origin, found = evidence.layout.origin(path), {}
     for source in origin.installation.sources_of(origin.name):
-        place, later = evidence.installed.tree_path(source), onto.installed.files.read(source)
-        node = evidence.view.file(place)
+        place, later = evidence.layout.path_of(source), onto.layout.read(source)
+        node = evidence.layout.file(place)
         if node and later and not is_bookkeeping(source) and not same_text(later, evidence.text(node) or b""):
             author = authorship(evidence, place, node, search=search, successor=later)
             if not author.is_unedited:
-                found[source] = evidence.text(author.base.node) if author.base else None
+                found[source] = author.base.data if author.base else None
     return found
 
 
 def is_blank(evidence: Evidence, path: str, node: Node) -> bool:
     """Whether a memory file is still the form that some release shipped for the user to fill in."""
-    origin, data = evidence.installed.origin(path), evidence.text(node)
+    origin, data = evidence.layout.origin(path), evidence.text(node)
     names = (origin.name, origin.installation.blank_form(origin.name))
     return bool(data) and any(evidence.matcher.exact(name, data) for name in names)
-
-
-def has_own_mode(base: Node, ours: Node) -> bool:
-    """Gaining the execute bit is no edit."""
-    return base.permissions not in (0, ours.permissions, ours.permissions & ~0o111)
