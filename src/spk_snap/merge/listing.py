@@ -15,8 +15,8 @@ from spk_snap.core.worktree.config import is_omitted
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.kits.kit import is_bookkeeping, listed_kind
 from spk_snap.kits.text.hashed import readable
-from spk_snap.merge.bases.authorship import Authorship, authorship, has_own_mode
-from spk_snap.merge.bases.base import Base
+from spk_snap.merge.bases.authorship import Authorship, authorship
+from spk_snap.merge.bases.base import Base, has_own_mode
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.ledgers import shipped_paths
 from spk_snap.merge.bases.live import as_it_is
