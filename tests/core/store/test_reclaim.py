@@ -1,6 +1,8 @@
 """What retention drops is freed without a `gc`, and nothing else is."""
 
 import random
+import shutil
+from contextlib import closing
 
 import pytest
 from core.store.harm import ruin
@@ -8,6 +10,10 @@ from support.sandbox import M
 
 from spk_snap.core.repo import retention
 from spk_snap.core.store import repack
+from spk_snap.core.store.layout import Layout
+from spk_snap.core.store.marks import Marks, saved_marks
+from spk_snap.core.store.spare import Spare
+from spk_snap.core.store.store import Store
 
 
 @pytest.fixture
@@ -34,8 +40,81 @@ def test_the_store_stays_within_twice_its_size_after_gc(brief):
     assert max(sizes) < 2 * brief.api.gc().store_size
 
 
-def test_it_gives_up_when_its_time_is_over_and_names_gc(brief, monkeypatch):
-    monkeypatch.setattr(repack, "SECONDS", -1)
+@pytest.fixture
+def hurried(monkeypatch):
+    """Each call has time for only two records, and one object."""
+    for name, value in (("SECONDS", -1), ("_LEAST_MARKED", 2), ("_LEAST_COPIED", 1)):
+        monkeypatch.setattr(repack, name, value)
+
+
+@pytest.fixture
+def littered(box):
+    """Six snapshots need three of the nine large files in one pack. Returns the store."""
+    rng = random.Random(0)
+    for number in range(9):
+        box.write(f"specs/{number}.bin", rng.randbytes(40_000))
+    first = box.api.checkpoint()
+    for number in range(6):
+        (box / f"specs/{number}.bin").unlink()
+    for _ in range(6):
+        box.api.checkpoint()
+    box.api.delete(first.id)
+    with closing(Store(Layout(str(box.store)), Spare(str(box.root)))) as store:
+        yield store
+
+
+def reclaim_to_the_end(store):
+    """Returns the number of calls."""
+    for calls in range(1, 30):
+        assert repack.reclaim(store, [])
+        store.close()
+        if not repack.is_due(store):
+            return calls
+    raise AssertionError("it never finishes")
+
+
+def test_it_goes_on_from_where_its_time_ran_out(box, littered, hurried):
+    assert reclaim_to_the_end(littered) > 3
+    assert littered.layout.size() < 4 * 40_000 and box.api.verify().ok
+
+
+def test_a_snapshot_that_is_taken_meanwhile_keeps_its_files(box, littered, hurried):
+    for _ in range(4):
+        repack.reclaim(littered, [])
+    littered.close()
+    box.write("specs/back.bin", garbage := random.Random(0).randbytes(40_000))
+    box.api.checkpoint("late")
+    reclaim_to_the_end(littered)
+    assert box.api.verify().ok and box.api.read("late", "specs/back.bin") == garbage
+
+
+def test_a_copy_that_decays_between_two_calls_is_made_again(box, littered, hurried):
+    packs = set(box.store.glob("packs/*"))
+    while not (
+        new := [each for each in set(box.store.glob("packs/*")) - packs if each.stat().st_size > 40_000]
+    ):
+        repack.reclaim(littered, [])
+    littered.close()
+    with new[0].open("r+b") as file:
+        file.seek(new[0].stat().st_size // 2)
+        file.write(b"decay")
+    reclaim_to_the_end(littered)
+    assert not box.api.verify().damage
+
+
+def test_marks_that_came_from_elsewhere_are_not_believed(box, littered):
+    elsewhere = Layout(str(box.out / "store"))
+    elsewhere.create()
+    marks = Marks(littered.objects, checked=False)
+    marks.records = {entry.id for entry in littered.catalog.entries}
+    marks.save(elsewhere)
+    shutil.copy(saved_marks(elsewhere), saved_marks(littered.layout))
+    reclaim_to_the_end(littered)
+    assert box.api.verify().ok
+
+
+def test_what_only_gc_has_the_time_for_is_named(brief, monkeypatch):
+    monkeypatch.setattr(repack, "_LARGEST_IN_PASSING", 0)
     monkeypatch.setattr(retention, "_WORTH_TELLING", 0)
     sizes = prompts(brief, 8)
     assert sizes == sorted(sizes) and "spk-snap gc" in brief.notices and not brief.api.verify().damage

@@ -94,7 +94,7 @@ def test_a_checkpoint_stores_again_what_it_finds_damaged(box):
 def decayed(box, monkeypatch):
     """The constitution's stored copy is gone, and no stat shows it: the cache still speaks for it."""
     monkeypatch.setattr("spk_snap.core.worktree.statcache.SETTLE_NANOSECONDS", 0)
-    monkeypatch.setattr(StatCache, "_pack_prints", lambda self: {})
+    monkeypatch.setattr(StatCache, "_pack_hashes", lambda self: {})
     box.write(M, "older")
     box.api.checkpoint("older")
     box.write(M, CONSTITUTION)

@@ -1,5 +1,7 @@
 """`gc`."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from spk_snap.core.errors import explain
@@ -7,8 +9,8 @@ from spk_snap.core.repo import describe
 from spk_snap.core.repo.locked import LockedRepo
 from spk_snap.core.repo.retention import drop_expired, expired
 from spk_snap.core.results import Collected
+from spk_snap.core.store import repack
 from spk_snap.core.store.records import Record, State
-from spk_snap.core.store.repack import Collection
 from spk_snap.core.store.repair import drop_set_aside
 from spk_snap.core.store.spare import drop_orphans
 from spk_snap.core.transaction.access import accessing, rereads
@@ -34,21 +36,17 @@ def gc(handle: Handle, *, dry_run: bool) -> Collected:
         size = store.layout.size()
         going = [] if workspace.journal else expired(workspace, workspace.config.retention)
         # Planned before anything is dropped, so that damage stops it with nothing lost.
-        collection = Collection(store, _roots(workspace, {record.id for record in going}))
+        plan = repack.plan_gc(store, _roots(workspace, {record.id for record in going}))
         dropped = [describe.snapshot(record) for record in going if record.kind != "ledger"]
         if not isinstance(workspace, LockedRepo) or not workspace.has_store():
             packs = len(store.layout.ids("packs"))
-            return Collected(
-                dropped=dropped, freed=collection.garbage, store_size=size, packs=packs, applied=False
-            )
+            return Collected(dropped=dropped, freed=plan.garbage, store_size=size, packs=packs, applied=False)
         if going:
             dropped = [
                 describe.snapshot(record) for record in drop_expired(workspace, workspace.config.retention)
             ]
-            collection = Collection(store, _roots(workspace, set()))
-        store.sync_records()
-        store.flush()
-        collection.run(lambda done, total: workspace.reporter.progress("Repacking", done, total))
+            plan = repack.plan_gc(store, _roots(workspace, set()))
+        repack.execute(store, plan, partial(workspace.reporter.progress, "Repacking"))
         for error in store.held_packs.values():
             workspace.reporter.notice(
                 f"{explain(error).message}\nClose the program that holds it, and run gc again."

@@ -16,7 +16,7 @@ _NOT_A_PACK = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENX
 
 
 class PackSet:
-    """The packs of one folder. They stay open, so a gc elsewhere cannot pull one from under a reader."""
+    """The packs of one folder, newest first. They stay open, so a reader outlasts a gc elsewhere."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -52,9 +52,9 @@ class PackSet:
             pack.close()
         self._packs, self._blocks, self._cached_bytes = None, {}, 0
 
-    def copies(self, object_id: bytes) -> Iterator[bytes]:
-        """What each readable place for this id holds."""
-        for pack in self.packs:
+    def copies(self, object_id: bytes, among: list[Pack] | None = None) -> Iterator[bytes]:
+        """What each readable place for this id holds, in all packs or only `among` some."""
+        for pack in self.packs if among is None else among:
             for where in pack.find(object_id):
                 try:
                     yield self._block(pack, where >> 16)[where & 0xFFFF]
@@ -71,8 +71,9 @@ class PackSet:
         self._blocks[pack.id, offset] = block
         return block
 
-    def find(self, object_id: bytes) -> bytes | None:
-        return next((data for data in self.copies(object_id) if xxh3_128_digest(data) == object_id), None)
+    def find(self, object_id: bytes, among: list[Pack] | None = None) -> bytes | None:
+        copies = self.copies(object_id, among)
+        return next((data for data in copies if xxh3_128_digest(data) == object_id), None)
 
 
 class Objects:
@@ -136,7 +137,7 @@ class Objects:
         """Drop what was not flushed. The packs open again on the next use."""
         packer, self._packer = self._packer, None
         if packer:
-            packer.discard()
+            packer.close()
         self.stored.close()
         if self.spare:
             self.spare.close()

@@ -1,4 +1,4 @@
-"""Reading a pack: blocks, then an index that can be rebuilt from them, then a footer."""
+"""Reading and writing a pack: blocks, then an index that can be rebuilt from them, then a footer."""
 
 import errno
 import os
@@ -138,6 +138,12 @@ class Pack:
             yield offset, block
             offset = end
 
+    def objects(self) -> Iterator[tuple[bytes, bool]]:
+        """Every readable object, with whether it is structure."""
+        for _, block in self.blocks():
+            for slot in range(len(block)):
+                yield block[slot], block.structure
+
     def _next_magic(self, start: int) -> int:
         for offset in range(start, self.size, _SEARCH_STEP):
             found = _read(self.fd, offset, _SEARCH_STEP + len(blocks.MAGIC)).find(blocks.MAGIC)
@@ -192,9 +198,14 @@ class Packer:
         self._pool: ThreadPoolExecutor | None = None
         self._in_flight: deque[tuple[list[_Draft], Future[list[bytes]]]] = deque()
         self._last_read: tuple[_Draft, Block] | None = None
+        self.added_bytes = 0
 
     def __contains__(self, object_id: bytes) -> bool:
         return object_id in self._added
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._added and not self._copied
 
     def add(self, object_id: bytes, data: bytes, structure: bool) -> None:
         alone = len(data) >= blocks.TARGET_SIZE
@@ -202,6 +213,7 @@ class Packer:
         self._added[object_id] = draft, len(draft.objects)
         draft.objects.append(data)
         draft.size += len(data)
+        self.added_bytes += len(data)
         if draft.size >= blocks.TARGET_SIZE or len(draft.objects) == blocks.MAX_OBJECTS:
             if not alone:
                 self._open[structure] = _Draft(structure)
@@ -224,7 +236,7 @@ class Packer:
     def append_pack(self, source: Pack) -> None:
         """Take over a whole pack's blocks as they are, without compressing them again."""
         entries = list(source.entries())
-        end = source.size - FOOTER.size - len(entries) * (ID_SIZE + 8)
+        end = source.size - FOOTER.size - len(entries) * _ENTRY_SIZE
         self._write(b"")
         shift = place(self._file.size - len(MAGIC), 0)
         for offset in range(len(MAGIC), end, 1 << 20):
@@ -290,9 +302,10 @@ class Packer:
             self._file.publish(self._layout.file("packs", ulid), label="pack")
             return ulid
         finally:
-            self.discard()
+            self.close()
 
-    def discard(self) -> None:
+    def close(self) -> None:
+        """Drop the pack, unless it was published."""
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
         self._file.discard()

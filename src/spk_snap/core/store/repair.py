@@ -2,47 +2,94 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 
 from msgspec.structs import replace
-from xxhash import xxh3_128_digest
 
 from spk_snap.core.errors import DamagedError
-from spk_snap.core.store import codec, ledger
+from spk_snap.core.reporter import Reporter, count, some
+from spk_snap.core.results import Damage, Verification
+from spk_snap.core.store import codec, ledger, repack, trees
 from spk_snap.core.store.ids import short
-from spk_snap.core.store.layout import FIXED_FILES, SHELVES, Layout
+from spk_snap.core.store.layout import FORMAT_VERSION, SHELVES, Layout
 from spk_snap.core.store.ledger import Ledger, OpenConflict
-from spk_snap.core.store.pack import Pack, Packer
+from spk_snap.core.store.pack import Pack
 from spk_snap.core.store.store import Store, read_record
-from spk_snap.core.store.verify import Tracer, damaged_packs, impostors, is_record_whole
+from spk_snap.core.store.verify import Tracer, damaged_packs, is_record_whole, non_files
 from spk_snap.core.system import fs
 from spk_snap.core.system.reading import names_in, read_file
 
 _SET_ASIDE = ".damaged-pack"
 
 
-def mend_format(layout: Layout) -> list[str]:
+def mend_formats(store: Store) -> list[str]:
     """Only a format file that says nothing is rewritten. One that names a later release is respected."""
-    try:
-        layout.check()
-    except DamagedError:
-        fs.remove_tree(os.path.join(layout.path, "format"))
-        layout.create()
-        return [f"wrote the format file again, as version {FIXED_FILES['format'].decode().strip()}"]
-    return []
-
-
-def clear_impostors(layout: Layout) -> list[str]:
-    """Free the names of our files, so that the other side's copies can come back."""
     done = []
-    for path in (path for shelf in SHELVES for path in impostors(layout, shelf)):
-        fs.rename(path, aside := f"{path}.aside-{os.urandom(3).hex()}")
-        done.append(f"{path} was not a file, and is now {os.path.basename(aside)}")
+    for layout in reversed(store.layouts):
+        try:
+            layout.check()
+        except DamagedError:
+            fs.remove_tree(os.path.join(layout.path, "format"))
+            layout.create()
+            done.append(f"wrote the format file again, as version {FORMAT_VERSION}")
     return done
 
 
-def mend_records(store: Store) -> list[str]:
+def move_non_files_aside(store: Store) -> list[str]:
+    """Free the names of our files, so that the other side's copies can come back."""
+    done = []
+    for layout in store.layouts:
+        for shelf in SHELVES:
+            for path in non_files(layout, shelf):
+                aside = f"{path}.aside-{os.urandom(3).hex()}"
+                fs.rename(path, aside)
+                done.append(f"{path} was not a file, and is now {os.path.basename(aside)}")
+    return done
+
+
+def mend_contents(
+    store: Store,
+    reporter: Reporter,
+    examine: Callable[[], Verification],
+    store_working_files: Callable[[list[Damage]], None],
+    *,
+    has_journal: bool,
+) -> Verification:
+    """Mend the records and packs, then try each other source for as long as `examine` finds damage."""
+    done = _mend_records(store)
+    packs = _mend_packs(store)
+    if packs:
+        done.append(f"rebuilt {count(len(packs), 'pack')} from what could be read")
+    store.close()
+    result = examine()
+    if result.damage and _reread_set_aside(store):
+        done.append("read more of a pack that had been set aside")
+        result = examine()
+    if result.damage:
+        lost_before = _lost_paths(result)
+        store_working_files(result.damage)
+        result = examine()
+        if _lost_paths(result) != lost_before:
+            done.append("stored again what the project's own files still hold")
+    is_mended = not result.damage
+    if result.damage and not has_journal:
+        done += _mend_ledger(store, reporter)
+        result = examine()
+    for ulid in packs:
+        aside = _set_aside_path(store.layout, ulid)
+        if is_mended:
+            fs.unlink(aside)
+        else:
+            reporter.notice(f"the damaged pack is kept as {aside}, until a gc finds nothing missing")
+    return replace(result, repaired=done)
+
+
+def _lost_paths(result: Verification) -> int:
+    return sum(len(each.paths) for each in result.damage)
+
+
+def _mend_records(store: Store) -> list[str]:
     done = []
     for ulid in store.layout.ids("records"):
         if all(is_record_whole(layout, ulid) for layout in store.layouts):
@@ -73,53 +120,38 @@ def drop_set_aside(layout: Layout) -> None:
         fs.remove_tree(path)
 
 
-def reread_set_aside(store: Store) -> bool:
+def _reread_set_aside(store: Store) -> bool:
     """Store what can be read of those packs today: a disk that failed once may answer now."""
     for path in _set_aside(store.layout):
         if not stat.S_ISREG(os.lstat(path).st_mode):
             continue
         with closing(Pack(path, "")) as pack:
-            for _, block in pack.blocks():
-                for slot in range(len(block)):
-                    store.objects.put(block[slot], structure=block.structure)
+            for data, structure in pack.objects():
+                store.objects.put(data, structure=structure)
     found = store.objects.has_unflushed
     store.flush()
     return found
 
 
-def set_aside_path(layout: Layout, ulid: str) -> str:
+def _set_aside_path(layout: Layout, ulid: str) -> str:
     return os.path.join(layout.runtime, ulid + _SET_ASIDE)
 
 
-def mend_packs(store: Store) -> list[str]:
+def _mend_packs(store: Store) -> list[str]:
     """Replace the damaged packs by one with all that can be read of them. Returns their ids."""
     sets = [packs for packs in (store.objects.stored, store.objects.spare) if packs]
     damaged = sorted({ulid for packs in sets for ulid in damaged_packs(packs)})
-    if not damaged:
-        return []
-    packer = Packer(store.layout)
-    try:
-        for pack in [pack for packs in sets for pack in packs.packs if pack.id in damaged]:
-            for _, block in pack.blocks():
-                for slot in range(len(block)):
-                    if (object_id := xxh3_128_digest(block[slot])) not in packer:
-                        packer.add(object_id, block[slot], block.structure)
-        store.mirror("packs", packer.publish())
-    finally:
-        packer.discard()
     for ulid in damaged:
         # Until all is known to be mended, the damaged bytes may be the best that is left of a file.
-        if not os.path.lexists(aside := set_aside_path(store.layout, ulid)):
+        aside = _set_aside_path(store.layout, ulid)
+        if not os.path.lexists(aside):
             fs.link_or_copy(store.layout.file("packs", ulid), aside, store.layout.runtime)
-    store.delete_packs(damaged, damaged=True)
+    repack.execute(store, repack.Plan(damaged, damaged=True))
     return damaged
 
 
-def mend_ledger(store: Store) -> tuple[list[str], list[str]]:
-    """Put what is left of damaged bases and conflicts in force: no transaction can commit with them.
-
-    Returns what was done, and the paths whose entries were lost.
-    """
+def _mend_ledger(store: Store, reporter: Reporter) -> list[str]:
+    """Put what is left of the bases and conflicts in force, since nothing can commit with damaged ones."""
     tracer, current = Tracer(store.objects), store.current_ledger()
     done, lost = [], []
     if tracer.ledger_damage(current):
@@ -143,7 +175,10 @@ def mend_ledger(store: Store) -> tuple[list[str], list[str]]:
     ledgers = (entry for entry in store.catalog.entries if entry.kind == "ledger")
     if stale := [entry.id for entry in ledgers if tracer.ledger_damage(entry.ledger or b"")]:
         store.delete_records(stale)
-    return done, lost
+    if lost:
+        names = some([trees.shown(path) for path in lost], 20)
+        reporter.notice(f"a base or a conflict's version is lost for {names}")
+    return done
 
 
 def _salvaged(conflict: OpenConflict, tracer: Tracer) -> OpenConflict:

@@ -50,6 +50,11 @@ def join(folder: str, name: bytes) -> str:
     return f"{folder}/{text}" if folder else text
 
 
+def shown(path: str) -> str:
+    """A tree's path as the user knows it: what lies behind a followed link goes by the link's name."""
+    return path[1:].replace(OUTSIDE, "/") if path.startswith(OUTSIDE) else path
+
+
 def parents(path: str) -> Iterator[str]:
     """The folders above `path`, nearest first, without the root."""
     while path := path.rpartition("/")[0]:

@@ -2,16 +2,20 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from itertools import islice
 
-from spk_snap.core.errors import DamagedError
-from spk_snap.core.results import Damage
-from spk_snap.core.store import codec, ledger, nodes, trees
+from spk_snap.core.errors import DamagedError, RefusedError
+from spk_snap.core.hints import Hint
+from spk_snap.core.reporter import Reporter
+from spk_snap.core.results import Damage, Verification
+from spk_snap.core.store import codec, deletions, ledger, nodes, trees
 from spk_snap.core.store.layout import FIXED_FILES, FOLDERS, SHELVES, Layout, Shelf
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.objects import Objects, PackSet
 from spk_snap.core.store.records import Record
+from spk_snap.core.store.store import read_record
 from spk_snap.core.system.reading import lstat_if_there, names_in, read_file, read_if_there
 
 _MOST_NAMED = 10_000
@@ -19,7 +23,93 @@ BASES = "(its bases and conflicts)"
 _MORE = "(and more)"
 
 
-def foreign_files(layout: Layout) -> list[str]:
+def examine(
+    layout: Layout,
+    spare: Layout | None,
+    reporter: Reporter,
+    check_record: Callable[[Record], None],
+    unfinished: Record | None = None,
+) -> Verification:
+    """Read all of a store.
+
+    `check_record` may refuse a record, which is a notice. `unfinished` is that of an open journal.
+    """
+    ulids = layout.ids("records")
+    with closing(Objects(layout)) as objects:
+        broken = [layout.file("packs", ulid) for ulid in damaged_packs(objects.stored)]
+        broken += [layout.file("records", ulid) for ulid in ulids if not is_record_whole(layout, ulid)]
+        problems = [f"{path} is damaged" for path in broken]
+        if spare:
+            problems += _spare_problems(layout, spare, objects.stored)
+        tracer = Tracer(objects)
+        damage, snapshots = _trace_records(layout, ulids, tracer, reporter, check_record)
+        if unfinished and (found := tracer.damage(unfinished)):
+            damage.append(found)
+        return Verification(
+            ok=not problems and not damage,
+            snapshots=snapshots,
+            packs=len(objects.stored.packs),
+            problems=problems,
+            damage=damage,
+            foreign=_foreign_files(layout),
+        )
+
+
+def _trace_records(
+    layout: Layout,
+    ulids: list[str],
+    tracer: "Tracer",
+    reporter: Reporter,
+    check_record: Callable[[Record], None],
+) -> tuple[list[Damage], int]:
+    """The damage, and the number of snapshots."""
+    damage, snapshots = [], 0
+    for done, ulid in enumerate(ulids):
+        reporter.progress("Verifying", done, len(ulids))
+        found = None
+        try:
+            record = read_record(layout, ulid)
+            if record.kind != "ledger":
+                snapshots += 1
+            found = tracer.damage(record)
+            check_record(record)
+        except RefusedError as error:
+            reporter.notice(Hint(error.message, "\n", error.hint))
+        except FileNotFoundError:
+            continue
+        except DamagedError as error:
+            found = Damage(ulid, [], error.message)
+        # A record that was deleted meanwhile may have had its objects freed.
+        if found and os.path.lexists(layout.file("records", ulid)):
+            damage.append(found)
+    reporter.progress("Verifying", len(ulids), len(ulids))
+    return damage, snapshots
+
+
+def only_in_spare(layout: Layout, spare: Layout) -> list[str]:
+    """The files that the store has lost, by the places that they should have in it."""
+    return [
+        layout.file(shelf, ulid)
+        for shelf, ulids in deletions.lost(layout, spare).items()
+        for ulid in ulids
+        # A writer removes from the spare first, so the spare is looked at last.
+        if not os.path.exists(layout.file(shelf, ulid)) and os.path.exists(spare.file(shelf, ulid))
+    ]
+
+
+def _spare_problems(layout: Layout, spare: Layout, checked: PackSet) -> list[str]:
+    missing = [f"{path} is missing; the spare copy has it" for path in only_in_spare(layout, spare)]
+    with closing(PackSet(spare)) as packs:
+        broken = [spare.file("packs", ulid) for ulid in damaged_packs(packs, checked)]
+    broken += [
+        spare.file("records", ulid)
+        for ulid in spare.ids("records")
+        if not is_record_whole(spare, ulid) and is_record_whole(layout, ulid)
+    ]
+    return missing + [f"{path} is damaged" for path in broken]
+
+
+def _foreign_files(layout: Layout) -> list[str]:
     found = [name for name in names_in(layout.path) if name not in (*FIXED_FILES, *FOLDERS, "project")]
     for shelf in SHELVES:
         ours = {os.path.basename(layout.file(shelf, ulid)) for ulid in layout.ids(shelf)}
@@ -31,7 +121,7 @@ def foreign_files(layout: Layout) -> list[str]:
             for name in names
             if name not in ours and os.path.lexists(os.path.join(layout.shelf(shelf), name))
         ]
-    found += [f"packs/{os.path.basename(path)}" for path in impostors(layout, "packs")]
+    found += [f"packs/{os.path.basename(path)}" for path in non_files(layout, "packs")]
     return sorted(found)
 
 
@@ -44,7 +134,7 @@ def is_hidden_from_git(layout: Layout) -> bool:
     return text is None or b"*" in text.split()
 
 
-def impostors(layout: Layout, shelf: Shelf) -> list[str]:
+def non_files(layout: Layout, shelf: Shelf) -> list[str]:
     """The links, pipes and folders that bear the name of one of our files."""
     paths = (layout.file(shelf, ulid) for ulid in layout.ids(shelf))
     return [path for path in paths if (info := lstat_if_there(path)) and not stat.S_ISREG(info.st_mode)]
@@ -96,7 +186,9 @@ class Tracer:
                 causes[_MORE] = rest[1]
             if cause := self.ledger_damage(state.ledger):
                 causes[BASES] = cause
-        return Damage(record.id, list(causes), next(iter(causes.values())), record.name) if causes else None
+        if not causes:
+            return None
+        return Damage(record.id, [*map(trees.shown, causes)], next(iter(causes.values())), record.name)
 
     def is_whole(self, node: Node) -> bool:
         return not self._loss(node, "")
@@ -131,7 +223,7 @@ class Tracer:
         if node.size <= 4 * sum(size for _, size in distinct):
             for _ in nodes.stream(self._objects, node):
                 pass
-        # One chunk, repeated, can stand for terabytes. Its own id vouches for each repeat.
+        # One chunk, repeated, can stand for terabytes. Reading it once proves every repeat.
         elif any(len(self._objects.get(object_id)) != size for object_id, size in distinct):
             raise DamagedError("a stored file does not have its recorded size")
 

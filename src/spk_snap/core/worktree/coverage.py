@@ -8,6 +8,7 @@ from typing import NewType
 from msgspec.structs import replace
 
 from spk_snap.core.results import Policy
+from spk_snap.core.store import trees
 from spk_snap.core.store.records import Scope, is_safe_path
 from spk_snap.core.store.trees import LITTER, OUTSIDE, below, is_git_name, parents
 from spk_snap.core.system.fs import TEMP_PREFIX
@@ -23,8 +24,7 @@ ShownPath = NewType("ShownPath", str)
 
 
 def shown(path: str) -> ShownPath:
-    """A tree's path as the user knows it: what lies behind a followed link goes by the link's name."""
-    return ShownPath(path[1:].replace(OUTSIDE, "/") if path.startswith(OUTSIDE) else path)
+    return ShownPath(trees.shown(path))
 
 
 def outside_name(link: str) -> str:
