@@ -156,8 +156,14 @@ class _Run:
                 if text.count("\n") <= MOST_LINES_SHOWN and len(text) <= MOST_BYTES_SHOWN:
                     lines += [heading, *_quote("  :", text)]
                 else:
-                    lines.append(f"{heading} sha256:{sha256(text.encode()).hexdigest()[:12]}")
+                    lines.append(f"{heading} sha256:{_digest(path, text)}")
         return lines
+
+
+def _digest(path, text):
+    if path.endswith(".manifest.json"):  # Spec Kit lists files in the order that the disk gives them.
+        text = json.dumps(json.loads(text), sort_keys=True)
+    return sha256(text.encode()).hexdigest()[:12]
 
 
 def _quote(mark, text):
