@@ -80,6 +80,14 @@ def test_one_stays_while_any_file_of_the_users_calls_it(empty, upgraded, path, c
     assert (empty / CONTEXT).exists() == stays
 
 
+@pytest.mark.parametrize("setting", ["submodule.recurse true", "color.ui always", "grep.threads broken"])
+def test_one_that_a_script_calls_stays_whatever_git_is_set_to(empty, upgraded, setting):
+    empty.git("init")
+    empty.git("config", *setting.split())
+    assert upgraded(OLD | {"ci/x.sh": f"{CONTEXT}\n"})[CONTEXT] == "still-called"
+    assert empty.read(CONTEXT) == OLD[CONTEXT]
+
+
 def test_a_rewrite_that_calls_one_is_a_conflict(empty, upgraded):
     mine = f"All our own words.\nRun {CONTEXT}\n"
     assert upgraded(OLD | {COMMAND: mine}) == {SKILL: "calls-gone"}

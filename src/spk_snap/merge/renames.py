@@ -61,8 +61,8 @@ def _vacated(context: Context, fates: Fates, path: str, ours: Node, target: str)
     base = context.authorship(path, ours, new.view.file(target)).base
     shipped = new.listed_form(path, base.node) if base else None
     name = posixpath.basename(path)
-    outside = (each for each in git.files_with(new.root, [name]) if not new.layout.cover.covers(each))
-    is_free = name.encode() not in called and not any(outside)
+    users = git.files_with(new.root, [name])
+    is_free = name.encode() not in called and users is not None and all(map(new.layout.cover.covers, users))
     return Fate(live=with_mode(shipped, ours.permissions)) if shipped and is_free else Fate()
 
 

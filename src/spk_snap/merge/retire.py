@@ -50,12 +50,13 @@ def retire(context: Context, fates: Fates, names: list[str], kit: str) -> None:
         going |= {path: node} if is_script and (node := context.old.view.file(path)) else {}
     while called := _still_called(context, fates, going):
         for path, caller in called.items():
-            detail = f"{kit} no longer has this file, but {shown(caller)} uses it"
+            why = f"{shown(caller)} uses it" if caller else "git cannot tell whether a file of yours uses it"
+            detail = f"{kit} no longer has this file, but {why}"
             fates[path] = kept(shown(path), going.pop(path), detail, code=codes.STILL_CALLED)
 
 
 def _still_called(context: Context, fates: Fates, going: dict[str, Node]) -> dict[str, str]:
-    """Retired files that a remaining file of the user's still calls, each with its caller.
+    """Retired files that a remaining file of the user's still calls, each with its caller, if that is known.
 
     A rewrite does not count as a caller: `check_rewrites` makes it a conflict.
     """
@@ -71,7 +72,10 @@ def _still_called(context: Context, fates: Fates, going: dict[str, Node]) -> dic
             text = _PERMISSION.sub("", decode(old.text(node) or b"")) if is_run else ""
             found |= {path: caller for path, tail in tails.items() if tail in text}
     # Such as a Makefile. Prose out there only tells of the file.
-    for caller in git.files_with(old.root, list(tails.values())) if going else ():
+    callers = git.files_with(old.root, list(tails.values())) if going else []
+    if callers is None:
+        return {path: "" for path in going if path.endswith(_SCRIPTS)} | found
+    for caller in callers:
         if not (caller.endswith((".md", ".txt")) or old.layout.cover.covers(caller)):
             text = FolderFiles(old.root).text(caller)
             found |= {

@@ -1,16 +1,21 @@
 """The stat cache changes only speed: a scan with it gives the tree that a scan without it gives."""
 
+import mmap
 import os
 import random
 import shutil
+import sys
 import time
 from types import SimpleNamespace
 
 import pytest
-from support.commands import WINDOWS
+from support.commands import WINDOWS, py
+from support.sandbox import M
+from xxhash import xxh3_64_digest
 
+from spk_snap.core.store.layout import Layout
 from spk_snap.core.system import reading
-from spk_snap.core.worktree.statcache import Clock
+from spk_snap.core.worktree.statcache import Clock, StatCache
 
 
 def meddle(rng, box, number):
@@ -69,6 +74,34 @@ def test_an_edit_in_a_large_folder_reads_only_that_file(box, monkeypatch):
     saved = box.api.checkpoint()
     assert [os.path.basename(at) for at in map(os.fsdecode, opened) if at.endswith(".md")] == ["7.md"]
     assert box.api.read(saved.id, "specs/many/7.md") == b"7 edited"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whether a file has a writer")
+@pytest.mark.parametrize("size", [100, 2 << 20])
+@pytest.mark.parametrize("path", [M, "CLAUDE.md"])
+def test_a_rollback_brings_back_the_last_bytes_written_through_a_memory_map(box, monkeypatch, path, size):
+    monkeypatch.setattr("spk_snap.core.worktree.statcache.SETTLE_NANOSECONDS", 0)
+    monkeypatch.setattr("spk_snap.core.worktree.statcache._SETTLE_UNSTAMPED", 0)
+    box.write(path, "." * size)
+    with (box / path).open("r+b") as file:
+        mapped = mmap.mmap(file.fileno(), 0)
+    with mapped:
+        mapped[:5] = b"older"
+        time.sleep(0.011)
+        box.api.autosave()
+        mapped[:5] = b"newer"
+    box.wrap(py(f"remove({path!r}); exit(1)"), code=1)
+    assert box.read(path).startswith("newer")
+
+
+def test_the_cache_of_an_earlier_release_is_ignored(box, monkeypatch):
+    monkeypatch.setattr("spk_snap.core.worktree.statcache.SETTLE_NANOSECONDS", 0)
+    box.api.checkpoint()
+    layout, stats = Layout(str(box.store)), box.store / "derived/stats"
+    assert StatCache(layout).nodes()
+    body = stats.read_bytes()[8:]
+    stats.write_bytes(xxh3_64_digest(body) + body)
+    assert not StatCache(layout).nodes()
 
 
 def test_a_file_is_relied_on_by_its_own_file_systems_clock():

@@ -114,4 +114,6 @@ def _home(path: str) -> str:
 def _is_used_elsewhere(subject: Subject, document: Document) -> bool:
     """By a Makefile or a program of the project's. Specs and other prose only speak of it."""
     users = git.files_with(subject.workspace.root, [stem(document.name) + "."])
+    if users is None:
+        return True
     return any(not name.endswith(".md") and not subject.files.cover.covers(name) for name in users)

@@ -1,10 +1,17 @@
 """Kernel locks. They end with their process, so nothing has to guess from a pid."""
 
+import errno
 import os
+import signal
 import sys
 from contextlib import suppress
 
 from spk_snap.core.system.reading import open_fd
+
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
 
 LOCK_FILE = "lock"
 
@@ -25,12 +32,8 @@ def try_lock(fd: int) -> Lock | None:
     """Lock `fd` and take it over, or close it and return None when someone else has the lock."""
     try:
         if sys.platform == "win32":
-            import msvcrt
-
             msvcrt.locking(fd, msvcrt.LK_NBLCK, 1)
         else:
-            import fcntl
-
             fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
         os.close(fd)
@@ -58,3 +61,18 @@ def is_locked(path: str) -> bool:
     if lock:
         lock.release()
     return lock is None
+
+
+def has_writer(fd: int) -> bool:
+    """Whether any process has this file open or mapped for writing. False where that cannot be told."""
+    if sys.platform != "linux":
+        return False
+    # Linux grants a read lease only if there is no writer. One that arrives while we hold the lease causes
+    # a signal, so we choose one that is ignored by default.
+    try:
+        fcntl.fcntl(fd, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except OSError as error:
+        return error.errno == errno.EAGAIN
+    return False

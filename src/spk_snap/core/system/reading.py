@@ -113,6 +113,11 @@ def is_folder(info: os.stat_result) -> bool:
     return stat.S_ISDIR(info.st_mode)
 
 
+def is_storable(info: os.stat_result) -> bool:
+    """False for a pipe, a socket or a device."""
+    return stat.S_IFMT(info.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+
+
 def is_link(path: str) -> bool:
     """Unlike `os.path.islink`, true also of a Windows junction."""
     try:

@@ -23,6 +23,7 @@ from spk_snap.core.worktree.names import DEFAULT_STORE
 from spk_snap.core.worktree.staging import Staging
 
 _MODE_NOT_KEPT = "this file system does not keep its mode, {:o}"
+IS_A_WORKTREE = "it is a git worktree, which is never changed"
 
 
 class NotAsScanned(Exception):
@@ -76,8 +77,8 @@ class Apply:
     ) -> None:
         self._cover = cover
         self._objects = objects
-        self._plan = plan
-        self._wanted = {step.path: step.new for step in plan}
+        self._plan, worktrees = outside_worktrees(cover, plan)
+        self._wanted = {step.path: step.new for step in self._plan}
         self._reporter = reporter
         self._runtime = runtime
         self._staging = Staging(runtime, self._leads_to_folder)
@@ -85,7 +86,7 @@ class Apply:
         self._modes: dict[str, int] = {}
         self._to_sync: set[str] = set()
         #: What could not be made as planned, and why.
-        self.left: dict[str, str] = {}
+        self.left = dict.fromkeys(worktrees, IS_A_WORKTREE)
         #: What could not be changed at all, and why. The rest of the plan is carried out.
         self.refused = self._staging.refused
 
@@ -290,6 +291,17 @@ def move_aside(place: str, folder: str) -> str:
     name = f"{os.path.basename(place)[:60]}.spk-snap-aside-{os.urandom(3).hex()}"
     fs.rename(place, os.path.join(folder, name))
     return name
+
+
+def outside_worktrees(cover: Coverage, plan: list[Difference]) -> tuple[list[Difference], list[str]]:
+    """The steps that touch no linked git worktree, and the worktrees that the others would.
+
+    A scan leaves worktrees out, but an earlier snapshot may have files at the same paths.
+    """
+    paths = {parent for step in plan for parent in parents(step.path)}
+    paths.update(step.path for step in plan if step.old_file is None)
+    worktrees = sorted(filter(cover.is_worktree, paths))
+    return [step for step in plan if not is_among(step.path, worktrees)], worktrees
 
 
 def check_plan(cover: Coverage, plan: list[Difference]) -> None:

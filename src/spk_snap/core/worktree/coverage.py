@@ -12,6 +12,7 @@ from spk_snap.core.store import trees
 from spk_snap.core.store.records import Scope, is_safe_path
 from spk_snap.core.store.trees import LITTER, OUTSIDE, below, is_git_name, parents
 from spk_snap.core.system.fs import TEMP_PREFIX
+from spk_snap.core.system.git_folders import is_linked_worktree
 from spk_snap.core.system.places import home_folder
 from spk_snap.core.system.reading import is_link, within
 
@@ -51,6 +52,8 @@ class Coverage:
         self._hidden = {"": False}
         self.matches = _matcher(scope.exclude)
         rules = scope.rules
+        #: The paths that the rules name, and the folders above them.
+        self.named = frozenset(step for path in rules for step in (path, *parents(path)))
         #: The topmost protected paths.
         self.roots = frozenset(path for path in rules if not any(up in rules for up in parents(path)))
         #: For the root, and each unprotected folder on the way to a protected path: the names to look at.
@@ -110,6 +113,13 @@ class Coverage:
             )
         return self._hidden[above] or self.is_excluded(path, folder=folder)
 
+    def is_worktree(self, folder: str) -> bool:
+        """Whether this is now a linked git worktree, which holds an agent's work and is left alone.
+
+        One that a rule names, or leads into, is protected on purpose, as when the specs have a branch.
+        """
+        return folder not in self.named and is_linked_worktree(self.place(folder))
+
     def is_under_root(self, path: str) -> bool:
         return path in self.roots or any(parent in self.roots for parent in parents(path))
 
@@ -132,8 +142,7 @@ def _matcher(patterns: list[str]) -> Callable[[str], bool] | None:
 
 def follow_named_links(cover: Coverage) -> Coverage:
     """Follow each protected path that is a link, or lies behind one, wherever it leads."""
-    steps = {step for path in cover.scope.rules for step in (path, *parents(path))}
-    links = {step for step in steps if is_link(cover.place(step))}
+    links = {step for step in cover.named if is_link(cover.place(step))}
     linked = [path for path in cover.scope.rules if not links.isdisjoint((path, *parents(path)))]
     targets = {path: os.path.realpath(cover.place(path)) for path in linked}
     for path in sorted(linked, key=lambda path: (len(targets[path]), path)):

@@ -4,13 +4,14 @@ import errno
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from spk_snap.core.errors import SpkSnapError, StorageError
 from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node, ObjectStore
-from spk_snap.core.system import fs
+from spk_snap.core.system import fs, locks
 from spk_snap.core.system.reading import lstat_if_there, open_quietly, pieces
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME
@@ -18,6 +19,9 @@ from spk_snap.core.worktree.stat_hashes import stat_hash
 from spk_snap.core.worktree.survey import Meter
 
 _REPLACED = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EISDIR, errno.EAGAIN, errno.EINVAL, errno.ENXIO)
+#: A write through a memory map changes a file's times only if its page is clean. The kernel cleans a page
+#: within about 30 seconds, or ten minutes on a laptop. Until then, further writes leave no trace in a stat.
+_PAGES_DIRTY_NANOSECONDS = 15 * 60 * 10**9
 EXCLUDE_IT = f"add it to exclude in {CONFIG_NAME}"
 
 
@@ -33,6 +37,9 @@ class Reader:
         self._objects = objects
         self._meter = meter
         self._unlock = unlock
+        self._dirty_since = time.time_ns() - _PAGES_DIRTY_NANOSECONDS
+        #: The files that were read while they could still change without their stat showing it.
+        self.unsettled: set[str] = set()
 
     def link(self, path: str, place: bytes) -> Node | None:
         try:
@@ -50,6 +57,7 @@ class Reader:
         try:
             fd = open_quietly(place)
             try:
+                self._note_writer(path, fd, info)
                 data = os.read(fd, info.st_size + 1)
                 after = os.fstat(fd)
             finally:
@@ -63,6 +71,11 @@ class Reader:
         self._meter.advance(len(data))
         return nodes.store_bytes(self._objects, data, info.st_mode), _is_steady(info, after)
 
+    def _note_writer(self, path: str, fd: int, info: os.stat_result) -> None:
+        """Call this before reading. A map that is made later changes the times at its first write."""
+        if info.st_ctime_ns > self._dirty_since and locks.has_writer(fd):
+            self.unsettled.add(path)
+
     def _stream(self, path: str, place: bytes, info: os.stat_result) -> tuple[Node | None, bool]:
         def counted() -> Iterator[bytes]:
             size = 0
@@ -74,10 +87,18 @@ class Reader:
                     if size > info.st_size + (16 << 20):  # It may grow faster than we read.
                         return
             except OSError as error:
-                raise (_Replaced() if error.errno in _REPLACED else unreadable(path, error)) from error
+                if error.errno in _REPLACED:
+                    raise _Replaced from error
+                raise unreadable(path, error) from error
 
         try:
             with self.opened(place, info.st_mode, 0o400) as unlocked:
+                with suppress(OSError):  # The read below reports it.
+                    fd = open_quietly(place)
+                    try:
+                        self._note_writer(path, fd, info)
+                    finally:
+                        os.close(fd)
                 node = nodes.store_stream(self._objects, counted(), info.st_mode)
         except _Replaced:
             return None, False
@@ -86,12 +107,13 @@ class Reader:
 
     @contextmanager
     def opened(self, place: bytes, mode: int, needed: int) -> Iterator[bool]:
-        closed = self._unlock and mode & needed != needed and not os.access(place, needed >> 6)
-        closed = closed and fs.set_mode(os.fsdecode(place), stat.S_IMODE(mode) | needed)
+        """Give the owner the `needed` permissions for a while. Yields whether that had to be done."""
+        is_closed = self._unlock and mode & needed != needed and not os.access(place, needed >> 6)
+        was_opened = is_closed and fs.set_mode(os.fsdecode(place), stat.S_IMODE(mode) | needed)
         try:
-            yield closed
+            yield was_opened
         finally:
-            if closed:
+            if was_opened:
                 fs.chmod(os.fsdecode(place), stat.S_IMODE(mode))
 
 

@@ -12,7 +12,14 @@ from spk_snap.core.reporter import Reporter
 from spk_snap.core.store import trees
 from spk_snap.core.store.listings import Tree
 from spk_snap.core.store.nodes import Node, ObjectStore
-from spk_snap.core.system.reading import ABSENT_MODE_BITS, changed_at, is_folder, lstat_all, lstat_if_there
+from spk_snap.core.system.reading import (
+    ABSENT_MODE_BITS,
+    changed_at,
+    is_folder,
+    is_storable,
+    lstat_all,
+    lstat_if_there,
+)
 from spk_snap.core.worktree import statcache
 from spk_snap.core.worktree.config import Limits
 from spk_snap.core.worktree.coverage import Coverage, is_left_out, join_link_targets, shown
@@ -42,11 +49,11 @@ class Scan(Struct):
     unsaved: dict[str, SpkSnapError] = {}
     #: The folders that it saw, by their keys in the stat cache.
     folders: dict[bytes, Folder] = {}
-    #: From each changed folder to what the stat cache had, which is where a restore often goes.
+    #: The entries by which each changed folder differs from the stat cache's, where a restore often goes.
     changed_entries: trees.Known = {}
 
     def whole(self) -> "Scan":
-        """For those who cannot go on without a copy of everything."""
+        """Raises unless everything was saved."""
         for error in self.unsaved.values():
             raise error
         return self
@@ -56,7 +63,7 @@ _Stats = dict[bytes, os.stat_result]
 
 
 class _Known(Struct):
-    """A folder as the cache has it: its node, its tree, and the print of each name in it."""
+    """A folder as the cache has it: its node, its tree, and the stat hash of each name in it."""
 
     node: Node = trees.EMPTY
     tree: Tree = {}
@@ -99,7 +106,7 @@ class Scanner:
             while True:
                 cover = self._meter.cover = scan.cover
                 self._stale = statcache.check(cover, self._cached)
-                scan.tree = self._passage("", os.fsencode(cover.root), 0)
+                scan.tree = self._on_the_way("", os.fsencode(cover.root), 0)
                 if join_links:
                     scan.cover, scan.leaving = join_link_targets(cover, sorted(self._links))
                 if scan.cover is cover:
@@ -107,10 +114,10 @@ class Scanner:
         finally:
             self._meter.stop()
         self._meter.check_totals(scan.tree.files, scan.tree.size)
-        self._cache.forget(key for key in self._stale if key not in self._done)
+        self._cache.forget(key for key in self._stale if self._done.get(key) is None)
         return scan if partly else scan.whole()
 
-    def _passage(self, path: str, place: bytes, mode: int) -> Node:
+    def _on_the_way(self, path: str, place: bytes, mode: int) -> Node:
         """A folder that is not protected itself: only the names that lead to protected paths count."""
         cover, key = self._scan.cover, os.fsencode(path) + b"/"
         own = os.stat(place)
@@ -133,7 +140,7 @@ class Scanner:
     def _folder(self, path: str, place: bytes, mode: int) -> Node | None:
         if path in self._scan.cover.on_the_way:
             with self._reader.opened(place, mode, 0o100):
-                return self._passage(path, place, mode)
+                return self._on_the_way(path, place, mode)
         key = os.fsencode(path)
         if key not in self._done:
             self._done[key] = self._reuse(key, path, place) or self._list(key, path, place, mode)
@@ -162,6 +169,8 @@ class Scanner:
                 wanted = known.doubted
                 if not known.hashes or ITSELF in (stale or ()):
                     names = set(os.listdir(place))
+                    if b".git" in names and self._scan.cover.is_worktree(path):
+                        return None
                     wanted = (wanted & names) | (names - known.hashes.keys())
                     known.doubted |= known.hashes.keys() - names
                 own, found = self._stat_entries(path, place, wanted)
@@ -174,8 +183,8 @@ class Scanner:
     def _known(self, key: bytes) -> _Known:
         if old := self._cached.get(key):
             with suppress(DamagedError):
-                tree, odd = trees.load_unchecked(self._objects, old.node), [*old.subfolders, *old.links]
-                return _Known(old.node, tree, old.hashes_by_name(), {*odd, *old.specials})
+                tree = trees.load_unchecked(self._objects, old.node)
+                return _Known(old.node, tree, old.hashes_by_name(), old.non_files())
         return _Known()
 
     def _stat_entries(self, path: str, place: bytes, listed: set[bytes]) -> tuple[os.stat_result, _Stats]:
@@ -204,22 +213,25 @@ class Scanner:
         changes: dict[bytes, Node | None] = dict.fromkeys(known.doubted)
         for name in known.doubted.difference(found):
             hashes.pop(name, None)
-        folder = Folder(trees.EMPTY, b"", b"", {}, [], [])
+        folder = Folder(node=trees.EMPTY, names=b"", hashes=b"", subfolders={}, links=[], specials=[])
         may_exclude = cover.matches or path in cover.on_the_way
         for name, info in found.items():
             hashes[name] = self._stat_hash(info)
             child = trees.join(path, name)
             if may_exclude and cover.is_excluded(child, folder=is_folder(info)):
                 continue
+            # At the top, a name may stand for a followed link's target.
+            child_place = place + _SEP + name if path else os.fsencode(cover.place(child))
             try:
-                node = self._entry(
-                    child, place + _SEP + name if path else os.fsencode(cover.place(child)), info
-                )
+                node = self._entry(child, child_place, info)
             except CannotSave as cannot:
-                self._scan.unsaved[child], hashes[name] = cannot.error, UNSETTLED
+                self._scan.unsaved[child] = cannot.error
+                hashes[name] = UNSETTLED
                 continue
+            if child in self._reader.unsettled:
+                hashes[name] = UNSETTLED
             if node is None:
-                if not (is_folder(info) or stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode)):
+                if not is_storable(info):
                     folder.specials.append(name)
                 continue
             changes[name] = node
@@ -236,7 +248,8 @@ class Scanner:
             now = {name: node for name, node in changes.items() if node}
             self._scan.changed_entries[folder.node.ref, known.node.ref] = now, was
         folder.names = b"/".join(hashes)
-        folder.hashes = pack([UNSETTLED if key.endswith(b"/") else self._stat_hash(own), *hashes.values()])
+        own_hash = UNSETTLED if key.endswith(b"/") else self._stat_hash(own)
+        folder.hashes = pack([own_hash, *hashes.values()])
         self._cache.remember(key, folder)
         return folder.node
 
@@ -254,13 +267,15 @@ class Scanner:
         for _ in range(_ATTEMPTS):
             if info is None:
                 return None
+            if is_folder(info):
+                return self._folder(path, place, info.st_mode)
             if stat.S_ISREG(info.st_mode):
                 self._note_time(path, info)
                 node, steady = self._reader.file(path, place, info)
                 if steady:
                     return node
             elif not stat.S_ISLNK(info.st_mode):
-                return self._folder(path, place, info.st_mode) if is_folder(info) else None
+                return None
             elif link := self._reader.link(path, place):
                 return link
             info = lstat_if_there(place)
@@ -275,7 +290,10 @@ class Scanner:
 
 
 def carry_modes(objects: ObjectStore, scanned: Node, earlier: Node) -> Node:
-    """`scanned`, with those permissions taken from what `earlier` has at each path."""
+    """`scanned`, with the permissions that this system lacks taken from `earlier`.
+
+    So a script that is saved on Windows is still executable when it is restored on Linux.
+    """
     if scanned == earlier or scanned.is_link or stat.S_IFMT(scanned.mode ^ earlier.mode):
         return scanned
     known = earlier.permissions

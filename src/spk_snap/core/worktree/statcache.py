@@ -13,6 +13,7 @@ from xxhash import xxh3_64_digest
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.system import fs
+from spk_snap.core.system.git_folders import is_linked_worktree
 from spk_snap.core.system.reading import lstat_if_there, read_file
 from spk_snap.core.worktree import stat_hashes
 from spk_snap.core.worktree.coverage import Coverage
@@ -20,7 +21,7 @@ from spk_snap.core.worktree.stat_hashes import UNSETTLED, stat_hash
 
 #: How much older than a stamp of the same clock a file must be: a write sets the time first, then the bytes.
 SETTLE_NANOSECONDS = 50_000_000
-#: With no such stamp, the clock may be as coarse as FAT's.
+#: The same where no stamp is at hand, and the clock may be as coarse as FAT's.
 _SETTLE_UNSTAMPED = 3_000_000_000
 #: One write of a larger file may outlast the shorter wait.
 _QUICKLY_WRITTEN = 1 << 20
@@ -35,7 +36,7 @@ class Folder(msgspec.Struct, array_like=True, gc=False):
     node: Node
     #: The entries' names, joined by "/".
     names: bytes
-    #: The folder's fingerprint, then each entry's. 0 where it had not settled.
+    #: The folder's own stat hash, then each entry's.
     hashes: bytes
     subfolders: dict[bytes, Node]
     links: list[bytes]
@@ -44,19 +45,22 @@ class Folder(msgspec.Struct, array_like=True, gc=False):
     def name_list(self) -> list[bytes]:
         return self.names.split(b"/") if self.names else []
 
+    def non_files(self) -> set[bytes]:
+        return {*self.subfolders, *self.links, *self.specials}
+
     def hashes_by_name(self) -> dict[bytes, int]:
         return dict(zip(self.name_list(), stat_hashes.unpack(self.hashes)[1:], strict=False))
 
 
 class _Saved(msgspec.Struct, array_like=True):
     exclusions: bytes
-    #: The packs that hold what the nodes refer to, each with its fingerprint.
+    #: The packs that hold what the nodes refer to, each with its stat hash.
     packs: dict[str, int]
     folders: dict[bytes, Folder]
 
 
 class Clock:
-    """Gives no print to what could change again, unseen, within one tick of the clock that stamps files.
+    """Gives no stat hash to what could change again, unseen, within one tick of the clock that stamps files.
 
     As in git, that clock is read from a file. `stamp` is of one that was touched before the scan began.
     """
@@ -70,7 +74,7 @@ class Clock:
         settled = self._here if info.st_dev == self._device else self._elsewhere
         if info.st_size > _QUICKLY_WRITTEN:
             settled = min(settled, self._elsewhere)
-        return stat_hash(info) if info.st_ctime_ns < settled > info.st_mtime_ns else UNSETTLED
+        return stat_hash(info) if info.st_ctime_ns < settled and info.st_mtime_ns < settled else UNSETTLED
 
 
 class StatCache:
@@ -109,8 +113,13 @@ class StatCache:
         self._dirty = True
 
     def folders_for(self, cover: Coverage) -> dict[bytes, Folder]:
-        """The folders by path; a passage's path ends in "/". Other exclusions void them all."""
-        exclusions = xxh3_64_digest(ascii((sorted(cover.skip), cover.scope.exclude)).encode())
+        """The folders by path. The path of one that is only on the way to protected paths ends in "/".
+
+        None of them is used if they were scanned with other exclusions.
+        """
+        # Another scope, which does not name these worktrees, leaves them out.
+        worktrees = sorted(path for path in cover.named if is_linked_worktree(cover.place(path)))
+        exclusions = xxh3_64_digest(ascii((sorted(cover.skip), cover.scope.exclude, worktrees)).encode())
         if exclusions != self._saved.exclusions:
             self._saved = _Saved(exclusions, {}, {})
         return self._saved.folders
@@ -156,8 +165,8 @@ def check(cover: Coverage, folders: dict[bytes, Folder]) -> dict[bytes, list[byt
     changed = stat_hashes.changed(listed)
 
     def stale(folder: Folder, now: bytes | None) -> list[bytes] | None:
-        odd = {*folder.subfolders, *folder.links, *folder.specials}
-        if odd and not odd.issubset(folder.name_list()):
+        non_files = folder.non_files()
+        if non_files and not non_files.issubset(folder.name_list()):
             return None  # Only the listed names are checked, so no other may be believed.
         if now is None:
             return []

@@ -26,6 +26,8 @@ def survey(cover: Coverage, folder: str = "") -> Iterator[tuple[str, os.stat_res
             info = lstat_if_there(cover.place(path))
             if info is None or cover.is_excluded(path, folder=is_folder(info)):
                 continue
+            if is_folder(info) and cover.is_worktree(path):
+                continue
             if path not in cover.on_the_way:
                 yield path, info
             if is_folder(info) and path.count("/") < MAX_DEPTH:

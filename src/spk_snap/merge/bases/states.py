@@ -13,7 +13,7 @@ from spk_snap.core.store.ledger import Ledger
 from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.system import git
-from spk_snap.core.system.git import project_name
+from spk_snap.core.system.git_folders import project_name
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.config import Config
 from spk_snap.core.worktree.coverage import Coverage
