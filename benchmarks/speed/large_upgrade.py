@@ -16,7 +16,7 @@ _EXTENSIONS, _COMMANDS = 60, 4
 _TIMED = """
 import sys, time
 from spk_snap.__main__ import main
-from spk_snap.core.transaction.programs import Child
+from spk_snap.core.programs import Child
 start, wait = Child.__init__, Child.wait
 def started(self, *words, **options):
     self.since = time.perf_counter() if options.get("inherit") is not None else None

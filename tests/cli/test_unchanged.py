@@ -8,7 +8,7 @@ import pytest
 from support.commands import WINDOWS
 from support.sandbox import M, posix_only
 
-from spk_snap.core.repo import unchanged
+from spk_snap.api import unchanged
 from spk_snap.core.worktree import statcache
 
 

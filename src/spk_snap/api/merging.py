@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from spk_snap.api.doctor.aftermath import with_aftermath
 from spk_snap.core.errors import NotFoundError, RefusedError
+from spk_snap.core.reconciled import Reconciled
 from spk_snap.core.reporter import quote
 from spk_snap.core.store import ledger, trees
 from spk_snap.core.store.ledger import Ledger, OpenConflict
 from spk_snap.core.store.nodes import ObjectStore
 from spk_snap.core.store.records import Record, State
 from spk_snap.core.store.trees import TreeView
-from spk_snap.core.transaction.result import MergedTree
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.scan import Scan
@@ -26,7 +26,7 @@ from spk_snap.merge.tree import merge_tree
 
 def after_command(
     workspace: Workspace, objects: ObjectStore, record: Record, raw: Scan, command: Sequence[str]
-) -> MergedTree:
+) -> Reconciled:
     """`raw` is what `command` left of the state `record.before`."""
     old, conflicts = _opened(workspace, objects, raw.cover, record.before)
     new = Evidence(workspace, TreeView(objects, raw.tree), raw.cover, Ledger())
@@ -61,7 +61,7 @@ def after_carry(
     source: str,
     names: list[str],
     transaction: str,
-) -> MergedTree:
+) -> Reconciled:
     """The state `now` with the edits of `source`. With `names`, only those of these files."""
     here, conflicts = _opened(workspace, objects, cover, now)
     conflicts.check()
@@ -87,10 +87,10 @@ def _opened(
     return Evidence(workspace, TreeView(objects, state.tree), cover, known), conflicts
 
 
-def _stored(outcome: Outcome, conflicts: StateConflicts) -> MergedTree:
+def _stored(outcome: Outcome, conflicts: StateConflicts) -> Reconciled:
     objects, bases = conflicts.objects, outcome.ledger.bases
     tree = outcome.lock.into(TreeView(objects, outcome.tree)) if outcome.lock else outcome.tree
-    return MergedTree(
+    return Reconciled(
         after=conflicts.write(tree, bases, outcome.ledger.conflicts),
         ledger_before=ledger.store(objects, Ledger(outcome.earlier_bases, conflicts.in_ledger)),
         ledger_raw=ledger.store(objects, Ledger(bases, conflicts.in_ledger)),

@@ -1,16 +1,27 @@
 """The public API. The command line and the MCP server are thin callers of it.
 
-Each method imports its operation when called, so that a command loads only what it uses.
+The methods that need the merge, the set-up or archives import them when called, since those are slow to load.
 """
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Literal
 
-from spk_snap.core.errors import NotFoundError, explain
-from spk_snap.core.repo.finding import as_root, enclosing_project
-from spk_snap.core.repo.scope import PathArg
+from spk_snap.api import wrap
+from spk_snap.api.autosave import autosave
+from spk_snap.api.checkpoint import checkpoint, delete
+from spk_snap.api.gc import gc
+from spk_snap.api.log import listing, log
+from spk_snap.api.recover import recover
+from spk_snap.api.restore import restore
+from spk_snap.api.roots import as_root, enclosing_project
+from spk_snap.api.status import status
+from spk_snap.api.workspace import KitWorkspace
+from spk_snap.core import describe, diffs, refs
+from spk_snap.core.errors import NotFoundError, UsageError, explain
+from spk_snap.core.opening import Purpose, opened, rereads
+from spk_snap.core.programs import Failure
 from spk_snap.core.reporter import Reporter
 from spk_snap.core.results import (
     Block,
@@ -35,16 +46,18 @@ from spk_snap.core.results import (
     Verification,
     Version,
 )
-from spk_snap.core.workspace import Handle
+from spk_snap.core.reverse import rollback, undo, why_ask_to_end
+from spk_snap.core.scope import current_cover, extra_rules
+from spk_snap.core.selection import NamedPath, PathArg, Paths, Selection
+from spk_snap.core.store import nodes
+from spk_snap.core.store.records import State
+from spk_snap.core.store.trees import TreeView
+from spk_snap.core.transaction import Transaction, check_consent
+from spk_snap.core.workspace import Workspace
+from spk_snap.merge.conflicts.open import OpenConflicts
 
 if TYPE_CHECKING:
     from pathlib import Path
-
-Paths = PathArg | Sequence[PathArg]
-
-
-def _several(paths: Paths) -> Sequence[PathArg]:
-    return [paths] if isinstance(paths, str | os.PathLike) else paths
 
 
 class Project:
@@ -54,9 +67,8 @@ class Project:
     A `ref` is a name, an id, a short id or "last", optionally with ":before", ":raw" or ":after".
     """
 
-    def __init__(self, handle: Handle, start: str) -> None:
-        self._handle = handle
-        self._start = start
+    def __init__(self, root: str, start: str, reporter: Reporter | None) -> None:
+        self._root, self._start, self._reporter = root, start, reporter
 
     @classmethod
     def open(cls, path: PathArg = ".", *, reporter: Reporter | None = None, search: bool = True) -> "Project":
@@ -69,34 +81,43 @@ class Project:
             root = (enclosing_project(start) if search else None) or as_root(start, chosen=chosen)
         except OSError as error:
             raise explain(error) from error
-        return cls(Handle(root, reporter or Reporter()), start)
+        return cls(root, start, reporter)
 
     def __repr__(self) -> str:
-        return f"<Project {self._handle.root}>"
+        return f"<Project {self._root}>"
 
     def __fspath__(self) -> str:
-        return self._handle.root
+        return self._root
 
     @property
     def root(self) -> "Path":
         from pathlib import Path
 
-        return Path(self._handle.root)
+        return Path(self._root)
+
+    def _workspace(self) -> Workspace:
+        return KitWorkspace(self._root, self._reporter)
+
+    def _open(self, purpose: Purpose = "read", holder: str = "") -> AbstractContextManager[Workspace]:
+        return opened(self._workspace(), purpose, f"spk-snap {holder}")
+
+    def _select(self, paths: Paths) -> Selection:
+        return Selection(self._root, paths)
 
     def init(self, *, agents: bool = False, hooks: bool = False) -> Setup:
         """Add the config, the notes and a first checkpoint, where they are missing. It is safe to repeat.
 
         `agents` installs the Spec Kit extension, and `hooks` has your agents take a snapshot at each prompt.
         """
-        from spk_snap.api.operations.init import init
+        from spk_snap.api.setup.init import init
 
-        return init(self._handle, agents=agents, hooks=hooks)
+        return init(self._workspace(), agents=agents, hooks=hooks)
 
     def uninstall(self, *, dry_run: bool = False, expect: Uninstall | None = None) -> Uninstall:
         """Take out what `init` added, then the store and the spare. `expect` is as for `restore`."""
-        from spk_snap.api.operations.uninstall import uninstall
+        from spk_snap.api.setup.uninstall import uninstall
 
-        return uninstall(self._handle, dry_run=dry_run, expect=expect)
+        return uninstall(self._workspace(), dry_run=dry_run, expect=expect)
 
     def checkpoint(
         self,
@@ -107,18 +128,14 @@ class Project:
         metadata: Mapping[str, str] | None = None,
     ) -> Snapshot:
         """Save the protected files, or only `paths`. A named checkpoint stays until it is deleted."""
-        from spk_snap.api.operations.checkpoint import checkpoint
-
-        return checkpoint(self._handle, name, message, _several(paths), metadata or {})
+        return checkpoint(self._workspace(), name, message, paths, metadata)
 
     def autosave(self) -> Snapshot | None:
         """The hook's snapshot. None when nothing changed, or when a transaction or writer has the project.
 
         It never recovers: after a crash it raises RefusedError.
         """
-        from spk_snap.api.operations.autosave import autosave
-
-        return autosave(self._handle)
+        return autosave(self._workspace())
 
     def restore(
         self,
@@ -133,9 +150,8 @@ class Project:
 
         `expect` is an earlier dry run: if the plan has changed since, nothing is done.
         """
-        from spk_snap.api.operations.restore import restore
-
-        return restore(self._handle, ref, _several(paths), keep_new=keep_new, dry_run=dry_run, expect=expect)
+        with self._open("read" if dry_run else "change", f"restore {ref}") as workspace:
+            return restore(workspace, ref, self._select(paths), keep_new=keep_new, expect=expect)
 
     def rollback(
         self,
@@ -149,18 +165,16 @@ class Project:
 
         Raises ConsentError if that would overwrite a later edit, unless `force` is set.
         """
-        from spk_snap.api.operations.rollback import rollback
-
-        return rollback(self._handle, ref, dry_run=dry_run, force=force, expect=expect)
+        with self._open("read" if dry_run else "end", "rollback") as workspace:
+            return rollback(workspace, ref, force=force, expect=expect)
 
     def undo(self, *, force: bool = False, dry_run: bool = False, expect: Plan | None = None) -> Plan:
         """Reverse the newest change of any kind.
 
         `force` is as for `rollback`, and also passes over later edits, or a transaction after a failed one.
         """
-        from spk_snap.api.operations.undo import undo
-
-        return undo(self._handle, dry_run=dry_run, force=force, expect=expect)
+        with self._open("read" if dry_run else "change", "undo") as workspace:
+            return undo(workspace, force=force, expect=expect)
 
     def run(
         self,
@@ -181,12 +195,10 @@ class Project:
 
         A signal that arrives meanwhile takes its effect after the rollback, unless `deliver_signal` is off.
         """
-        from spk_snap.api.operations import wrap
-
         options = wrap.Options(
             message=message,
-            keep=_several(keep),
-            track=_several(track),
+            keep=keep,
+            track=track,
             accept=accept,
             strict=strict,
             review=review,
@@ -195,76 +207,103 @@ class Project:
             verbatim=verbatim,
             deliver_signal=deliver_signal,
         )
-        return wrap.run(self._handle, self._start, command, options)
+        return wrap.wrap(self._workspace(), self._start, command, options)
 
+    @contextmanager
     def transaction(
         self, *, message: str = "", policies: bool = False, keep: Paths = (), track: Paths = ()
-    ) -> AbstractContextManager[Block]:
+    ) -> Iterator[Block]:
         """Commit the block's writes, or roll them back and re-raise. `policies` treats it as an installer."""
-        from spk_snap.api.operations.block import block
-
-        return block(self._handle, message, _several(keep), _several(track), policies=policies)
+        more, raised = extra_rules(self._root, keep, track), None
+        with opened(self._workspace(), "install", f"a Python transaction {message}".strip()) as workspace:
+            cover = current_cover(workspace, more=more)
+            with Transaction.start(workspace, "transaction", cover, message=message) as transaction:
+                block, heartbeat = Block(transaction.record.id), transaction.begin()
+                try:
+                    with heartbeat.in_background():
+                        yield block
+                except BaseException as error:
+                    raised = error  # It is raised outside the workspace, which would reword an OSError.
+                with transaction.running():
+                    if raised:
+                        raise Failure(f"the block raised {type(raised).__name__}")
+                    transaction.reconcile(accept=not policies)
+                block.report = transaction.report()
+        if raised:
+            raise raised
 
     def begin(self, *, message: str = "", keep: Paths = (), track: Paths = ()) -> OpenTransaction:
         """Open a transaction that outlives this process, until `commit` or `rollback`."""
-        from spk_snap.api.operations.begin import begin
-
-        return begin(self._handle, message, _several(keep), _several(track))
+        more = extra_rules(self._root, keep, track)
+        with self._open("install", "begin") as workspace:
+            cover = current_cover(workspace, more=more)
+            Transaction.start(workspace, "transaction", cover, message=message).begin(owned=False).release()
+            workspace.save_caches()
+            begun = describe.open_transaction(workspace)
+            assert begun
+            return begun
 
     def commit(self, *, accept: bool = False, force: bool = False) -> Report:
         """End the open transaction. After its first hour this raises ConsentError, unless `force` is set."""
-        from spk_snap.api.operations.commit import commit
-
-        return commit(self._handle, accept=accept, force=force)
+        with self._open("end", "commit") as workspace:
+            if workspace.journal is None:
+                raise NotFoundError("no transaction is open", "To open one: spk-snap begin")
+            with Transaction.resume(workspace) as transaction:
+                if not force and (question := why_ask_to_end(workspace)):
+                    changes = describe.between(
+                        workspace.in_memory, transaction.before, State(transaction.written())
+                    )
+                    check_consent(Plan(action="commit", changes=changes), None, question)
+                transaction.reconcile(accept=accept)
+                transaction.commit()
+                return transaction.report()
 
     def recover(self, choice: Literal["rollback", "accept"] | None = None) -> Plan:
         """Finish an interrupted transaction, or bring back a deleted store."""
-        from spk_snap.api.operations.recover import recover
+        return recover(self._workspace(), choice)
 
-        return recover(self._handle, choice)
-
+    @rereads
     def snapshots(self, *, limit: int | None = None, path: PathArg | None = None) -> list[Snapshot]:
         """Newest first. With `path`, those that hold it."""
-        from spk_snap.api.operations.listing import listing
+        with self._open() as workspace:
+            return listing(workspace, limit, path, with_changes=False).snapshots
 
-        return listing(self._handle, limit, path, with_changes=False).snapshots
-
+    @rereads
     def listing(self, *, limit: int | None = None, path: PathArg | None = None) -> Listing:
         """`snapshots`, with their number, what each changed, and the store's size."""
-        from spk_snap.api.operations.listing import listing
+        with self._open() as workspace:
+            return listing(workspace, limit, path, with_changes=True)
 
-        return listing(self._handle, limit, path)
-
+    @rereads
     def status(self) -> Status:
-        from spk_snap.api.operations.status import status
-
-        return status(self._handle)
+        return status(self._workspace())
 
     def report(self, ref: str = "last") -> Report:
         """What a snapshot did."""
-        from spk_snap.api.operations.show import report
-
-        return report(self._handle, ref)
+        with self._open() as workspace:
+            record = refs.find(workspace, ref)
+            refs.state_of(record, ref)
+            return describe.report(workspace.store, record, workspace.history.reversals().get(record.id))
 
     def markdown(self, ref: str = "last") -> str:
         """The report, as the body of a pull request."""
-        from spk_snap.api.operations.show import markdown
+        from spk_snap.api.upgrade.pull_request import body_for
 
-        return markdown(self._handle, ref)
+        with self._open() as workspace:
+            return body_for(workspace, ref)
 
     def patch(self, ref: str = "last", *, paths: Paths = ()) -> Diff:
         """What a snapshot did, line by line. For one that only saved, what changed since the one before."""
-        from spk_snap.api.operations.show import patch
+        with self._open() as workspace:
+            return diffs.of_record(workspace, refs.find(workspace, ref), paths)
 
-        return patch(self._handle, ref, _several(paths))
-
+    @rereads
     def diff(
         self, old: str | None = None, new: str | None = None, *, paths: Paths = (), reverse: bool = False
     ) -> Diff:
         """From `old`, or the last snapshot, to `new`, or the files as they are."""
-        from spk_snap.api.operations.diff import diff
-
-        return diff(self._handle, old, new, _several(paths), reverse=reverse)
+        with self._open() as workspace:
+            return diffs.between(workspace, old, new, paths, reverse=reverse)
 
     def read(self, ref: str, path: PathArg) -> bytes:
         """One file's bytes in a snapshot."""
@@ -272,49 +311,56 @@ class Project:
 
     def stream(self, ref: str, path: PathArg) -> Iterator[bytes]:
         """`read`, in pieces."""
-        from spk_snap.api.operations.show import stream
+        with self._open() as workspace:
+            record, named = refs.find(workspace, ref), NamedPath(self._root, path)
+            view = TreeView(workspace.objects, refs.state_of(record, ref).tree)
+            node, name = named.node_in(view, workspace.cover(record.scope)), named.name or "."
+            if node is None:
+                raise NotFoundError(
+                    f"{ref} does not hold {name}", f"To see which snapshots do: spk-snap log {name}"
+                )
+            if node.is_folder:
+                hint = f"Name a file, or compare the folder: spk-snap diff {ref} --path {name}"
+                raise UsageError(f"{name} is a folder", hint)
+            yield from nodes.stream(workspace.objects, node)
 
-        return stream(self._handle, ref, path)
-
+    @rereads
     def log(self, path: PathArg, *, patch: bool = False, search: str | None = None) -> list[Version]:
         """Each stored version of a file or folder, newest first; or those that add or remove `search`."""
-        from spk_snap.api.operations.log import log
-
-        return log(self._handle, path, patch=patch, search=search)
+        with self._open() as workspace:
+            return log(workspace, NamedPath(self._root, path), patch=patch, search=search)
 
     def delete(self, *refs: str, older_than: float | None = None, dry_run: bool = False) -> Deletion:
         """Delete snapshots by ref, or by age in days. `gc` frees their space."""
-        from spk_snap.api.operations.delete import delete
+        return delete(self._workspace(), refs, older_than, dry_run=dry_run)
 
-        return delete(self._handle, refs, older_than, dry_run=dry_run)
-
+    @rereads
     def gc(self, *, dry_run: bool = False) -> Collected:
-        from spk_snap.api.operations.gc import gc
-
-        return gc(self._handle, dry_run=dry_run)
+        return gc(self._workspace(), dry_run=dry_run)
 
     def verify(self, *, repair: bool = False) -> Verification:
-        from spk_snap.api.operations.verify import verify
+        from spk_snap.api.verify import verify
 
-        return verify(self._handle, repair=repair)
+        return verify(self._workspace(), repair=repair)
 
     def export_archive(self, ref: str, file: PathArg) -> Exported:
         """Write a snapshot to a new `.tar.gz`. `file` is relative to the current folder."""
-        from spk_snap.api.operations.export import export
+        from spk_snap.api.archives import export
 
-        return export(self._handle, ref, file)
+        return export(self._workspace(), ref, file)
 
     def import_archive(self, file: PathArg, *, name: str | None = None) -> Snapshot:
         """Add an exported snapshot as a checkpoint. No project file changes."""
-        from spk_snap.api.operations.import_archive import import_archive
+        from spk_snap.api.archives import import_archive
 
-        return import_archive(self._handle, file, name)
+        return import_archive(self._workspace(), file, name)
 
     def edits(self, *, patch: bool = False, paths: Paths = ()) -> list[Edit]:
         """How each protected file stands to what an installer shipped."""
-        from spk_snap.api.operations.edits import edits
+        from spk_snap.api.edits import edits
 
-        return edits(self._handle, patch=patch, paths=_several(paths))
+        with self._open() as workspace:
+            return edits(workspace, self._select(paths), patch=patch)
 
     def carry(
         self,
@@ -329,33 +375,43 @@ class Project:
 
         `source` is a ref, "git:REV", "agent:KEY" or "dir:PATH". The user's own files come only when named.
         """
-        from spk_snap.api.operations.carry import carry
+        from spk_snap.api.carry import carry
 
-        return carry(self._handle, source, _several(paths), dry_run=dry_run, expect=expect, metadata=metadata)
+        names = self._select(paths).names
+        return carry(
+            self._workspace(), source, names, dry_run=dry_run, expect=expect, metadata=metadata or {}
+        )
 
     def upstream(self, paths: Paths = ()) -> list[UpstreamChange]:
         """What upstream has changed in the rewrites, translations and overrides, which are kept whole."""
-        from spk_snap.api.operations.edits import upstream
+        from spk_snap.api.edits import upstream
 
-        return upstream(self._handle, _several(paths))
+        with self._open() as workspace:
+            return upstream(workspace, self._select(paths))
 
     def doctor(self, paths: Paths = ()) -> list[Finding]:
         """What keeps the project from working as its files say. It runs nothing of the project's."""
-        from spk_snap.api.operations.doctor import doctor
+        from spk_snap.api.doctor.examine import doctor
 
-        return doctor(self._handle, _several(paths))
+        with self._open() as workspace:
+            return doctor(workspace, self._select(paths))
 
     def fix(self, paths: Paths = (), *, dry_run: bool = False, expect: Plan | None = None) -> Plan:
         """Mend the findings that have one sure answer. `expect` is as for `restore`."""
-        from spk_snap.api.operations.doctor import fix
+        from spk_snap.api.doctor.examine import fix
 
-        return fix(self._handle, _several(paths), dry_run=dry_run, expect=expect)
+        return fix(self._workspace(), self._select(paths), dry_run=dry_run, expect=expect)
 
     def conflicts(self, paths: Sequence[PathArg] = (), *, brief: bool = False) -> list[Conflict]:
         """The open conflicts. With `brief`, only the hunks: the three whole versions are None."""
-        from spk_snap.api.operations.conflicts import conflicts
+        with self._open() as workspace:
+            found = OpenConflicts.now(workspace)
+            if not (keys := found.select(self._root, paths)):
+                return []
+            from spk_snap.merge.conflicts.view import as_it_stands, in_brief
 
-        return conflicts(self._handle, paths, brief)
+            views = [as_it_stands(workspace, found, key) for key in keys]
+            return [in_brief(self._root, view) for view in views] if brief else views
 
     def resolve(
         self,
@@ -370,19 +426,19 @@ class Project:
 
         A `content` that undoes a change which did not clash is named, or with `strict` refused.
         """
-        from spk_snap.api.operations.resolve import resolve, resolve_hunks
+        from spk_snap.api.resolve import resolve, resolve_hunks
 
         if hunks:
-            return resolve_hunks(self._handle, path, side, content, hunks, strict)
-        return resolve(self._handle, path, side, content, strict=strict)
+            return resolve_hunks(self._workspace(), path, side, content, hunks, strict)
+        return resolve(self._workspace(), path, side, content, strict=strict)
 
     def resolve_all(
         self, side: Literal["ours", "theirs"] | None = None, *, paths: Sequence[PathArg] = ()
     ) -> Plan:
         """End several conflicts in one step. With no `side`, only those whose hunks are all decided."""
-        from spk_snap.api.operations.resolve import resolve_all
+        from spk_snap.api.resolve import resolve_all
 
-        return resolve_all(self._handle, side, paths)
+        return resolve_all(self._workspace(), side, paths)
 
     def decide(
         self,
@@ -393,15 +449,15 @@ class Project:
         hunks: Sequence[int] = (),
     ) -> Conflict:
         """Save a choice for these hunks, or for all that are undecided. No project file changes."""
-        from spk_snap.api.operations.resolve import decide
+        from spk_snap.api.resolve import decide
 
-        return decide(self._handle, path, side, content, hunks)
+        return decide(self._workspace(), path, side, content, hunks)
 
     def resolve_in_editor(self, path: PathArg, edit: Callable[[str], None]) -> Plan:
         """End a conflict by calling `edit` with the path of a copy that has conflict markers."""
-        from spk_snap.api.operations.resolve import resolve_in_editor
+        from spk_snap.api.resolve import resolve_in_editor
 
-        return resolve_in_editor(self._handle, path, edit)
+        return resolve_in_editor(self._workspace(), path, edit)
 
     def upgrade(
         self,
@@ -436,4 +492,4 @@ class Project:
             confirm=confirm,
             metadata=metadata,
         )
-        return upgrade(self._handle, options)
+        return upgrade(self._workspace(), options)

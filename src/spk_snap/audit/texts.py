@@ -10,15 +10,9 @@ from spk_snap.audit.normal.proof import reformatted, unformatted
 from spk_snap.audit.sequences import Comparison, Due, folded
 from spk_snap.core.text.diff import matches
 from spk_snap.core.text.lines import is_binary, lines_of
+from spk_snap.kits.line import UNKNOWN_LINE, short_hash
 from spk_snap.kits.text import front_matter
-from spk_snap.kits.text.hashed import (
-    UNKNOWN_LINE,
-    hashes_of,
-    is_stand_in,
-    short_hash,
-    with_known_text,
-    with_known_values,
-)
+from spk_snap.kits.text.hashed import hashes_of, is_stand_in, with_known_text, with_known_values
 
 #: Indentation is a word too, where the normal form keeps it.
 _WORD = re.compile(r"^[ \t]+|\w+|\S")

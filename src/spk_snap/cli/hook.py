@@ -4,8 +4,8 @@ import json
 import os
 import sys
 
-from spk_snap.core.repo import unchanged
-from spk_snap.core.repo.finding import enclosing_project
+from spk_snap.api import unchanged
+from spk_snap.api.roots import enclosing_project
 from spk_snap.core.worktree.names import CONFIG_NAME
 
 _MAX_PAYLOAD = 16 << 20

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from spk_snap.api.roots import enclosing_project
 from spk_snap.api.upgrade import briefing
 from spk_snap.api.upgrade.briefing import NEEDS, SETTLED, Item
 from spk_snap.cli.context import Context
 from spk_snap.cli.terminal import Style, err
 from spk_snap.cli.words import Say, clipped, tally, title
-from spk_snap.core.repo.finding import enclosing_project
 from spk_snap.core.reporter import count, quote, some
 from spk_snap.core.results import Change, Finding, Note, Remark, Report
 from spk_snap.merge.conflicts.file_names import is_conflict_file

@@ -15,6 +15,9 @@ class SpkSnapError(Exception):
         self.message = message
         self.hint = hint
 
+    def with_hint(self) -> str:
+        return self.message + "\n" + self.hint
+
 
 class UsageError(SpkSnapError):
     """An argument makes no sense."""

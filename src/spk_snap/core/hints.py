@@ -20,6 +20,15 @@ class Hint(str):
         self.parts = parts
         return self
 
+    def __add__(self, other: str) -> "Hint":
+        return Hint(self, other)
+
+    def __radd__(self, other: str) -> "Hint":
+        return Hint(other, self)
+
+    def __reduce__(self) -> "tuple[type[Hint], tuple[str | list[str], ...]]":
+        return Hint, self.parts
+
 
 def render(text: str, directory: str | None) -> str:
     """The text for someone who has to name the project with `-C directory`."""

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from spk_snap.core.errors import SpkSnapError
 
+GO_AHEAD = "To go ahead, add --yes."
+
 Policy = Literal["keep", "merge", "track", "upstream"]
 Kind = Literal["checkpoint", "hook", "rescue", "transaction", "rollback", "undo", "restore", "resolve", "fix"]
 Outcome = Literal["saved", "committed", "rolled-back", "recovered", "applied"]
@@ -168,7 +170,7 @@ class ConsentError(SpkSnapError):
         self,
         message: str,
         plan: "Plan | Deletion | Upgrade | Uninstall",
-        hint: str = "To go ahead, add --yes.",
+        hint: str = GO_AHEAD,
     ) -> None:
         super().__init__(message, hint)
         self.plan = plan

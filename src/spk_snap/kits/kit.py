@@ -7,14 +7,12 @@ from typing import Literal
 
 import msgspec
 
-from spk_snap.core.results import Policy
 from spk_snap.core.store.records import Scope
-from spk_snap.core.worktree.config import Config
+from spk_snap.core.worktree.config import POLICIES, Config, configured
 from spk_snap.kits.launch import launch_of
 
 DATA = os.path.join(os.path.dirname(__file__), "data")
 _PATHS_REMEMBERED = 1 << 14
-_POLICIES: tuple[Policy, ...] = ("merge", "track", "keep", "upstream")
 
 
 class LockMarker(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -185,11 +183,8 @@ def kits_for_restore(root: str, then: Scope) -> list[Kit]:
 
 
 def scope_of(kits: list[Kit], config: Config) -> Scope:
-    rules: dict[str, Policy] = {}
-    for source in (*kits, config):
-        for policy in _POLICIES:
-            rules.update(dict.fromkeys(getattr(source, policy), policy))
-    return Scope(rules, [path for kit in kits for path in kit.skip], config.exclude)
+    rules = {path: policy for kit in kits for policy in POLICIES for path in getattr(kit, policy)}
+    return configured(Scope(rules, [path for kit in kits for path in kit.skip]), config)
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING
 
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.text.lines import decode
-from spk_snap.core.worktree.config import Config
-from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.kit import LockMarker, active_kits
 
 if TYPE_CHECKING:
@@ -15,10 +13,8 @@ if TYPE_CHECKING:
 _MAX_SIZE = 8 << 20
 
 
-def locked_by(root: str, config: Config) -> str | None:
+def locked_by(root: str) -> str | None:
     """What locks the project, in words, if anything does."""
-    if config.locked:
-        return f"locked = true in {CONFIG_NAME}"
     found = (_lock(root, marker) for kit in active_kits(root) for marker in kit.locks)
     return next(filter(None, found), None)
 

@@ -19,8 +19,6 @@ _CHANGE_FOLDER = {
     "yarn": ("--cwd",),
     "bun": ("--cwd",),
 }
-#: The key in a record's metadata for the git commit that its command made.
-GIT_COMMIT = "git_commit"
 
 
 class Reach(Struct, frozen=True):
@@ -122,10 +120,3 @@ def home_warnings(reach: Reach, root: str) -> list[str]:
         for home in (reach.kit.home if reach.kit else [])
         if reach.kit and is_written(home)
     ]
-
-
-def describe_commit(commit: str) -> str:
-    return (
-        f"the command also made the git commit {commit}, which a rollback does not take back. "
-        f"To see it: git show --stat {commit}"
-    )

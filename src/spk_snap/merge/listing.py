@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from spk_snap.core.repo import diffs
+from spk_snap.core import diffs
 from spk_snap.core.results import Edit, EditState, FileDiff
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node
@@ -14,7 +14,7 @@ from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.config import is_omitted
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.kits.kit import is_bookkeeping, listed_kind
-from spk_snap.kits.text.hashed import readable
+from spk_snap.kits.line import readable
 from spk_snap.merge.bases.authorship import Authorship, authorship
 from spk_snap.merge.bases.base import Base, has_own_mode
 from spk_snap.merge.bases.evidence import Evidence
@@ -78,8 +78,7 @@ def _diff(workspace: Workspace, evidence: Evidence, path: str, base: Node, node:
     if old is not None and new is not None:
         old = old if is_binary(old) else restyle(readable(decode(old)).encode(errors="surrogateescape"), new)
         base = nodes.store_bytes(evidence.objects, old, base.permissions or node.permissions)
-    read = diffs.stored(evidence.objects)
-    return diffs.file_diff(workspace, Difference(path, base, node), read, read)
+    return diffs.file_diff(workspace, evidence.objects, Difference(path, base, node))
 
 
 def _has_edited_source(evidence: Evidence, author: Authorship) -> bool:

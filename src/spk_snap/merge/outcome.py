@@ -4,12 +4,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from spk_snap.core.reconciled import Account
 from spk_snap.core.results import Note
 from spk_snap.core.store import trees
 from spk_snap.core.store.ledger import Base, Ledger, OpenConflict
 from spk_snap.core.store.nodes import Node, same
 from spk_snap.core.store.trees import TreeView
-from spk_snap.merge.account import Account
 from spk_snap.merge.bases.lock import Lock
 
 Live = Literal["ours", "theirs", "mixed"]

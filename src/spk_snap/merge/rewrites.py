@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from spk_snap.core import diffs
 from spk_snap.core.errors import RefusedError
-from spk_snap.core.repo import diffs
 from spk_snap.core.results import UpstreamChange
 from spk_snap.core.store import ledger, nodes, trees
 from spk_snap.core.store.nodes import ObjectStore
@@ -18,10 +18,11 @@ from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.launchers import is_offline
+from spk_snap.kits.line import NO_GIST
 from spk_snap.kits.manifests import version_key
 from spk_snap.kits.replay import Replayer
 from spk_snap.kits.text import front_matter
-from spk_snap.kits.text.hashed import NO_GIST, hashes_of, is_stand_in
+from spk_snap.kits.text.hashed import hashes_of, is_stand_in
 from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.lock import Entry
@@ -125,8 +126,7 @@ def upstream_change(workspace: Workspace, evidence: Evidence, behind: Behind) ->
     added, removed = changes(old, new)
     if _is_whole(old):
         sides = (nodes.store_bytes(evidence.objects, data, 0o644) for data in (restyle(old, new), new))
-        read = diffs.stored(evidence.objects)
-        patch = diffs.file_diff(workspace, Difference(behind.name, *sides), read, read)
+        patch = diffs.file_diff(workspace, evidence.objects, Difference(behind.name, *sides))
     return UpstreamChange(
         path=behind.name,
         from_version=behind.then.label or None,

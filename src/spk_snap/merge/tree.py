@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from spk_snap.core import codes
+from spk_snap.core.reconciled import Account
 from spk_snap.core.results import Note
 from spk_snap.core.store import trees
 from spk_snap.core.store.nodes import same
@@ -17,7 +18,6 @@ from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.merge import checked, fate, follow, removed, renames, retire
-from spk_snap.merge.account import Account
 from spk_snap.merge.bases.authorship import authorship, is_blank
 from spk_snap.merge.bases.ledgers import shipped_paths
 from spk_snap.merge.callers import broken_calls

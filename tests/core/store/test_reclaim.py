@@ -8,7 +8,7 @@ import pytest
 from core.store.harm import ruin
 from support.sandbox import M
 
-from spk_snap.core.repo import retention
+from spk_snap.core import retention
 from spk_snap.core.store import repack
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.marks import Marks, saved_marks

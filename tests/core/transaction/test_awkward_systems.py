@@ -12,7 +12,7 @@ from support.mounts import Mounts
 from support.sandbox import CONSTITUTION, M, Sandbox, T, posix_only
 
 import spk_snap
-from spk_snap.core.transaction import run
+from spk_snap.core.transaction import Transaction
 
 
 def test_work_goes_on_where_files_can_be_renamed_but_not_deleted(box, tmp_path):
@@ -67,7 +67,7 @@ def test_a_timeout_stops_the_whole_command_where_processes_cannot_be_listed(box,
 def test_running_out_of_memory_is_a_clear_error_after_the_rollback(box, monkeypatch, capsys):
     from spk_snap.cli.dispatch import dispatch
 
-    monkeypatch.setattr(run, "result_of", lambda *_, **__: bytearray(sys.maxsize))
+    monkeypatch.setattr(Transaction, "reconcile", lambda *_, **__: bytearray(sys.maxsize))
     monkeypatch.chdir(box.root)
     before = box.picture()
     assert dispatch(["wrap", "--", *py("write(T, 'theirs')")]) == 125

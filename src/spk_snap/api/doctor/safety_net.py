@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from spk_snap.api.doctor.subject import Subject
-from spk_snap.core.repo import diffs, refs
-from spk_snap.core.repo.memory import Guard, in_words
-from spk_snap.core.repo.prompt_hooks import switched_off
+from spk_snap.core import diffs
+from spk_snap.core.memory import Guard, in_words
 from spk_snap.core.results import Finding
 from spk_snap.core.store import trees
 from spk_snap.kits.files import FolderFiles
+from spk_snap.kits.hooks import switched_off
 
 
 def check_memory(subject: Subject) -> Iterator[Finding]:
     workspace, view = subject.workspace, subject.evidence.view
-    if not (subject.is_live and (last := refs.baseline(workspace))):
+    if not (subject.is_live and (last := workspace.history.baseline())):
         return
     steps = trees.compare(view.objects, last.latest.tree, view.root)
     for lost in (

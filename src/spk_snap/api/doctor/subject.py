@@ -13,9 +13,10 @@ from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.installation import Origin
 from spk_snap.kits.kit import is_bookkeeping, listed_kind
+from spk_snap.kits.line import short_hash
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.hook_list import HOOK_LIST, Hook, hooks_in
-from spk_snap.kits.text.hashed import hashes_of, short_hash
+from spk_snap.kits.text.hashed import hashes_of
 from spk_snap.merge.bases.authorship import Authorship, authorship
 from spk_snap.merge.bases.evidence import Evidence
 

@@ -13,9 +13,9 @@ from spk_snap.api.fleet.discovery import discover
 from spk_snap.api.fleet.results import Action, FleetEntry, FleetResult
 from spk_snap.api.fleet.tasks import Task, command_in, interrupted
 from spk_snap.api.fleet.workers import run_all
-from spk_snap.api.project import Paths
 from spk_snap.core.errors import UsageError, explain
 from spk_snap.core.reporter import Reporter
+from spk_snap.core.selection import Paths
 from spk_snap.core.store.ids import new_id
 from spk_snap.core.system.signals import HeldSignals
 from spk_snap.kits.manifests import is_plain_version

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from spk_snap.api.nested import candidates, is_real, walk
 from spk_snap.core.errors import NotFoundError, UsageError
-from spk_snap.core.repo.nested import candidates, is_real, walk
-from spk_snap.core.repo.scope import PathArg
+from spk_snap.core.selection import PathArg
 
 _NO_PROJECT = "not a project"
 

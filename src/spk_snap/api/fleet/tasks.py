@@ -9,17 +9,17 @@ from msgspec.structs import replace
 from spk_snap.api.fleet.results import FleetAudit, FleetEntry
 from spk_snap.api.fleet.runs import METADATA_KEY
 from spk_snap.api.project import Project
+from spk_snap.api.workspace import KitWorkspace
 from spk_snap.core.errors import DamagedError, RefusedError, SpkSnapError, explain
-from spk_snap.core.repo.root import store_path
+from spk_snap.core.programs import NEEDS_ATTENTION
 from spk_snap.core.reporter import Reporter, count, quote, some
 from spk_snap.core.results import Plan, Upgrade
 from spk_snap.core.store.ids import is_id
 from spk_snap.core.store.layout import Layout
-from spk_snap.core.transaction.programs import NEEDS_ATTENTION
+from spk_snap.core.store_folders import store_path
 from spk_snap.core.worktree.config import load_config
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.kit import active_kits
-from spk_snap.kits.lock_markers import locked_by
 from spk_snap.kits.speckit.agents import find_agents
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 
@@ -89,7 +89,7 @@ def _barrier(root: str) -> str | None:
     config = load_config(root)
     if config.read_only:
         return f"read-only (read_only = true in {CONFIG_NAME})"
-    lock = locked_by(root, config)
+    lock = KitWorkspace(root).locked_by()
     return lock and f"locked ({lock})"
 
 
@@ -112,7 +112,7 @@ def _audit(project: Project, root: str) -> FleetEntry:
         conflicts=conflicts,
         store="damaged" if not health.ok else "gone" if is_gone else "ok" if health.snapshots else "none",
         snapshots=health.snapshots,
-        locked=locked_by(root, config),
+        locked=KitWorkspace(root).locked_by(),
         read_only=config.read_only,
     )
     entry = FleetEntry(root=root, outcome="audited", audit=audit)

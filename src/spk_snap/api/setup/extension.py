@@ -8,16 +8,15 @@ from msgspec.structs import replace
 from spk_snap.api.setup import extension_files as extension
 from spk_snap.api.setup.extension_records import COMMENT, is_contained, shared_records, with_comments
 from spk_snap.core.errors import RefusedError
-from spk_snap.core.reporter import some
+from spk_snap.core.programs import Failure, Programs
+from spk_snap.core.reconciled import Reconciled, as_written
+from spk_snap.core.reporter import Reporter, some
 from spk_snap.core.results import SetupStep
 from spk_snap.core.store import ledger, trees
 from spk_snap.core.store.records import Record, State
 from spk_snap.core.system.fs import can_save, save
 from spk_snap.core.system.programs import have_program
 from spk_snap.core.text.lines import joined, lines_of
-from spk_snap.core.transaction.programs import Failure
-from spk_snap.core.transaction.result import MergedTree, as_written
-from spk_snap.core.transaction.run import Runner
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.scan import Scan
@@ -97,33 +96,33 @@ class ExtensionSetup:
                 f"{error}, and specify would start it afresh", "Mend that file, then run the command again."
             ) from error
 
-    def install(self, runner: Runner) -> None:
+    def install(self, programs: Programs, reporter: Reporter) -> None:
         if not self.is_needed:
             return
         with scratch() as (folder, env), environment_for_steps(self._root) as for_add:
             if not self._installed:
-                self._add(folder, for_add, runner)
+                self._add(folder, for_add, programs)
             # specify serves only the default agent. Changing that also rewrites the shared scripts and
             # templates, so the other agents' commands are rendered in a skeleton of the project.
             for agent in self._lacking():
                 copy = os.path.join(folder, f"for-{agent}")
                 extension.copy_skeleton(self._root, copy)
                 try:
-                    runner.quietly(
+                    programs.quietly(
                         ["specify", "integration", "use", agent], "specify integration use", copy, env
                     )
                 except Failure as failure:
                     if failure.signal:
                         raise
-                    runner.transaction.workspace.reporter.notice(" ".join(failure.reason.split()))
+                    reporter.notice(" ".join(failure.reason.split()))
                 else:
                     extension.take_commands(self._root, copy, agent)
 
-    def _add(self, folder: str, env: Mapping[str, str] | None, runner: Runner) -> None:
+    def _add(self, folder: str, env: Mapping[str, str] | None, programs: Programs) -> None:
         root, source = self._root, os.path.join(folder, extension.ID)
         extension.stage(source)
         before, records = extension.read(root, extension.HOOKS), shared_records(root)
-        runner.quietly(["specify", "extension", "add", "--dev", source], "specify extension add", root, env)
+        programs.quietly(["specify", "extension", "add", "--dev", source], "specify extension add", root, env)
         if extension.ID not in Bookkeeping.of_folder(root).extensions:
             raise Failure("specify extension add did not register the extension")
         for path, now in shared_records(root).items():
@@ -160,9 +159,9 @@ def _how_to_add(agent: str) -> str:
     return f"for {agent}{why}; to add it: specify integration use {agent}"
 
 
-def with_bases(workspace: Workspace, record: Record, raw: Scan) -> MergedTree:
+def with_bases(workspace: Workspace, record: Record, raw: Scan) -> Reconciled:
     """What init adds to the user's files is the user's. Only the extension's own new files get a base."""
-    objects, result = workspace.store.objects, as_written(record, raw)
+    objects, result = workspace.store.objects, as_written(record.before, raw.tree)
     new = {
         step.path: step.new_file
         for step in trees.compare(objects, record.before.tree, raw.tree)

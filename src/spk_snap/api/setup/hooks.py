@@ -3,8 +3,8 @@
 import json
 import re
 
-from spk_snap.core.repo.prompt_hooks import OUR_HOOK, HookFormat, member, parsed, words
 from spk_snap.core.text import lines as text
+from spk_snap.kits.hooks import OUR_HOOK, HookFormat, member, parsed, words
 from spk_snap.kits.text import jsonc
 from spk_snap.kits.text.jsonc import Item, Node
 from spk_snap.merge.content import add_to_settings

@@ -9,20 +9,20 @@ from spk_snap.api.setup.extension_records import without_us
 from spk_snap.api.setup.hooks import mentions_hook, removed_from
 from spk_snap.api.setup.work import obstacle
 from spk_snap.audit.additions import fault_in_removing
-from spk_snap.core.repo import ignore_files
-from spk_snap.core.repo.prompt_hooks import formats
-from spk_snap.core.repo.scope import current_cover, widened
+from spk_snap.core import ignore_files
+from spk_snap.core.programs import Failure
 from spk_snap.core.results import Policy, RemovalPart, RemovalStep
+from spk_snap.core.scope import current_cover, widened
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.trees import TreeView, below, parents
 from spk_snap.core.system.reading import is_link, read_if_there
 from spk_snap.core.text.lines import lines_of, same_text
-from spk_snap.core.transaction.programs import Failure
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME, DEFAULT_STORE
 from spk_snap.core.worktree.scan import Scan
+from spk_snap.kits.hooks import formats
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.speckit import layouts
 from spk_snap.merge.bases.evidence import MAX_TEXT

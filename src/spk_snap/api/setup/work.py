@@ -12,17 +12,18 @@ from spk_snap.api.setup import texts
 from spk_snap.api.setup.extension import ExtensionSetup
 from spk_snap.api.setup.hooks import added_to
 from spk_snap.core.errors import RefusedError
-from spk_snap.core.repo.ignore_files import hides_store, ignore_files, store_pattern, with_store
-from spk_snap.core.repo.prompt_hooks import HookFormat, formats
-from spk_snap.core.repo.scope import current_cover, widened
+from spk_snap.core.ignore_files import hides_store, ignore_files, store_pattern, with_store
+from spk_snap.core.programs import Programs
+from spk_snap.core.reporter import Reporter
 from spk_snap.core.results import Policy, SetupStep
+from spk_snap.core.scope import current_cover, widened
 from spk_snap.core.system.fs import can_save, nearest_existing, save
 from spk_snap.core.system.reading import is_link, names_in, read_if_there, within
-from spk_snap.core.transaction.run import Runner
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.files import FolderFiles
+from spk_snap.kits.hooks import HookFormat, formats
 from spk_snap.kits.speckit.agents import find_agents
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.merge.bases.evidence import MAX_TEXT
@@ -152,9 +153,9 @@ class Work:
     def is_needed(self) -> bool:
         return bool(self.additions) or (self.extension is not None and self.extension.is_needed)
 
-    def do(self, runner: Runner) -> None:
+    def do(self, programs: Programs, reporter: Reporter) -> None:
         if self.extension:
-            self.extension.install(runner)
+            self.extension.install(programs, reporter)
         for place, addition in self.additions.items():
             # Read again: specify takes seconds, and an edit made meanwhile is in no snapshot.
             if (data := _extended(self._root, addition)) is not None:

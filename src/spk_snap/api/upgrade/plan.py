@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from spk_snap.api.nested import name_them, projects_below
 from spk_snap.api.upgrade.work import UpgradeWork
 from spk_snap.core.errors import ProgramError, RefusedError
-from spk_snap.core.repo.nested import name_them, projects_below
+from spk_snap.core.programs import Failure
 from spk_snap.core.reporter import command_line, quote
 from spk_snap.core.results import Upgrade
 from spk_snap.core.system import git
 from spk_snap.core.system.programs import find_program
-from spk_snap.core.transaction.programs import Failure
-from spk_snap.core.transaction.run import Reviewer
+from spk_snap.core.transaction import Reviewer
 from spk_snap.core.workspace import Workspace
 from spk_snap.kits import launchers
 from spk_snap.kits.files import FolderFiles

@@ -6,14 +6,17 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from spk_snap.api.doctor.examine import doctor
 from spk_snap.api.upgrade import briefing
 from spk_snap.api.upgrade.briefing import NEEDS, SETTLED, Item
+from spk_snap.core import refs
+from spk_snap.core.describe import between, report
 from spk_snap.core.reporter import command_line, count
 from spk_snap.core.results import Conflict, Report
+from spk_snap.core.selection import Selection
 from spk_snap.core.store.records import Record
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
-from spk_snap.core.worktree.preview import Preview
 from spk_snap.merge.conflicts.file_names import is_conflict_file
 from spk_snap.merge.conflicts.open import StateConflicts
 from spk_snap.merge.conflicts.view import describe
@@ -28,8 +31,7 @@ _NEXT_STEPS = {
 
 
 def open_after(workspace: Workspace, record: Record) -> list[Conflict]:
-    objects = Preview(workspace.store.objects)
-    objects.keep_data = True
+    objects = workspace.in_memory
     found = StateConflicts(workspace, objects, workspace.cover(record.scope), record.latest)
     found.check()
     return [
@@ -127,3 +129,29 @@ def _code(text: str) -> str:
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     pad = " " * (text.strip("` ") != text)
     return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def body_for(workspace: Workspace, ref: str) -> str:
+    """An empty `ref` means the last snapshot, or the transaction that the last fixes and resolves follow."""
+    record = last = refs.find(workspace, ref or "last")
+    main = next(
+        (each for each in workspace.history.entries() if each.kind not in ("hook", "fix", "resolve")), None
+    )
+    if not ref and main and main.kind == "transaction" and not main.aborted:
+        record = workspace.history.load(main.id)
+    told = report(workspace.store, record)
+    if record.id != last.id:
+        since = between(workspace.objects, record.latest, last.latest)
+        told = _without_what_is_settled(workspace, told, {each.path for each in since})
+    return markdown(told, open_after(workspace, last))
+
+
+def _without_what_is_settled(workspace: Workspace, told: Report, changed: set[str]) -> Report:
+    """Conflicts that are still open are listed apart, and `doctor` knows what is left in a `changed` file."""
+    stale = {(each.code, each.path) for each in told.findings if each.path in changed}
+    findings = [each for each in told.findings if each.path not in changed]
+    if stale:
+        findings += [
+            each for each in doctor(workspace, Selection(workspace.root)) if (each.code, each.path) in stale
+        ]
+    return replace(told, findings=findings, notes=[note for note in told.notes if note.action != "conflict"])

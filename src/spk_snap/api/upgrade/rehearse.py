@@ -10,9 +10,11 @@ from spk_snap.api.doctor.dead import objection
 from spk_snap.api.merging import after_command
 from spk_snap.api.upgrade.plan import Options, soundness
 from spk_snap.api.upgrade.work import UpgradeWork
-from spk_snap.core.repo import describe
-from spk_snap.core.repo.scope import current_cover
+from spk_snap.core import describe
+from spk_snap.core.programs import NEEDS_ATTENTION, Failure, Programs
+from spk_snap.core.reconciled import Account
 from spk_snap.core.results import Change, Policy, Upgrade
+from spk_snap.core.scope import current_cover
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.ids import new_id
 from spk_snap.core.store.layout import Layout
@@ -21,7 +23,6 @@ from spk_snap.core.store.objects import Objects
 from spk_snap.core.store.records import Record, State
 from spk_snap.core.system import fs
 from spk_snap.core.system.signals import HeldSignals
-from spk_snap.core.transaction.programs import NEEDS_ATTENTION, Failure, Programs
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.apply import Apply
 from spk_snap.core.worktree.coverage import Coverage
@@ -30,7 +31,6 @@ from spk_snap.core.worktree.statcache import StatCache
 from spk_snap.kits.launchers import scratch
 from spk_snap.kits.replay import unkept
 from spk_snap.kits.speckit import continuity
-from spk_snap.merge.account import Account
 from spk_snap.merge.conflicts.open import OpenConflicts
 
 

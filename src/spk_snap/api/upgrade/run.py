@@ -6,51 +6,59 @@ from spk_snap.api.upgrade.commit import commit_command
 from spk_snap.api.upgrade.plan import INSTALLER, LATEST, Options, plan, soundness
 from spk_snap.api.upgrade.rehearse import rehearse
 from spk_snap.api.upgrade.work import UpgradeWork
+from spk_snap.api.wrap import refuse_loose_ends
 from spk_snap.core.errors import UsageError
+from spk_snap.core.opening import opened
+from spk_snap.core.programs import NEEDS_ATTENTION
+from spk_snap.core.reconciled import Account, Reconciled
 from spk_snap.core.results import Upgrade
-from spk_snap.core.transaction.access import check_allowed, reading, writing
-from spk_snap.core.transaction.programs import NEEDS_ATTENTION
-from spk_snap.core.transaction.run import running, save_before
-from spk_snap.core.workspace import Handle
+from spk_snap.core.scope import current_cover
+from spk_snap.core.transaction import Transaction
+from spk_snap.core.workspace import Workspace
 from spk_snap.kits.manifests import is_plain_version
 from spk_snap.kits.speckit import continuity, unreachable
 from spk_snap.merge.conflicts.open import OpenConflicts
 
 
-def upgrade(handle: Handle, options: Options) -> Upgrade:
+def upgrade(workspace: Workspace, options: Options) -> Upgrade:
     to = options.to and options.to.removeprefix("v")
     if to not in (None, LATEST) and not is_plain_version(to or ""):
         raise UsageError(f'"{to}" is not a version', "For example: --to 1.2.3, or --to latest")
-    with reading(handle) as workspace:
+    with opened(workspace):
         if not options.dry_run:
-            check_allowed(workspace, "install")
+            workspace.check_allowed(to_install=True)
         planned, work = plan(workspace, to, options)
         if work and options.dry_run:
             unreachable.check_rehearsable(workspace.root)
             return rehearse(workspace, planned, work, options)
     if not work or (options.confirm and not options.confirm(planned)):
         return planned
-    return _carry_out(handle, planned, work, options)
+    return _carry_out(workspace, planned, work, options)
 
 
-def _carry_out(handle: Handle, planned: Upgrade, work: UpgradeWork, options: Options) -> Upgrade:
+def _carry_out(workspace: Workspace, planned: Upgrade, work: UpgradeWork, options: Options) -> Upgrade:
     version = planned.to_version or ""
-    with writing(handle, "spk-snap upgrade", "install") as workspace:
+    with opened(workspace, "install", "spk-snap upgrade"):
         message = f"Spec Kit {planned.from_version or '(unknown)'} to {version}"
         command = ["spk-snap", "upgrade", *([] if work.launcher == INSTALLER else ["--to", version])]
-        record = save_before(
-            workspace, command, message, continuity.earliest_files(workspace.root), options.metadata
-        )
+        cover = current_cover(workspace, more=continuity.earliest_files(workspace.root))
+        labels = {"command": command, "message": message, "metadata": dict(options.metadata or {})}
+        transaction = Transaction.start(workspace, "transaction", cover, steps=planned.steps, **labels)
         check = soundness(planned, workspace)
-        with unreachable.environment_for_steps(workspace.root) as env, running(workspace, record) as runner:
-            runner.transaction.update(steps=planned.steps)
-            warnings = work.do(runner, workspace.reporter, workspace.root, env)
-            runner.merge(installer=INSTALLER, strict=options.strict, unless_idle=True)
-            if not runner.was_idle:
-                runner.transaction.try_out()
+        with (
+            unreachable.environment_for_steps(workspace.root) as env,
+            transaction,
+            transaction.running() as programs,
+        ):
+            warnings = work.do(programs, workspace.reporter, workspace.root, env)
+            account = _merge(transaction)
+            if not account.is_idle:
+                if options.strict:
+                    refuse_loose_ends(account)
+                transaction.try_out()
                 check(workspace.root)
-                runner.examine(options.check, options.review, workspace.root)
-        report = runner.report
+                transaction.examine(programs, options.check, options.review, workspace.root)
+        report = transaction.report()
         result = replace(
             planned,
             changes=report.changes,
@@ -59,13 +67,22 @@ def _carry_out(handle: Handle, planned: Upgrade, work: UpgradeWork, options: Opt
             differences=report.differences,
             report=report,
         )
-        if failure := runner.failure:
+        if failure := transaction.failure:
             return replace(result, outcome="rolled-back", reason=failure.reason, exit_code=failure.exit_code)
         return replace(
             result,
             outcome="committed",
-            warnings=planned.warnings + warnings + runner.warnings,
-            already_current=runner.was_idle,
+            warnings=planned.warnings + warnings + account.warnings,
+            already_current=account.is_idle,
             commit_command=commit_command(workspace, report.changes, f"Upgrade Spec Kit to {version}"),
             exit_code=NEEDS_ATTENTION if OpenConflicts.now(workspace).waiting() else 0,
         )
+
+
+def _merge(transaction: Transaction) -> Account:
+    """An installer that brought nothing new leaves every byte as it was."""
+    before = transaction.before
+    result = transaction.reconcile(INSTALLER)
+    if result.account.is_idle:
+        transaction.propose(Reconciled(before, before.ledger, result.ledger_raw, Account(expendable=True)))
+    return result.account

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
+from spk_snap.core.programs import Failure, Programs
 from spk_snap.core.reporter import Reporter, some
 from spk_snap.core.system import fs
-from spk_snap.core.transaction.programs import Failure, Programs
-from spk_snap.core.transaction.run import Runner
+from spk_snap.core.workspace import Workspace
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.launchers import scratch
-from spk_snap.kits.speckit import addons, upgrade_steps, workflow
+from spk_snap.kits.speckit import addons, checkout, continuity, upgrade_steps, workflow
 from spk_snap.kits.speckit.bookkeeping import RECORDS, Bookkeeping
 from spk_snap.kits.speckit.continuity import Needs
 from spk_snap.kits.speckit.recipes import INIT
@@ -108,14 +108,21 @@ def _explaining_links(root: str) -> Iterator[None]:
         raise
 
 
-def finish_wrapped(runner: Runner, launcher: list[str], needs: Needs) -> None:
-    """Do what `upgrade` would, once the user's own `specify` command has upgraded the project."""
-    workspace = runner.transaction.workspace
-    now = Bookkeeping.of_folder(workspace.root)
-    needs = needs.in_release(now.version, now)
-    for words in needs.words:
-        workspace.reporter.notice(f"this will also {words} (--verbatim turns this off)")
-    keys = sorted(now.registered, key=lambda key: key == now.default)
-    more = upgrade_steps.for_every_agent(workspace.root, keys, now.default) if needs.steps else []
-    with environment_for_steps(workspace.root) as env:
-        UpgradeWork(launcher, needs.steps + more, needs).do(runner, workspace.reporter, workspace.root, env)
+class WrappedUpgrade:
+    """What `upgrade` would do besides the user's own `specify` command. Make it before that runs."""
+
+    def __init__(self, workspace: Workspace, launcher: list[str]) -> None:
+        checkout.check_whole(workspace.root)
+        self._root, self._reporter, self._launcher = workspace.root, workspace.reporter, launcher
+        self._needs = continuity.needs_of(workspace.root)
+        self.earliest_files = continuity.earliest_files(workspace.root)
+
+    def finish(self, programs: Programs) -> None:
+        root, now = self._root, Bookkeeping.of_folder(self._root)
+        needs = self._needs.in_release(now.version, now)
+        for words in needs.words:
+            self._reporter.notice(f"this will also {words} (--verbatim turns this off)")
+        keys = sorted(now.registered, key=lambda key: key == now.default)
+        more = upgrade_steps.for_every_agent(root, keys, now.default) if needs.steps else []
+        with environment_for_steps(root) as env:
+            UpgradeWork(self._launcher, needs.steps + more, needs).do(programs, self._reporter, root, env)

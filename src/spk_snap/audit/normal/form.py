@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from spk_snap.audit.normal import values
-from spk_snap.kits.text.hashed import Hashes, hashes_of, short_hash
+from spk_snap.kits.line import Hashes, short_hash
+from spk_snap.kits.text.hashed import hashes_of
 
 #: It stands where a line may not be joined to the one above, or to the one below.
 BREAK = "\n"

@@ -10,7 +10,8 @@ from itertools import accumulate, pairwise
 from spk_snap.audit.normal.form import NormalForm, Place, margin
 from spk_snap.core.text.diff import Change, diff, matches
 from spk_snap.core.text.lines import bare_lines
-from spk_snap.kits.text.hashed import has_stand_ins, hashes_of, is_stand_in, short_hash, with_known_text
+from spk_snap.kits.line import short_hash
+from spk_snap.kits.text.hashed import has_stand_ins, hashes_of, is_stand_in, with_known_text
 
 #: How many lines are searched for the start of one that was wrapped anew.
 _AHEAD = 30

@@ -16,14 +16,12 @@ from mcp.shared.exceptions import MCPError
 
 from spk_snap import __version__
 from spk_snap.api.project import Project
+from spk_snap.api.workspace import KitWorkspace
 from spk_snap.cli.mcp import wire
 from spk_snap.cli.mcp.calls import Call, Tool
 from spk_snap.cli.mcp.notices import Notices
 from spk_snap.cli.mcp.tools import TOOLS
 from spk_snap.core.errors import RefusedError, SpkSnapError, UsageError, explain
-from spk_snap.core.reporter import Reporter
-from spk_snap.core.transaction.access import opened
-from spk_snap.core.workspace import Handle, Workspace
 
 _ABOUT = "Snapshots of the Spec Kit memory, specs and agent files in {root}. Source code is not among them. "
 _WRITABLE = (
@@ -61,7 +59,8 @@ class _Service:
         root = os.fspath(self._project)
         self._read_only: str | None = None
         # A client hides why a server did not start. A broken config is told at each call instead.
-        with suppress(SpkSnapError), opened(Workspace, Handle(root, Reporter())) as workspace:
+        with suppress(SpkSnapError), KitWorkspace(root) as workspace:
+            workspace.load()
             self._read_only = workspace.why_read_only()
         self._tools = {
             name: tool for name, tool in TOOLS.items() if tool.effect == "reads" or not self._read_only

@@ -9,9 +9,9 @@ from spk_snap.cli.patches import coloured, page, version_line
 from spk_snap.cli.terminal import Part, err
 from spk_snap.cli.words import clipped, local_time, title
 from spk_snap.core.errors import UsageError
-from spk_snap.core.repo.scope import relative
 from spk_snap.core.reporter import quote
 from spk_snap.core.results import Version
+from spk_snap.core.selection import NamedPath
 
 
 def run(
@@ -27,7 +27,7 @@ def run(
     """List each stored version of one file, newest first."""
     if path is None and search is None:
         raise UsageError("name a file, or a text to search for", "Use: spk-snap log PATH, or log -S TEXT")
-    name = relative(os.fspath(context.project), context.path(path)) if path else ""
+    name = NamedPath(os.fspath(context.project), context.path(path)).name if path else ""
     versions = context.project.log(name, patch=patch, search=search)
     if as_json:
         emit_json({"versions": versions})

@@ -5,7 +5,7 @@ from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import clipped, list_changes, local_time, title
-from spk_snap.core.repo.memory import in_words
+from spk_snap.core.memory import in_words
 from spk_snap.core.reporter import command_line, count, human_size, some
 from spk_snap.core.results import LostText, Status
 

@@ -96,15 +96,3 @@ class Catalog:
     def ledger_holder(self) -> Entry | None:
         """The record whose bases and conflicts are in force."""
         return next((entry for entry in reversed(self.entries) if entry.ledger is not None), None)
-
-    def newest_change(self) -> Entry | None:
-        """What `undo` would reverse."""
-        return next((entry for entry in reversed(self.entries) if entry.changed), None)
-
-    def reversals(self) -> dict[str, str]:
-        """For each record that stands reversed, the one that did it."""
-        found: dict[str, str] = {}
-        for entry in reversed(self.entries):
-            if entry.reverses and entry.id not in found:
-                found.setdefault(entry.reverses, entry.id)
-        return found

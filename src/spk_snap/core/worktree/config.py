@@ -8,11 +8,13 @@ import msgspec
 from msgspec import Meta, Struct
 
 from spk_snap.core.errors import ConfigError
-from spk_snap.core.store.records import is_safe_path
+from spk_snap.core.results import Policy
+from spk_snap.core.store.records import Scope, is_safe_path
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.text.lines import decode, is_binary
 from spk_snap.core.worktree.names import CONFIG_NAME, DEFAULT_STORE
 
+POLICIES: tuple[Policy, ...] = ("merge", "track", "keep", "upstream")
 _Count = Annotated[int, Meta(ge=0)]
 _Positive = Annotated[int, Meta(ge=1)]
 
@@ -42,6 +44,12 @@ class Config(Struct, frozen=True):
     read_only: bool = False
     retention: Retention = Retention()
     limits: Limits = Limits()
+
+
+def configured(scope: Scope, config: Config) -> Scope:
+    """`scope` with the config's own paths and patterns."""
+    own = {path: policy for policy in POLICIES for path in getattr(config, policy)}
+    return Scope(scope.rules | own, scope.skip, config.exclude)
 
 
 def is_omitted(path: str, omit: list[str]) -> bool:

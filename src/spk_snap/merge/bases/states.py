@@ -6,10 +6,11 @@ import stat
 from msgspec import Struct
 from msgspec.structs import replace
 
+from spk_snap.core import refs
 from spk_snap.core.errors import NotFoundError, UsageError
-from spk_snap.core.repo import refs
 from spk_snap.core.store import ledger, nodes, trees
 from spk_snap.core.store.ledger import Ledger
+from spk_snap.core.store.nodes import ObjectStore
 from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.system import git
@@ -17,7 +18,6 @@ from spk_snap.core.system.git_folders import project_name
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.config import Config
 from spk_snap.core.worktree.coverage import Coverage
-from spk_snap.core.worktree.preview import LiveObjects, Preview
 from spk_snap.kits.kit import active_kits, is_bookkeeping, scope_of
 from spk_snap.kits.speckit.claimed import generic_folders
 from spk_snap.merge.bases.evidence import MAX_TEXT, Evidence
@@ -44,8 +44,7 @@ def open_source(workspace: Workspace, name: str, here: Evidence) -> Source:
     kind, _, rest = name.partition(":")
     if not name or "\0" in name or (kind in ("git", "agent", "dir") and name.endswith(":")):
         raise UsageError(f'"{name}" names no source', _FORMS)
-    objects = Preview(workspace.store.objects)
-    objects.keep_data = True
+    objects = workspace.in_memory
     cover = here.layout.cover
     if kind == "agent" and rest:
         return Source(here, agent=rest, name=name)
@@ -56,7 +55,7 @@ def open_source(workspace: Workspace, name: str, here: Evidence) -> Source:
         root = os.path.realpath(os.path.join(workspace.root, os.path.expanduser(rest)))
         return Source(_in_folder(workspace, root), is_foreign=True, name=f"dir:{project_name(root)}")
     try:
-        record = refs.trusted(workspace, objects, refs.find(workspace, name))
+        record = workspace.history.confined(objects, refs.find(workspace, name))
     except NotFoundError as error:
         error.hint += f"\n{_FORMS}"
         raise
@@ -71,7 +70,7 @@ def _is_read(path: str, policy: str) -> bool:
     return policy != "track" or is_bookkeeping(path)
 
 
-def _committed(workspace: Workspace, objects: Preview, cover: Coverage, revision: str) -> nodes.Node:
+def _committed(workspace: Workspace, objects: ObjectStore, cover: Coverage, revision: str) -> nodes.Node:
     roots = sorted(path for path in cover.roots if is_safe_path(path) and _is_read(path, cover.policy(path)))
     files = git.files_at(workspace.root, revision, roots, MAX_TEXT)
     if files is None:
@@ -91,6 +90,5 @@ def _in_folder(workspace: Workspace, root: str) -> Evidence:
     scope = scope_of(kits, Config())
     wanted = {path: policy for path, policy in scope.rules.items() if _is_read(path, policy)}
     wanted |= {path: "merge" for path in generic_folders(root, ()) if is_safe_path(path)}
-    preview = Preview(workspace.store.objects)
-    scan = workspace.look(Coverage(root, replace(scope, rules=wanted)), preview, new=True)
-    return Evidence(workspace, TreeView(LiveObjects(preview, scan), scan.tree), scan.cover, Ledger())
+    scan = workspace.look(Coverage(root, replace(scope, rules=wanted)), new=True)
+    return Evidence(workspace, TreeView(workspace.in_memory, scan.tree), scan.cover, Ledger())

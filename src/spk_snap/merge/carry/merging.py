@@ -4,13 +4,13 @@ from msgspec.structs import replace
 
 from spk_snap.audit.sequences import Due
 from spk_snap.core import codes
+from spk_snap.core.reconciled import Account
 from spk_snap.core.reporter import some
 from spk_snap.core.results import Note
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.ledger import Ledger, OpenConflict
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.text.lines import same_text
-from spk_snap.merge.account import Account
 from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.states import Source

@@ -9,8 +9,10 @@ from contextlib import suppress
 from functools import cache, partial
 
 from spk_snap.core.errors import DamagedError, NotFoundError, UsageError
-from spk_snap.core.repo.scope import PathArg, current_cover, relative, selector
+from spk_snap.core.memory_objects import MemoryObjects
 from spk_snap.core.reporter import quote, some
+from spk_snap.core.scope import current_cover
+from spk_snap.core.selection import NamedPath, PathArg
 from spk_snap.core.store import ledger, nodes, trees
 from spk_snap.core.store.ledger import Base, Ledger, OpenConflict
 from spk_snap.core.store.nodes import Node, ObjectStore
@@ -20,7 +22,6 @@ from spk_snap.core.system.reading import is_link, names_in, read_file
 from spk_snap.core.text.lines import same_text
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
-from spk_snap.core.worktree.preview import Preview
 from spk_snap.kits.kit import is_bookkeeping, listed_kind
 from spk_snap.merge.conflicts.file_names import FOLDER, SUFFIX, conflict_file, file_name
 
@@ -43,13 +44,12 @@ class OpenConflicts:
     @staticmethod
     def now(workspace: Workspace) -> "OpenConflicts":
         """Those of the project as it is. Nothing is written, and as a rule nothing else is scanned."""
-        objects = Preview(workspace.store.objects)
-        objects.keep_data = True
+        objects = workspace.in_memory
         self = OpenConflicts(objects, workspace.store.current_ledger())
         folder = os.path.join(workspace.root, FOLDER)
         # What links lead to is protected too, but only a scan finds those.
         near = cache(lambda: current_cover(workspace))
-        whole = cache(lambda: workspace.look(near(), Preview(objects), new=True).cover)
+        whole = cache(lambda: workspace.look(near(), new=True).cover)
         for name in [] if is_link(folder) else sorted(names_in(folder)):
             read = partial(read_file, os.path.join(folder, name), _MAX_FILE)
             self._add(name, read, lambda path: _may_conflict(near(), path) or _may_conflict(whole(), path))
@@ -95,7 +95,7 @@ class OpenConflicts:
             return sorted(self.open)
         chosen: set[str] = set()
         for path in paths:
-            is_named = selector(root, [path])
+            is_named = NamedPath(root, path).matches
             here = {key for key in self.open if is_named(key)}
             here = here or {key for key in self.in_files if is_named(conflict_file(key))}
             if not here:
@@ -103,7 +103,7 @@ class OpenConflicts:
                 hint = (
                     f"These have one: {some(self.waiting())}" if self.open else "There are none to resolve."
                 )
-                raise NotFoundError(f"{relative(root, path) or 'the project'} has no conflict", hint)
+                raise NotFoundError(f"{NamedPath(root, path).name or 'the project'} has no conflict", hint)
             chosen |= here
         return sorted(chosen)
 
@@ -215,7 +215,7 @@ def filed_conflicts(
     found: dict[str, str] = {}
     for state in states:
         with suppress(DamagedError):
-            paths = StateConflicts(workspace, Preview(objects), cover, State(state.tree)).in_files
+            paths = StateConflicts(workspace, MemoryObjects(objects), cover, State(state.tree)).in_files
             found |= {cover.behind_links(conflict_file(path)): path for path in paths}
     return found
 

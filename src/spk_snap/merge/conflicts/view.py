@@ -16,7 +16,7 @@ from spk_snap.core.text.lines import decode, displayed, is_binary, same_text, sp
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.apply import holds
 from spk_snap.core.worktree.coverage import shown
-from spk_snap.kits.text.hashed import readable
+from spk_snap.kits.line import readable
 from spk_snap.merge.apply import Merger, is_readable, waiting_edit
 from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.conflicts import decisions

@@ -6,8 +6,9 @@ from collections import Counter
 from itertools import filterfalse
 
 from spk_snap.core.text.lines import joined, lines_of, restyle
+from spk_snap.kits.line import readable
 from spk_snap.kits.text import front_matter
-from spk_snap.kits.text.hashed import has_stand_ins, is_stand_in, readable, with_known_text
+from spk_snap.kits.text.hashed import has_stand_ins, is_stand_in, with_known_text
 
 _OPENING = {".toml": re.compile(r"""prompt = ("{3}|'{3})$"""), ".yaml": re.compile(r"prompt: \|2?[-+]?$")}
 _DESCRIPTION = re.compile(r"description(?::| =) *(.*)")

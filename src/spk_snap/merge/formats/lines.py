@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from spk_snap.core.text.diff import Change, diff, is_subsequence
 from spk_snap.core.text.lines import bare, bare_lines, comparable, displayed, with_endings
-from spk_snap.kits.text.hashed import is_stand_in, readable
+from spk_snap.kits.line import readable
+from spk_snap.kits.text.hashed import is_stand_in
 
 from .model import Hunk, Pick, Replacement
 

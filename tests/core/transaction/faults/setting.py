@@ -10,11 +10,6 @@ from core.transaction.faults.model import START
 from support.sandbox import Sandbox
 from support.unprivileged import NOBODY
 
-# Loaded ahead, since the interpreter may live where the owner cannot read.
-from spk_snap.api.operations import (
-    gc,  # noqa: F401
-)
-
 STATE_FOLDERS = ("state", "second-state")
 
 

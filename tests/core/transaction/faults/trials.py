@@ -34,7 +34,7 @@ from support.sandbox import Sandbox
 
 from spk_snap import SpkSnapError
 from spk_snap.core.store import records
-from spk_snap.core.transaction import recovery
+from spk_snap.core import recovery
 
 #: Where the spare and store are: the spare linked, the spare on another file system, no spare, and the
 #: store on another file system than the project.
@@ -62,7 +62,7 @@ class Lab:
         # Loading an image stamps its files afresh, which must not pass for work done after the crash.
         monkeypatch.setattr(recovery, "_GRACE_NANOSECONDS", 10**15)
         # On a slow machine, a heartbeat would add steps to some runs and not to others.
-        monkeypatch.setattr("spk_snap.core.repo.heartbeat._EVERY_SECONDS", 10**6)
+        monkeypatch.setattr("spk_snap.core.heartbeat._EVERY_SECONDS", 10**6)
         monkeypatch.setattr(records, "is_safe_path", cache(records.is_safe_path))  # Only for speed.
         self.disk = (PlainDisk if WINDOWS else Disk)(base)
         self.steps = Steps(base, self.disk, {"copied": ["state"], "far-store": ["store"]}.get(place, []))

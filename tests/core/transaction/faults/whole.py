@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support.sandbox import picture
 
-from spk_snap.core.repo.root import store_path
+from spk_snap.core.store_folders import store_path
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.layout import SHELVES, Layout
 from spk_snap.core.store.spare import Spare

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from spk_snap.core.text.diff import Change, diff, kept_by, matches
 from spk_snap.kits import thresholds
-from spk_snap.kits.text.hashed import NO_GIST, hashes_of
+from spk_snap.kits.line import NO_GIST
+from spk_snap.kits.text.hashed import hashes_of
 
 from ..words import bag, likeness
 from .outline import Line

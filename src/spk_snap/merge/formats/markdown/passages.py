@@ -8,7 +8,8 @@ import msgspec
 from spk_snap.audit.normal.markdown import MARKDOWN
 from spk_snap.core.text.diff import is_subsequence
 from spk_snap.kits import thresholds
-from spk_snap.kits.text.hashed import gist, is_stand_in
+from spk_snap.kits.line import gist
+from spk_snap.kits.text.hashed import is_stand_in
 
 from ..words import bag, likeness, merge_words
 from .align import Edit, align

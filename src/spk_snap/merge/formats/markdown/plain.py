@@ -10,7 +10,7 @@ from typing import NamedTuple
 from spk_snap.core.text.diff import diff
 from spk_snap.core.text.lines import comparable
 from spk_snap.kits import thresholds
-from spk_snap.kits.text.hashed import gist
+from spk_snap.kits.line import gist
 
 from ..words import turns
 

@@ -1,0 +1,96 @@
+"""`export` and `import`: a snapshot as an archive, for another machine."""
+
+import os
+
+from spk_snap.core import describe, refs
+from spk_snap.core.errors import ConfigError, DamagedError, NotFoundError, RefusedError, UsageError
+from spk_snap.core.history import check_name, inside_only
+from spk_snap.core.opening import opened
+from spk_snap.core.reporter import some
+from spk_snap.core.results import Exported, Snapshot
+from spk_snap.core.scope import current_cover
+from spk_snap.core.selection import PathArg
+from spk_snap.core.store import archive, records, trees
+from spk_snap.core.store.records import State
+from spk_snap.core.system import git
+from spk_snap.core.transaction import Transaction, new_record
+from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.apply import check_reach
+from spk_snap.core.worktree.coverage import shown
+from spk_snap.kits.kit import matches
+
+_OFTEN_SECRET = (
+    "*mcp.json", "*settings.json", "*.local.*", "*auth.json", "*credentials*", "*secret*", "*token*", "*.env",
+    "*.env.*", "*.pem", "*.key", "opencode.json", ".codex/config.toml", "*local-config.yml",
+)  # fmt: skip
+
+
+def export(workspace: Workspace, ref: str, file: PathArg) -> Exported:
+    path = os.path.abspath(file)
+    if os.path.lexists(path):
+        raise RefusedError(f"{os.fspath(file)} exists already", "Name a new file, or remove that one first.")
+    if not os.path.isdir(os.path.dirname(path)):
+        raise NotFoundError(f"there is no folder {os.path.dirname(path)}", "Make it, or name another place.")
+    with opened(workspace):
+        objects, whole = workspace.objects, refs.find(workspace, ref)
+        record = inside_only(objects, whole)
+        tree = refs.state_of(record, ref).tree
+        label = archive.Label(
+            name=record.name,
+            message=record.message,
+            metadata=record.metadata,
+            scope=record.scope,
+            paths=record.paths,
+            files=tree.files,
+            size=tree.size,
+        )
+        archive.write(objects, tree, label, record.time, path)
+        files = (name for name, node in trees.walk(objects, tree) if node.is_file)
+        kept_back = git.ignored_files(workspace.root, sorted(workspace.cover(record.scope).roots))
+        return Exported(
+            snapshot=describe.snapshot(whole),
+            file=path,
+            files=tree.files,
+            sensitive=[name for name in files if name in kept_back or matches(name.lower(), _OFTEN_SECRET)],
+            left_out=[shown(name) for name in whole.scope.outside],
+        )
+
+
+def import_archive(workspace: Workspace, file: PathArg, name: str | None) -> Snapshot:
+    if name is not None:
+        check_name(name)
+    if not os.path.isfile(file):
+        raise NotFoundError(f"there is no file {os.fspath(file)}", "Name a file that spk-snap export wrote.")
+    with opened(workspace, "change", "spk-snap import"), open(file, "rb") as source:
+        workspace.open_for_writing()
+        objects, limits = workspace.store.objects, workspace.config.limits
+        label, tree = archive.read(objects, source, os.path.getsize(file), limits.max_files, limits.max_bytes)
+        record = new_record(
+            workspace,
+            "checkpoint",
+            label.scope,
+            State(tree),
+            name=name or label.name,
+            message=label.message,
+            metadata=label.metadata,
+            paths=label.paths,
+            imported=True,
+        )
+        try:
+            records.check(record)
+            check_reach(workspace.cover(record.scope), list(trees.compare(objects, trees.EMPTY, tree)))
+            if record.name is not None:
+                check_name(record.name)
+        except (ValueError, ConfigError, DamagedError, UsageError) as error:
+            raise RefusedError(f"the archive cannot be imported: {error}", "Export it again.") from error
+        if record.name:
+            workspace.history.check_name_is_free(record.name, "Give it another with --name")
+        here = current_cover(workspace)
+        beyond = sorted(path for path in workspace.cover(record.scope).roots if not here.is_under_root(path))
+        with Transaction(workspace, record, None) as transaction:
+            saved = transaction.save()
+        if beyond:
+            workspace.reporter.notice(
+                f"restoring it would also change what this project does not protect: {some(beyond, 20)}"
+            )
+        return saved

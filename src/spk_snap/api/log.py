@@ -1,0 +1,139 @@
+"""`list` and `log`: the history of the project, and of one file or folder."""
+
+import sys
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec.structs import replace
+
+from spk_snap.core import describe, diffs
+from spk_snap.core.errors import DamagedError, NotFoundError, UsageError
+from spk_snap.core.results import FileDiff, Listing, Version
+from spk_snap.core.selection import NamedPath, PathArg
+from spk_snap.core.store import nodes, trees
+from spk_snap.core.store.ids import short
+from spk_snap.core.store.nodes import Node, ObjectStore, same
+from spk_snap.core.store.records import Record
+from spk_snap.core.store.trees import Difference, TreeView
+from spk_snap.core.text.lines import decode
+from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.coverage import Coverage, shown
+from spk_snap.merge.conflicts.file_names import is_conflict_file
+
+
+def listing(workspace: Workspace, limit: int | None, path: PathArg | None, *, with_changes: bool) -> Listing:
+    if limit is not None and limit < 0:
+        raise UsageError("the limit cannot be negative", "For example: --limit 10")
+    history = workspace.history
+    history.mention_earlier_history()
+    records, total = history.records(), sum(1 for _ in history.entries())
+    if path is not None:
+        named = NamedPath(workspace.root, path)
+        held = [record for record in records if _holds(workspace, record, named)]
+        records, total = iter(held), len(held)
+    reversals = history.reversals()
+    newest = list(islice(records, limit and min(limit, sys.maxsize)))
+    snapshots = [describe.snapshot(record, reversals.get(record.id)) for record in newest]
+    changed = describe.brief_changes(workspace, newest) if with_changes else {}
+    return Listing(snapshots, total, workspace.store.layout.size(), changed)
+
+
+def _holds(workspace: Workspace, record: Record, path: NamedPath) -> bool:
+    cover = workspace.cover(record.scope)
+    return any(path.node_in(TreeView(workspace.objects, state.tree), cover) for _, state in record.states())
+
+
+def log(workspace: Workspace, path: NamedPath, *, patch: bool, search: str | None) -> list[Version]:
+    if search == "":
+        raise UsageError("there is no text to search for", 'For example: spk-snap log -S "test first"')
+    objects = workspace.objects
+    history, versions = list(_history(workspace, path, whole=patch or bool(search), raw=not search)), []
+    if not history:
+        name = path.name or "any file"
+        raise NotFoundError(f"no snapshot holds {name}", "To see what is protected: spk-snap status")
+    for version, steps in reversed(history):
+        try:
+            if search:
+                gains = [_gain(objects, step, search) for step in steps]
+                steps = [step for step, gain in zip(steps, gains, strict=True) if gain]
+                if not sum(gains):  # A text that only moved to another file neither came nor went.
+                    continue
+                version = replace(version, text="added" if sum(gains) > 0 else "removed")
+            versions.append(_with_files(version, diffs.of_steps(workspace, steps, patch=patch).files))
+        except DamagedError:
+            workspace.reporter.notice(f"{version.ref} cannot be read. To see why: spk-snap verify")
+            versions += [] if search else [version]
+    return versions
+
+
+def _with_files(version: Version, files: list[FileDiff]) -> Version:
+    counted = [file for file in files if file.added is not None]
+    added = sum(file.added or 0 for file in counted) if counted else None
+    removed = sum(file.removed or 0 for file in counted) if counted else None
+    return replace(version, added=added, removed=removed, files=files)
+
+
+def _history(
+    workspace: Workspace, path: NamedPath, *, whole: bool, raw: bool
+) -> Iterator[tuple[Version, list[Difference]]]:
+    """Oldest first, each with what changed. A folder's files are compared only for the `whole` story.
+
+    Without `raw`, what a command wrote before its merge or rollback is passed over.
+    """
+    reversals, objects = workspace.history.reversals(), workspace.objects
+    previous: Node | None = None
+    for record in reversed(list(workspace.history.records())):
+        cover = workspace.cover(record.scope)
+        if not path.is_looked_at(cover):
+            continue
+        for label, state in record.states():
+            if label == "raw" and not raw:
+                continue
+            try:
+                node = path.node_in(TreeView(objects, state.tree), cover)
+                steps = [Difference(path.name, previous, node)]
+                if whole and any(each and each.is_folder for each in (previous, node)):
+                    workspace.history.check_size(record)
+                    node, steps = _inside(
+                        objects, cover, cover.behind_links(path.spellings[-1]), previous, node
+                    )
+            except DamagedError:
+                workspace.reporter.notice(
+                    f"snapshot {short(record.id)} cannot be read. To see why: spk-snap verify"
+                )
+                break
+            if not same(node, previous):
+                version = Version(
+                    ref=short(record.id) + (f":{label}" if record.after else ""),
+                    snapshot=describe.snapshot(record, reversals.get(record.id)),
+                    action=describe.action(previous, node),
+                    size=node.size if node else None,
+                    by="edit" if label == "before" else "command",
+                )
+                yield version, steps
+            previous = node
+
+
+def _inside(
+    objects: ObjectStore, cover: Coverage, top: str, old: Node | None, new: Node | None
+) -> tuple[Node | None, list[Difference]]:
+    """The folder as it is now known, and what changed in it. What a snapshot did not look at has not gone."""
+    before, after = (each if each and each.is_folder else None for each in (old, new))
+    steps = list(trees.compare(objects, before, after, top))
+    seen = [step for step in steps if step.new or cover.covers(step.path)]
+    if before and len(seen) < len(steps):
+        edits = {step.path.removeprefix(top + "/"): step.new for step in seen}
+        new = trees.edit(objects, before, edits, after or before)
+    return new, seen
+
+
+def _gain(objects: ObjectStore, step: Difference, text: str) -> int:
+    """How much more often the text occurs than before. A conflict file only quotes the text."""
+    if is_conflict_file(shown(step.path)):
+        return 0
+
+    def occurrences(node: Node | None) -> int:
+        data = nodes.read(objects, node) if node and node.size <= diffs.MAX_PATCHED else b""
+        return decode(data).replace("\r\n", "\n").count(text)
+
+    return occurrences(step.new_file) - occurrences(step.old_file)

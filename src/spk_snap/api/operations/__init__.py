@@ -1,1 +1,0 @@
-"""One module for each verb, between the public API above and the machinery below."""

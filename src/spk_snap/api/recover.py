@@ -1,0 +1,104 @@
+"""`recover`: finishing an interrupted transaction, and bringing back a deleted store."""
+
+import os
+from contextlib import suppress
+
+from spk_snap.core import describe, recovery
+from spk_snap.core.errors import DamagedError, DecisionNeededError
+from spk_snap.core.journal import DamagedJournalError
+from spk_snap.core.reporter import command_line, count
+from spk_snap.core.results import Plan
+from spk_snap.core.store import deletions, trees
+from spk_snap.core.store.catalog import Entry
+from spk_snap.core.store.ids import short
+from spk_snap.core.store.trees import OUTSIDE
+from spk_snap.core.system.reading import names_in
+from spk_snap.core.workspace import Workspace
+
+
+def recover(workspace: Workspace, choice: recovery.Choice | None) -> Plan:
+    with workspace:
+        workspace.lock("spk-snap recover")
+        had_damage = workspace.journal_damage is not None
+        has_plan = (
+            workspace.trusts_journal
+            and workspace.journal is not None
+            and workspace.journal.phase == "applying"
+        )
+        try:
+            record = recovery.recover(workspace, choice)
+        except DamagedJournalError as error:
+            raise DecisionNeededError(error.message, error.hint) from error
+        if record:
+            try:
+                changes = describe.between(workspace.objects, record.replaced, record.latest)
+            except DamagedError:
+                changes = []
+                workspace.reporter.notice(
+                    "damage hides what it changed. To see what is lost: spk-snap verify"
+                )
+            snapshot = describe.snapshot(record)
+            message = recovery.recovery_in_words(
+                workspace, record, as_it_was_left=choice == "accept" and not has_plan
+            )
+            return Plan(
+                action="recover",
+                target=snapshot,
+                snapshot=snapshot,
+                changes=changes,
+                applied=True,
+                message=message,
+            )
+        if had_damage:
+            return Plan(
+                action="recover", applied=True, message="discarded the journal; the files stay as they are"
+            )
+        if rebuilt := _bring_back_store(workspace, adopt=choice == "accept"):
+            return Plan(action="recover", applied=True, message=rebuilt)
+        if workspace.journal:
+            message = f"transaction {short(workspace.journal.record.id)} is open"
+            message += "\nTo end it: spk-snap commit, or spk-snap rollback"
+            return Plan(action="recover", message=message)
+        return Plan(action="recover", message="nothing to recover")
+
+
+def _bring_back_store(workspace: Workspace, *, adopt: bool) -> str | None:
+    layout = workspace.store.layout
+    have = set(layout.ids("records"))
+    blank = not (have or workspace.is_store_gone())
+    moved = workspace.spare.before_a_move() if blank else []
+    earlier = moved or (workspace.spare.predecessors() if adopt or blank else [])
+    sources = [*earlier, *([workspace.spare.layout] if workspace.store.spare else [])]
+    if not any(ulids for source in sources for ulids in deletions.lost(layout, source).values()):
+        return None
+    workspace.check_allowed()
+    present = set(names_in(workspace.root))
+    workspace.open_for_writing()
+    for source in earlier:
+        deletions.note_deleted(workspace.store.layouts, deletions.deleted([source]))
+        for shelf, ulids in deletions.lost(layout, source).items():
+            workspace.store.take(source, shelf, ulids)
+    workspace.store.bring_in_step()
+    workspace.store.close()
+    found = list(workspace.history.entries())
+    whose = "the spare copy of an earlier folder at this path" if earlier and not moved else "the spare copy"
+    message = f"the store is back from {whose}, with {count(len(found), 'snapshot')}"
+    return (
+        f"{message}\nYour files were not touched. {_next_step(workspace, found[0], present)}"
+        if found
+        else message
+    )
+
+
+def _next_step(workspace: Workspace, newest: Entry, present: set[str]) -> str:
+    """Names only what is gone, since a whole restore would revert later work elsewhere."""
+    ref = short(newest.id) + (":after" if newest.ledger is not None else "")
+    gone = []
+    with suppress(DamagedError):
+        top = trees.load(workspace.store.objects, workspace.store.record(newest.id).latest.tree, "")
+        gone = [
+            name for name in map(os.fsdecode, top) if name not in present and not name.startswith(OUTSIDE)
+        ]
+    if gone:
+        return f"To get back what is gone: spk-snap restore {ref} {command_line(gone)}"
+    return f"To compare them: spk-snap diff {ref} --stat"

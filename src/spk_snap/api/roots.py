@@ -1,0 +1,54 @@
+"""Finding a project's root. The hook does it at every prompt, so at a root this loads no kit."""
+
+import os
+
+from spk_snap.core.errors import UsageError
+from spk_snap.core.system.places import home_folder, project_state_folder
+from spk_snap.core.worktree.names import CONFIG_NAME, DEFAULT_STORE
+
+
+def enclosing_project(start: str) -> str | None:
+    """The nearest root at or above `start`. Never the home folder, where Spec Kit keeps its own files."""
+    home, folder, root, passed = home_folder(), start, None, list[str]()
+    while folder != home and folder != os.path.dirname(folder):
+        if is_project(folder):
+            root = folder
+            break
+        passed.insert(0, folder)
+        if os.path.lexists(os.path.join(folder, ".git")):
+            break
+        folder = os.path.dirname(folder)
+    if not passed:
+        return root
+    from spk_snap.api.nested import innermost
+
+    return innermost(root, passed)
+
+
+def as_root(folder: str, *, chosen: bool) -> str:
+    """`folder` itself. The home folder and `/` must have been `chosen` by name."""
+    if not chosen and folder in (home_folder(), os.path.dirname(folder)):
+        hint = f"Change to your project's folder. To protect this one: spk-snap -C {folder} ..."
+        raise UsageError(f"{folder} is not a project", hint)
+    return folder
+
+
+def is_project(folder: str) -> bool:
+    return (
+        os.path.isdir(os.path.join(folder, os.path.dirname(DEFAULT_STORE)))
+        or os.path.lexists(os.path.join(folder, CONFIG_NAME))
+        or _has_spare(folder)
+    )
+
+
+def _has_spare(folder: str) -> bool:
+    """Whether this very folder has been a project's root, or one at its path left a journal."""
+    if not os.path.isdir(project_state_folder(folder)):
+        return False
+    from spk_snap.core.store.spare import Spare
+
+    try:
+        spare = Spare(folder)
+        return spare.in_use() or any(os.path.exists(other.journal) for other in spare.others())
+    except OSError:
+        return False

@@ -1,0 +1,156 @@
+"""From a REF that the user typed to a record and one of its states.
+
+`@prompt` is the moment before the agent's last turn that changed something, so it depends on the files too.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from spk_snap.core.errors import DamagedError, NotFoundError, SpkSnapError, UsageError
+from spk_snap.core.history import History
+from spk_snap.core.store import trees
+from spk_snap.core.store.ids import short
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.store.records import Record, State
+from spk_snap.core.store.store import Store
+from spk_snap.core.system import fs
+from spk_snap.core.system.reading import read_file
+from spk_snap.core.workspace import Workspace
+
+PROMPT = "@prompt"
+_MOST_MARKS = 1000
+
+
+def find_id(workspace: Workspace, ref: str) -> str:
+    if ref.partition("~")[0] == PROMPT:
+        return _prompt(workspace, ref)
+    return workspace.history.id_of(ref)
+
+
+def find(workspace: Workspace, ref: str) -> Record:
+    return workspace.history.load(find_id(workspace, ref.partition(":")[0]))
+
+
+def state_of(record: Record, ref: str) -> State:
+    """The state that `ref` names: `before`, unless it ends in another. A prompt found the last state."""
+    name = ref.partition(":")[2] or ("after" if ref.startswith(PROMPT) and record.after else "before")
+    states: dict[str, State] = dict(record.states())
+    if name not in ("before", "raw", "after"):
+        raise UsageError(f"{ref} names no state", "The states are REF:before, REF:raw and REF:after.")
+    if name not in states:
+        choices = ", ".join(f"{short(record.id)}:{each}" for each in states)
+        raise NotFoundError(
+            f"{short(record.id)} is a {record.kind}, and has no {name} state", f"It has: {choices}"
+        )
+    return states[name]
+
+
+def to_latest(record: Record) -> str:
+    """The REF of the state in which a snapshot left the project."""
+    return short(record.id) + (":after" if record.after else "")
+
+
+def mark_prompt(store: Store, ulid: str) -> None:
+    """Let a snapshot that the hook did not take stand for a prompt.
+
+    The hook stores no state twice. Without the mark, `@prompt` would reach back past an upgrade that came
+    just before the prompt, and take that back too.
+    """
+    marked = _marked(store)
+    if ulid not in marked:
+        with suppress(OSError):
+            fs.write_file(
+                _marks_file(store), "\n".join([*marked[-_MOST_MARKS:], ulid]).encode(), durable=False
+            )
+
+
+def _marks_file(store: Store) -> str:
+    return os.path.join(store.layout.runtime, "prompts")
+
+
+def _marked(store: Store) -> list[str]:
+    try:
+        return read_file(_marks_file(store), 1 << 20).decode(errors="replace").split()
+    except OSError:
+        return []
+
+
+def follows_a_prompt(workspace: Workspace, since: str = "") -> bool:
+    """Whether the files have changed since a prompt, and that was no earlier than the snapshot `since`."""
+    with suppress(SpkSnapError):  # This is only for a hint.
+        return any(ulid >= since for ulid in _prompts(workspace)[:1])
+    return False
+
+
+def _prompt(workspace: Workspace, ref: str) -> str:
+    back = ref.partition("~")[2] if "~" in ref else "0"
+    if not (back.isascii() and back.isdigit() and len(back) < 10):
+        raise UsageError(f"{ref} needs a number after the ~", f"For the prompt before the last: {PROMPT}~1")
+    found = _prompts(workspace)
+    if int(back) < len(found):
+        return found[int(back)]
+    if found:
+        raise NotFoundError(f"there is no {ref}", f"The oldest is {PROMPT}~{len(found) - 1}.")
+    raise _no_prompt(workspace)
+
+
+def _prompts(workspace: Workspace) -> list[str]:
+    """The snapshots of the prompts, from the newest that differs from the files as they are.
+
+    A restore is not the agent's turn, so a prompt that differs only by what was restored does not count.
+    """
+    history, objects = workspace.history, workspace.in_memory
+    prompts, restores = _at_prompts(workspace), _standing_restores(history)
+    if not prompts:
+        return []
+    ulids = [each for each in _not_taken_back(workspace, restores) if each in prompts or each in restores]
+    replaced: list[Node] = []
+    for at, ulid in enumerate(ulids):
+        record = history.confined(objects, history.load(ulid))
+        then, now = record.latest.tree, workspace.look(workspace.cover(record.scope), partly=True).tree
+        differs = then not in replaced and any(trees.compare(objects, then, now))
+        if differs and ulid in prompts:
+            return [each for each in ulids[at:] if each in prompts]
+        if not differs and ulid in restores:
+            replaced.append(record.before.tree)
+    return []
+
+
+def _at_prompts(workspace: Workspace) -> set[str]:
+    marked = set(_marked(workspace.store))
+    return {entry.id for entry in workspace.history.entries() if entry.kind == "hook" or entry.id in marked}
+
+
+def _standing_restores(history: History) -> set[str]:
+    return {entry.id for entry in history.entries() if entry.kind == "restore"} - set(history.reversals())
+
+
+def _not_taken_back(workspace: Workspace, restores: set[str]) -> Iterator[str]:
+    """The snapshots, newest first, without those between a whole restore and the one that it went back to."""
+    back_to = ""
+    for entry in workspace.history.entries():
+        if back_to and entry.id > back_to:
+            continue
+        yield entry.id
+        if entry.id in restores and not entry.partial:
+            with suppress(DamagedError, FileNotFoundError):
+                record = workspace.store.record(entry.id)
+                if record.target and workspace.store.record(record.target).latest.tree == record.latest.tree:
+                    back_to = record.target
+
+
+def _no_prompt(workspace: Workspace) -> NotFoundError:
+    prompts, restores = _at_prompts(workspace), _standing_restores(workspace.history)
+    hint: str = "To see them: spk-snap list"
+    if not prompts:
+        hint = "To save at each prompt: spk-snap init --hooks"
+        if workspace.has_prompt_hook():
+            hint = "The hook is installed, and saves when you send a prompt. If it does not: spk-snap doctor"
+        return NotFoundError("no prompt has been saved yet", hint)
+    if max(restores, default="") < min(prompts):
+        return NotFoundError("the files are as they were at every saved prompt", hint)
+    change = workspace.history.newest_change()
+    if change and change.id in restores:
+        hint = "To reverse that restore: spk-snap undo. To see the snapshots: spk-snap list"
+    return NotFoundError("after the restore, there is no earlier turn of the agent to take back", hint)

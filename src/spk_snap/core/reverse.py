@@ -1,0 +1,266 @@
+"""`rollback` and `undo`: reversing one change, touching only the paths that it changed."""
+
+import time
+from contextlib import suppress
+from itertools import takewhile
+from typing import Literal
+
+from spk_snap.core import describe, refs
+from spk_snap.core.describe import GIT_COMMIT, git_commit_in_words
+from spk_snap.core.errors import BusyError, DamagedError, NotFoundError, RefusedError
+from spk_snap.core.history import History
+from spk_snap.core.reporter import count, quote, some
+from spk_snap.core.results import Plan
+from spk_snap.core.store import ledger, trees
+from spk_snap.core.store.ids import short
+from spk_snap.core.store.nodes import Node, ObjectStore, same
+from spk_snap.core.store.records import Record, State
+from spk_snap.core.store.trees import Difference, TreeView
+from spk_snap.core.transaction import Transaction, check_consent
+from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.coverage import shown
+
+_TO_THE_PROMPT = f"To take back your agent's last turn: spk-snap restore {refs.PROMPT}"
+_TO_A_CHECKPOINT = "To go back to a checkpoint: spk-snap restore NAME"
+_ASK_AFTER_SECONDS = 3600
+
+
+def rollback(
+    workspace: Workspace, ref: str | None, *, force: bool = False, expect: Plan | None = None
+) -> Plan:
+    """End the open transaction, or reverse the newest one or `ref`."""
+    history, journal = workspace.history, workspace.journal
+    if journal and journal.is_open:
+        ulid = journal.record.id
+        if ref and ref.upper() not in (ulid, short(ulid)):
+            raise BusyError(
+                f"transaction {short(ulid)} is open", "End it first: spk-snap commit, or rollback"
+            )
+        return _abort_open(workspace, force=force, expect=expect)
+    reversals = history.reversals()
+    record = refs.find(workspace, ref) if ref else _newest_transaction(history, reversals)
+    if record is None:
+        return Plan(action="rollback", message="no transaction has changed anything")
+    _refuse_unless_transaction(record)
+    reversed_by = reversals.get(record.id)
+    if record.aborted == (reversed_by is None):
+        return _already_rolled_back(workspace, record, reversals)
+    if not ref:
+        _tell_passed_over(workspace, record.id)
+    if (commit := record.metadata.get(GIT_COMMIT, "")).isalnum():
+        workspace.reporter.notice(git_commit_in_words(commit))
+    target_is_init = not ref and record.command[:2] == ["spk-snap", "init"]
+    if reversed_by:  # A rollback that was undone is made again by reversing that undo.
+        record = history.load(reversed_by)
+    return _reverse(workspace, record, "rollback", force=force, expect=expect, may_mean_later=target_is_init)
+
+
+def undo(workspace: Workspace, *, force: bool = False, expect: Plan | None = None) -> Plan:
+    """Reverse the newest change of any kind."""
+    if workspace.recovered and workspace.recovered.aborted:
+        # The user meant the crash, not its recovery, which they have not seen yet.
+        message = "recovery has just rolled that back\nTo reverse the recovery, run spk-snap undo again."
+        return Plan(action="undo", target=describe.snapshot(workspace.recovered), message=str(message))
+    history = workspace.history
+    entry = history.newest_change()
+    history.check_readable_since(entry)
+    if entry is None:
+        hint = _TO_THE_PROMPT if refs.follows_a_prompt(workspace) else _TO_A_CHECKPOINT
+        raise NotFoundError("there is nothing to undo", hint)
+    caution = ""
+    if _tell_passed_over(workspace, entry.id) and entry.aborted:
+        caution = f"this undo would bring back the work of {short(entry.id)}, an earlier command that failed"
+    record = history.load(entry.id)
+    return _reverse(
+        workspace, record, "undo", force=force, expect=expect, may_mean_later=True, caution=caution
+    )
+
+
+def _reverse(
+    workspace: Workspace,
+    record: Record,
+    action: Literal["rollback", "undo"],
+    *,
+    force: bool,
+    expect: Plan | None,
+    may_mean_later: bool,
+    caution: str = "",
+) -> Plan:
+    """`may_mean_later`: the user may be after a change made since, which no transaction recorded."""
+    record = workspace.history.confined(workspace.objects, record)
+    cover = workspace.cover(record.scope)
+    with Transaction.start(workspace, action, cover, target=record.id, paths=record.paths) as transaction:
+        after, overwrites, passed_over = record.replaced, list[str](), list[Difference]()
+        instead = ""
+        if transaction.before != record.latest:
+            after, overwrites, passed_over = _around_later_edits(workspace, record, transaction.before)
+            what, ways_back = _later_work_in_words(workspace, record, passed_over, may_mean_later)
+            passing = f"this {action} reverses {short(record.id)}, and not {what}"
+            if ways_back and may_mean_later and not overwrites and not force:
+                caution, instead = caution or passing, ways_back
+            elif ways_back:
+                workspace.reporter.notice(passing + "\n" + ways_back)
+        if overwrites:
+            edited = f"{count(len(overwrites), 'file')} edited since: {some(overwrites)}"
+            caution = f"this {action} would overwrite {edited}"
+        plan = Plan(action=action, target=describe.snapshot(record), overwrites=overwrites)
+        return transaction.change_to(
+            after, plan, expect=expect, question="" if force else caution, instead=instead
+        )
+
+
+def _around_later_edits(
+    workspace: Workspace, record: Record, current: State
+) -> tuple[State, list[str], list[Difference]]:
+    """The state with `record` reversed; the later edits that this overwrites; and those that it leaves."""
+    objects, left, back = workspace.objects, record.latest, record.replaced
+    edits = {step.path: step.new for step in trees.compare(objects, left.tree, back.tree)}
+    tree, expected = trees.edit(objects, current.tree, edits, back.tree), TreeView(objects, left.tree)
+
+    def is_edited(path: str, now: Node | None, then: Node | None) -> bool:
+        # Kits write their bookkeeping for its owner alone, and any git checkout changes that mode.
+        if now and then and now.is_file and then.is_file and workspace.is_bookkeeping(shown(path)):
+            return now.ref != then.ref
+        return not same(now, then)
+
+    overwrites: list[str] = [
+        shown(step.path)
+        for step in trees.compare(objects, current.tree, tree)
+        if (step.old_file or (step.new_file and not step.old))
+        and is_edited(step.path, step.old, expected.get(step.path))
+    ]
+    passed_over = [
+        step
+        for step in trees.compare(objects, left.tree, current.tree)
+        if step.old_file and step.path not in edits and is_edited(step.path, step.new, step.old)
+    ]
+    known = _reversed_ledger(objects, current.ledger, left.ledger, back.ledger, set(edits))
+    return State(tree, known), overwrites, passed_over
+
+
+def _reversed_ledger(
+    objects: ObjectStore, current: bytes, left: bytes, back: bytes, paths: set[str]
+) -> bytes:
+    if current == left:
+        return back
+    now, old, new = (ledger.load(objects, each) for each in (current, left, back))
+
+    def is_changed(path: str) -> bool:
+        has_other_base = old.bases.get(path) != new.bases.get(path)
+        return path in paths or has_other_base or old.conflicts.get(path) != new.conflicts.get(path)
+
+    return ledger.store(objects, now.taking(new, is_changed))
+
+
+def _later_work_in_words(
+    workspace: Workspace, record: Record, later: list[Difference], may_mean_later: bool
+) -> tuple[str, str]:
+    """What was done since `record`, and how to take that back instead. The second is empty if nothing was."""
+    to_the_prompt = may_mean_later and refs.follows_a_prompt(workspace, record.id)
+    if not later:
+        return "what was done after a later prompt", _TO_THE_PROMPT if to_the_prompt else ""
+    ways_back = _to_an_earlier_version(workspace, record, later[0])
+    if to_the_prompt:
+        ways_back += "\n" + _TO_THE_PROMPT
+    return f"the later changes to {some([shown(step.path) for step in later])}", ways_back
+
+
+def _to_an_earlier_version(workspace: Workspace, oldest: Record, change: Difference) -> str:
+    """Names the newest snapshot with another version of that file, which may be a hook's."""
+
+    def differs(record: Record) -> bool:
+        with suppress(DamagedError):
+            node = TreeView(workspace.objects, record.latest.tree).get(change.path)
+            return node is not None and not same(node, change.new)
+        return False
+
+    newer = takewhile(lambda record: record.id > oldest.id, workspace.history.records())
+    ref = refs.to_latest(next(filter(differs, newer), oldest))
+    return f"To get back an earlier version: spk-snap restore {ref} {quote(shown(change.path))}"
+
+
+def _tell_passed_over(workspace: Workspace, ulid: str) -> bool:
+    """Whether there are later transactions, which changed nothing. The user may have meant one of them."""
+    later = [each.id for each in workspace.history.entries() if each.kind == "transaction" and each.id > ulid]
+    if later:
+        names = some([short(each) for each in later])
+        workspace.reporter.notice(f"passing over {names}, which left the protected files as they were")
+    return bool(later)
+
+
+def _newest_transaction(history: History, reversals: dict[str, str]) -> Record | None:
+    entries = list(history.entries())
+    for entry in entries:
+        if entry.kind == "transaction" and (entry.changed or entry.aborted):
+            history.check_readable_since(entry)
+            return history.load(entry.id)
+        if entry.kind == "restore" and entry.changed and entry.id not in reversals:
+            hint = "To reverse it: spk-snap undo. To reverse a transaction before it: spk-snap rollback ID"
+            raise RefusedError(f"the newest change is a restore ({short(entry.id)}), not a transaction", hint)
+    history.check_readable_since(None)
+    if any(entry.kind == "transaction" for entry in entries):
+        return None
+    next_step = _TO_A_CHECKPOINT if entries else "To run one: spk-snap wrap -- COMMAND"
+    raise NotFoundError("there is no transaction to roll back", next_step)
+
+
+def _refuse_unless_transaction(record: Record) -> None:
+    if record.kind == "transaction":
+        return
+    name = short(record.id)
+    hint = f"To go back to it: spk-snap restore {name}"
+    if record.after:
+        hint = (
+            f"To go back to before it: spk-snap restore {name}\nTo reverse the newest change: spk-snap undo"
+        )
+    raise RefusedError(f"{record.name or name} is a {record.kind}, not a transaction", hint)
+
+
+def _already_rolled_back(workspace: Workspace, record: Record, reversals: dict[str, str]) -> Plan:
+    message = f"{short(record.id)} is rolled back already"
+    if record.aborted and (kept := describe.between(workspace.objects, record.before, record.latest)):
+        message += f", but for {some([change.path for change in kept])}"
+    for entry in workspace.history.entries():
+        stands = entry.kind == "transaction" and entry.changed and entry.aborted == (entry.id in reversals)
+        if entry.id < record.id and stands:
+            message += f"\nTo roll back the one before it: spk-snap rollback {short(entry.id)}"
+            break
+    target = describe.snapshot(record, reversals.get(record.id))
+    return Plan(action="rollback", target=target, message=str(message))
+
+
+def why_ask_to_end(workspace: Workspace) -> str:
+    """Why the open transaction may not be ended unasked. A forgotten one would take a day's work with it."""
+    assert workspace.journal
+    record = workspace.journal.record
+    if not workspace.trusts_journal:
+        return f"nothing shows that you began transaction {short(record.id)} in this folder"
+    if (hours := (time.time() - record.time) / _ASK_AFTER_SECONDS) > 1:
+        return (
+            f"transaction {short(record.id)} has been open for {hours:.1f} hours, and covers every edit since"
+        )
+    return ""
+
+
+def _abort_open(workspace: Workspace, *, force: bool, expect: Plan | None) -> Plan:
+    question = "" if force else why_ask_to_end(workspace)
+    with Transaction.resume(workspace) as transaction:
+        if question or expect or not workspace.is_locked:
+            written = State(transaction.written())
+            plan = Plan(
+                action="rollback", changes=describe.between(workspace.in_memory, written, transaction.before)
+            )
+            if not workspace.is_locked:
+                return plan
+            check_consent(plan, expect, question)
+        transaction.abort("spk-snap rollback ended it")
+        record = transaction.record
+        snapshot = describe.snapshot(record)
+        return Plan(
+            action="rollback",
+            target=snapshot,
+            changes=describe.between(workspace.objects, record.replaced, record.latest),
+            applied=True,
+            snapshot=snapshot,
+            skipped=transaction.left,
+        )

@@ -1,1 +1,0 @@
-"""All or nothing: the journal, running the command, and recovery."""
