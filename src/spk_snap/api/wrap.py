@@ -7,15 +7,14 @@ from contextlib import contextmanager
 from msgspec import Struct
 from msgspec.structs import replace
 
-from spk_snap.api.doctor.dead import objection
+from spk_snap.api.doctor.dead import refuse_if_objectionable
 from spk_snap.api.nested import is_any_project, mention_projects_below
 from spk_snap.api.roots import as_root, enclosing_project, is_project
 from spk_snap.api.workspace import KitWorkspace
 from spk_snap.core.describe import GIT_COMMIT, git_commit_in_words
 from spk_snap.core.errors import RefusedError, UsageError
 from spk_snap.core.opening import opened
-from spk_snap.core.programs import NEEDS_ATTENTION, Failure, Programs
-from spk_snap.core.reconciled import Account
+from spk_snap.core.programs import Failure, Programs
 from spk_snap.core.reporter import Reporter, command_line, quote
 from spk_snap.core.results import Policy, Run
 from spk_snap.core.retention import remove_store
@@ -112,15 +111,9 @@ def _run_protected(
         account = transaction.reconcile(reach.words, accept=options.accept).account
         warnings = account.warnings
         if options.strict:
-            refuse_loose_ends(account)
+            refuse_if_objectionable(account)
         transaction.examine(programs, options.check, options.review, cwd)
     return transaction, warnings
-
-
-def refuse_loose_ends(account: Account) -> None:
-    """What `--strict` does."""
-    if reason := objection(account.notes, account.findings):
-        raise Failure(reason, NEEDS_ATTENTION)
 
 
 def _from(root: str, paths: Paths) -> list[str]:

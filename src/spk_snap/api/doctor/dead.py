@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from spk_snap.core import codes
+from spk_snap.core.programs import NEEDS_ATTENTION, Failure
+from spk_snap.core.reconciled import Account
 from spk_snap.core.reporter import count
 from spk_snap.core.results import Finding, Note
 
@@ -18,3 +20,8 @@ def objection(notes: Sequence[Note], findings: Sequence[Finding]) -> str:
     parts = [count(len(conflicts), "conflict")] if conflicts else []
     parts += [f"{count(len(dead), 'edit')} without effect"] if dead else []
     return f"there would be {' and '.join(parts)}, and --strict is set" if parts else ""
+
+
+def refuse_if_objectionable(account: Account) -> None:
+    if reason := objection(account.notes, account.findings):
+        raise Failure(reason, NEEDS_ATTENTION)

@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
+from spk_snap.api.doctor.dead import refuse_if_objectionable
 from spk_snap.api.upgrade.commit import commit_command
 from spk_snap.api.upgrade.plan import INSTALLER, LATEST, Options, plan, soundness
 from spk_snap.api.upgrade.rehearse import rehearse
 from spk_snap.api.upgrade.work import UpgradeWork
-from spk_snap.api.wrap import refuse_loose_ends
 from spk_snap.core.errors import UsageError
 from spk_snap.core.opening import opened
 from spk_snap.core.programs import NEEDS_ATTENTION
@@ -54,7 +54,7 @@ def _carry_out(workspace: Workspace, planned: Upgrade, work: UpgradeWork, option
             account = _merge(transaction)
             if not account.is_idle:
                 if options.strict:
-                    refuse_loose_ends(account)
+                    refuse_if_objectionable(account)
                 transaction.try_out()
                 check(workspace.root)
                 transaction.examine(programs, options.check, options.review, workspace.root)
