@@ -137,5 +137,6 @@ def _load(path: str) -> Fingerprints:
         return Fingerprints(file.read())
 
 
-def fingerprints(kit: Kit) -> Fingerprints | None:
-    return _load(file_of(kit)) if kit.fingerprints else None
+def fingerprints(kit: Kit) -> Fingerprints:
+    """For a kit that has them."""
+    return _load(file_of(kit))

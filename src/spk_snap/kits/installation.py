@@ -5,28 +5,14 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.store.trees import below
 from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits import skill_locks
-from spk_snap.kits.files import TreeFiles, first_text, table
+from spk_snap.kits.files import TreeFiles, first_text
 from spk_snap.kits.kit import Kit, matches
-from spk_snap.kits.manifests import Listed, listed_files, top_folder, versions
+from spk_snap.kits.manifests import listed_files, top_folder, versions
 from spk_snap.kits.replay import ROOT, Recipe, as_in_files
-
-
-class Addon(Struct, frozen=True):
-    kind: str
-    key: str
-    version: str
-    folder: str
-    #: The SHA-256 of its own manifest.
-    digest: str
-    enabled: bool
-
-    @property
-    def manifest(self) -> str:
-        return f"{self.folder}/{self.kind}.yml"
+from spk_snap.kits.speckit.bookkeeping import Addon
 
 
 class Rendering(Struct, frozen=True):
@@ -44,36 +30,25 @@ class Installation:
     def __init__(self, kit: Kit, files: TreeFiles) -> None:
         self.kit = kit
         self.files = files
-        self.listed = self._listed()
+        listed = listed_files(files, kit).items()
+        #: A settings file's hash may be of the user's text too, so it is kept apart.
+        self.listed_settings = {path: each for path, each in listed if path in kit.settings}
+        self.listed = {
+            path: each for path, each in listed if path not in kit.settings and self._is_hashed(path)
+        }
+        #: Those with longer keys first, since one key may begin with another.
+        self.addons: list[Addon] = []
         self._stamps = versions(files, kit.version) if kit.version else {}
         self._skills = skill_locks.digests(files, kit.skill_lock) if kit.skill_lock else {}
 
-    def _listed(self) -> dict[str, Listed]:
+    def _is_hashed(self, path: str) -> bool:
         """A manifest's hash of a link is that of a file elsewhere."""
-        found = listed_files(self.files, self.kit).items()
-        return {path: each for path, each in found if not ((node := self.files.get(path)) and node.is_link)}
+        node = self.files.get(path)
+        return not (node and node.is_link)
 
     def skill(self, path: ShownPath) -> skill_locks.LockedSkill | None:
         lock = self.kit.skill_lock
         return skill_locks.skill_of(path, self._skills, lock.file) if lock else None
-
-    @cached_property
-    def addons(self) -> list[Addon]:
-        """Those with longer keys first, since one key may begin with another."""
-        found = [
-            Addon(
-                kind,
-                key,
-                first_text(table(entry).get("version")),
-                f"{folder}/{key}",
-                first_text(table(entry).get("manifest_hash")).removeprefix("sha256:"),
-                table(entry).get("enabled") is not False,
-            )
-            for kind, folder in self.kit.addons.items()
-            for key, entry in table(self.files.json(f"{folder}/.registry").get(kind + "s")).items()
-            if is_safe_path(key)
-        ]
-        return sorted(found, key=lambda addon: -len(addon.key))
 
     def ships(self, path: ShownPath) -> bool:
         return path in self.listed or matches(path, self.kit.ships) or bool(self.skill(path))
@@ -91,9 +66,11 @@ class Installation:
 
     def addon(self, path: ShownPath) -> Addon | None:
         """The add-on that this file belongs to, or was made from."""
-        return next(
-            (each for each in self.addons if path not in self.listed and below(path, each.folder)), None
-        )
+        return None
+
+    def has_registered(self, path: ShownPath) -> bool:
+        """Whether the kit's records say that it wrote a file at this path."""
+        return path in self.listed or path in self.listed_settings
 
     def recipe(self, release: str, arguments: tuple[str, ...] = ()) -> Recipe | None:
         """How to make a release install this project again. The user's own `arguments` are tried first."""
@@ -116,30 +93,6 @@ class Installation:
     def role(self, path: str) -> str | None:
         """The command that this file is, whatever the agent and the layout."""
         return None
-
-    def agents_at(self, path: str) -> list[str]:
-        """The agents that could have one of the kit's commands at this path."""
-        return []
-
-    def commands(self) -> dict[str, dict[str, str]]:
-        """For each agent in use, the path of each role."""
-        return {}
-
-    def agent_of(self, path: str) -> str | None:
-        """The agent in use whose layout this path is in."""
-        return None
-
-    def is_left_over(self, path: str) -> bool:
-        """Whether it is in a layout that its agent has moved on from."""
-        return False
-
-    def usual_path(self, path: str) -> str | None:
-        """Where the fingerprints have a file that the user may put in any folder."""
-        return None
-
-    def blank_form(self, path: str) -> str:
-        """The shipped file that a memory file starts as a copy of."""
-        return path
 
     def generated(self, path: str) -> bytes | None:
         """The base of a file that the kit makes anew for each project."""
@@ -175,9 +128,8 @@ class Origin(Struct, frozen=True, dict=True):
     def digest(self) -> str | None:
         if listed := self.installation.listed.get(self.name):
             return listed.digest
-        return (
-            next((each.digest for each in self.installation.addons if each.manifest == self.name), "") or None
-        )
+        addon = self.addon
+        return addon.digest if addon and addon.digest and addon.manifest == self.name else None
 
     @cached_property
     def release(self) -> str:

@@ -133,6 +133,8 @@ class Kit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     moved_folders: dict[str, str] = {}
     #: Commands that a later release leaves to an add-on, with the add-on's key.
     moved_commands: dict[str, str] = {}
+    #: For each command, the hashes of the descriptions that it has put in place of a preset's own.
+    descriptions: dict[str, list[str]] = {}
     #: Whether its installer makes git commits.
     commits: bool = False
     #: The keys that mark the entries which it adds to a settings file.

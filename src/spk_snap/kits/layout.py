@@ -2,18 +2,22 @@
 
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 
 from spk_snap.core.store import trees
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView, below, parents
 from spk_snap.core.worktree.coverage import Coverage, ShownPath, shown
+from spk_snap.kits.calls import Calls, Text
 from spk_snap.kits.files import ITSELF, TreeFiles, link_target
-from spk_snap.kits.installation import Addon, Installation, Origin
+from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.installer import Installer
-from spk_snap.kits.kit import Kit, all_kits, spec_kit
+from spk_snap.kits.kit import Kit, all_kits, is_bookkeeping, spec_kit
 from spk_snap.kits.speckit import layouts
-from spk_snap.kits.speckit.installation import AgentInUse, SpecKit
+from spk_snap.kits.speckit.bookkeeping import Addon
+from spk_snap.kits.speckit.installation import SpecKit
 from spk_snap.kits.speckit.installer import SpecKitInstaller
+from spk_snap.kits.speckit.inventory import AgentInUse
 from spk_snap.kits.targets import arguments_for_a_copy
 
 
@@ -67,6 +71,14 @@ class Layout(TreeFiles):
     @property
     def addons(self) -> list[Addon]:
         return self.spec_kit.addons
+
+    @cached_property
+    def calls(self) -> Calls[Text]:
+        """Of the files that are merged. Specs and a kit's records call nothing."""
+        paths = (path for path, node in self.walk() if node.is_file and self.policy(path) == "merge")
+        return Calls(
+            self, (Text(self, path, self.origin(path)) for path in paths if not is_bookkeeping(path))
+        )
 
     def of(self, kit: Kit) -> Installation:
         return next((each for each in self._others if each.kit is kit), None) or Installation(kit, self)

@@ -6,7 +6,7 @@ bases and conflict files spell such a line as a stand-in, which only this module
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import chain, product
 from typing import NamedTuple, TypeGuard, cast
@@ -23,8 +23,9 @@ _MEANINGFUL = "<>=!~+/·"
 _ASCII_SIGNS = bytes(code for code in range(128) if not (chr(code).isalnum() or chr(code) in _MEANINGFUL))
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//).*")
 _MARGINS = [*(" " * count for count in range(17)), *("\t" * count for count in range(1, 5))]
+_SIGNS = {"->": "\u2192", " - ": " \u2014 ", "--": "\u2014", "...": "\u2026"}
 #: Editors strip trailing blanks, so a shipped line of up to this many blanks may now be empty.
-WIDEST_BLANK = 32
+_WIDEST_BLANK = 32
 
 
 class Hashes(NamedTuple):
@@ -74,7 +75,7 @@ def with_known_text(base: Sequence[Line], texts: Iterable[str]) -> list[Line]:
     if not wanted:
         return list(base)
     ending = _ending_of(base)
-    texts = chain(texts, (" " * width + ending for width in range(WIDEST_BLANK + 1)))
+    texts = chain(texts, (" " * width + ending for width in range(_WIDEST_BLANK + 1)))
     known = {hashed: text for text in texts if (hashed := short_hash(bare(text))) in wanted}
     return [line if isinstance(line, str) else known.get(line.line, line) for line in base]
 
@@ -87,6 +88,28 @@ def with_known_values(base: Sequence[Line], texts: Iterable[str]) -> list[Line]:
     cores |= {re.sub("[\"']", mark, core) for core in cores for mark in ('"', "'", "")}
     forms = product(_MARGINS, cores, ("", ",", " "), [_ending_of(base)])
     return with_known_text(base, map("".join, forms))
+
+
+def with_text_from(
+    base: Sequence[Line], files: Iterable[bytes | None], hashed: Callable[[str], bytes] = short_hash
+) -> list[Line]:
+    """The same with the lines of whole files, of which only as many are read as it takes."""
+    wanted, known = {line.line for line in base if isinstance(line, Hashes)}, {short_hash(""): ""}
+    for data in files:
+        texts = sorted(set(lines_of(data)))
+        earlier = ((short_hash(each), each) for text in texts for each in _before_a_cleanup(text))
+        for key, text in chain(zip(map(hashed, texts), texts, strict=True), earlier):
+            if key in wanted:
+                known.setdefault(key, text)
+        if wanted <= known.keys():
+            break
+    return [line if isinstance(line, str) else known.get(line.line, line) for line in base]
+
+
+def _before_a_cleanup(text: str) -> Iterator[str]:
+    """Editors strip trailing blanks, of which Spec Kit has had many, and spell its signs in ASCII."""
+    yield from (text + " " * more for more in range(1, 4 if text else _WIDEST_BLANK + 1))
+    yield from (text.replace(plain, sign) for plain, sign in _SIGNS.items() if plain in text)
 
 
 def _ending_of(lines: Sequence[Line]) -> str:

@@ -3,11 +3,13 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
 
 from msgspec import Struct
 
 from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.store.trees import parents
+from spk_snap.core.text.lines import spellings
 from spk_snap.kits.files import Files, TreeFiles, first_text, table
 from spk_snap.kits.kit import Kit, ManifestFormat, VersionStamp
 
@@ -26,6 +28,11 @@ def version_key(text: str) -> tuple[int, ...]:
 
 def is_plain_version(text: str) -> bool:
     return re.fullmatch(r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}", text) is not None
+
+
+def with_digest(data: bytes, digest: str) -> bytes | None:
+    """`data` with the line endings that give it a manifest's hash, if any do."""
+    return next((each for each in spellings(data) if sha256(each).hexdigest().startswith(digest)), None)
 
 
 def top_folder(path: str) -> str:
@@ -53,8 +60,7 @@ def listed_files(files: TreeFiles, kit: Kit) -> dict[str, Listed]:
             found += [(path, Listed(digest, release)) for path, digest in digests.items()]
     # Where two manifests share a file, the later release wrote it last.
     found.sort(key=lambda item: version_key(item[1].release))
-    # A settings file's hash is of the user's text too.
-    return {path: listed for path, listed in found if path not in kit.settings}
+    return dict(found)
 
 
 def _rows(files: Files, file: str, manifest: ManifestFormat) -> Iterable[tuple[object, object]]:

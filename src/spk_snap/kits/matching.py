@@ -1,8 +1,8 @@
-"""Matching a project's files against a kit's fingerprints."""
+"""Matching a project's files against Spec Kit's fingerprints."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from operator import attrgetter
 
@@ -11,15 +11,16 @@ from msgspec import Struct
 from spk_snap.core.text.lines import lines_of
 from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits import thresholds
-from spk_snap.kits.fingerprints import Fingerprints, Shipped
-from spk_snap.kits.installation import Installation, Origin
-from spk_snap.kits.line import NO_GIST, WIDEST_BLANK, Hashes, Line, read_lines, short_hash, stored_lines
+from spk_snap.kits.fingerprints import Shipped, fingerprints
+from spk_snap.kits.installation import Origin
+from spk_snap.kits.line import NO_GIST, Hashes, Line, read_lines, short_hash, stored_lines, with_text_from
 from spk_snap.kits.manifests import top_folder
+from spk_snap.kits.speckit import layouts
+from spk_snap.kits.speckit.installation import SpecKit
 from spk_snap.kits.text.likeness import gists_in, is_version_of
 
 #: Gives the normal form of a line.
 Normal = Callable[[str], str]
-_SIGNS = {"->": "\u2192", " - ": " \u2014 ", "--": "\u2014", "...": "\u2026"}
 
 
 class Match(Struct, frozen=True):
@@ -41,9 +42,9 @@ class Match(Struct, frozen=True):
 
 
 class Matcher:
-    def __init__(self, installation: Installation, table: Fingerprints) -> None:
+    def __init__(self, installation: SpecKit) -> None:
         self.installation = installation
-        self.table = table
+        self.table = fingerprints(installation.kit)
         # The vote on the project's release asks about every file, and each is then asked about again.
         self.exact, self.candidates = cache(self._exact), cache(self._candidates)
 
@@ -59,7 +60,7 @@ class Matcher:
 
     def _candidates(self, name: str) -> list[Shipped]:
         """What was ever shipped at this path, or else at the file's usual one."""
-        return self.table.of_path(name) or self.table.of_path(self.installation.usual_path(name) or "")
+        return self.table.of_path(name) or self.table.of_path(layouts.usual_path(name))
 
     def _exact(self, name: str, data: bytes | None) -> list[Shipped]:
         lines = read_lines(data)
@@ -136,11 +137,16 @@ class Matcher:
         return best if may_be_rewrite or best.is_akin or (window and best.is_likely) else None
 
     @cached_property
+    def present(self) -> list[str]:
+        """The project's files that some release shipped."""
+        return list(filter(self.installation.files.get, self.table.paths))
+
+    @cached_property
     def _votes(self) -> dict[str, Counter[int]]:
         """For each part of the project, and "" for all: how many files each release could have made."""
         votes: dict[str, Counter[int]] = defaultdict(Counter)
         files = self.installation.files
-        for name in (name for name in self.table.paths if files.get(name)):
+        for name in self.present:
             data = files.read(name)
             found = self.exact(name, data)
             if not found and data:
@@ -160,11 +166,10 @@ class Matcher:
     def is_recognised(self) -> bool:
         """Whether the kit is in use: a file has its text, or several files have its names."""
         files, listed = self.installation.files, self.installation.listed
-        present = [name for name in self.table.paths if files.get(name)]
-        named = [name for name in present if self.installation.agents_at(name) and name not in listed]
+        named = [name for name in self.present if layouts.owners(name) and name not in listed]
         return (
             len(named) >= thresholds.FILES_OF_A_KIT
-            or any(self.exact(name, files.read(name)) for name in present)
+            or any(self.exact(name, files.read(name)) for name in self.present)
             or bool(self._votes)
         )
 
@@ -189,9 +194,9 @@ class Matcher:
     def was_deleted(self, name: str) -> bool:
         """Whether the release that wrote the files beside it had this one too, in any of its layouts."""
         kit, table = self.installation, self.table
-        agents = set(kit.agents_at(name))
+        agents = set(layouts.owners(name))
         paths = [
-            path for path in table.alike(name) if path == name or agents.intersection(kit.agents_at(path))
+            path for path in table.alike(name) if path == name or agents.intersection(layouts.owners(path))
         ]
         if any(map(kit.files.get, paths)):
             return False
@@ -206,7 +211,7 @@ class Matcher:
 
     @cached_property
     def _kinds_present(self) -> set[tuple[str, str, str]]:
-        return {self._kind(name) for name in self.table.paths if self.installation.files.get(name)}
+        return set(map(self._kind, self.present))
 
     def release(self, origin: Origin, found: list[Shipped]) -> str:
         """One release that shipped such a file, the project's own if it can be."""
@@ -220,26 +225,7 @@ class Matcher:
 
     def rebuilt(self, shipped: Shipped, texts: Iterable[bytes | None]) -> bytes:
         """The shipped file, with each line's text from the first of `texts` to have it, or a stand-in."""
-        lacking, known = {each.line for each in shipped.lines}, dict[bytes, str]()
-        for data in texts:
-            lines = set(lines_of(data))
-            for hashed, line in (
-                *((self._hash(each), each) for each in sorted(lines)),
-                *((short_hash(each), each) for now in lines for each in _before_a_cleanup(now)),
-            ):
-                if hashed in lacking:
-                    lacking.remove(hashed)
-                    known[hashed] = line
-            if not lacking:
-                break
-        known[short_hash("")] = ""
-        return stored_lines(known.get(each.line, each) for each in shipped.lines)
-
-
-def _before_a_cleanup(line: str) -> Iterator[str]:
-    """Editors strip trailing blanks, of which Spec Kit has had many, and spell its signs in ASCII."""
-    yield from (line + " " * more for more in range(1, 4 if line else WIDEST_BLANK + 1))
-    yield from (line.replace(plain, sign) for plain, sign in _SIGNS.items() if plain in line)
+        return stored_lines(with_text_from(shipped.lines, texts, self._hash))
 
 
 def _overlap(a: range, b: range) -> bool:

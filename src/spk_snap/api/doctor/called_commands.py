@@ -1,14 +1,15 @@
-"""Texts and hooks that name a command which is not there."""
+"""Texts and hooks that name a command which is not there, and hooks that go against a rule."""
 
 import re
 from collections.abc import Iterator
 
-from spk_snap.api.doctor.called_files import is_use
-from spk_snap.api.doctor.commands import CALL, Agent, role_of
-from spk_snap.api.doctor.mend import FIX_HINT, Mend
-from spk_snap.api.doctor.subject import PROSE, Document, Subject
+from spk_snap.api.doctor.subject import Document, Mend, Subject
 from spk_snap.core.results import Finding
-from spk_snap.kits.speckit.hook_list import HOOK_LIST
+from spk_snap.kits.calls import KIT_FILE, PROSE
+from spk_snap.kits.speckit import layouts
+from spk_snap.kits.speckit.bookkeeping import HOOK_LIST
+from spk_snap.kits.speckit.hook_list import Hook
+from spk_snap.kits.speckit.inventory import COMMAND_CALL, AgentInUse
 
 RENAMED, MISSING = "renamed-command", "missing-command"
 #: The first releases had no prefix.
@@ -18,38 +19,54 @@ _BARE_CALL = re.compile(
 _NO_COMMAND = re.compile(r".*\.(md|toml|ya?ml|json|sh|ps1|py|js)|.*[.-](x+|cmd|command|name|foo)|.*-")
 _MAY_HAVE_BARE_CALLS = re.compile(r"/(?:specify(?![\w/-]|\.\w)|[a-z]+`? command)")
 _STEP = re.compile(r"^[\s-]*command: *[\"']?(speckit\.[\w.-]+)")
+_A_BRANCH = r"(?:an? |any |the )?(?:new |git |separate |feature[ -])*branch(?:es)?"
+#: Only wordings that can mean nothing else. A rule with a condition may well allow Spec Kit's branches.
+_FORBIDDING = (
+    r"\b(?:never|(?:do|must|shall|should) ?n[o']t)\** (?:auto\w*[ -])?(?:create|make)(?: or \w+(?: to)?)? "
+    rf"{_A_BRANCH}|(?:^|[*.:-] ?)no feature branch(?:es)?"
+)
+_UNQUALIFIED = (
+    r"\**(?:$|[.;!:]| [-\u2013\u2014(]| automatically| for (?:specs|features)"
+    r"| without (?:asking|\w* ?(?:permission|approval|confirm))| unless (?:the user|explicitly|asked))"
+)
+_ASKING = (
+    r"\b(?:ask|confirm)\b[^.]{0,40}\b(?:before|whether to) "
+    rf"(?:branching|(?:creat|mak)(?:e|ing) {_A_BRANCH})"
+)
+_RULE = re.compile(rf"(?i)(?:{_FORBIDDING})(?={_UNQUALIFIED})|{_ASKING}")
+_EXCEPTION = re.compile(r"(?i)\b(unless|except)\b.*\bspec[ -]?kit")
 
 
-def check(subject: Subject) -> Iterator[Finding | Mend]:
-    for document in subject.documents if subject.commands.agents else ():
+def check_names(subject: Subject) -> Iterator[Finding | Mend]:
+    for document in subject.documents if subject.agents else ():
         if not document.is_source and "spec" in document.text and not document.is_as_listed:
             yield from _prefixed(subject, document)
             yield from _unprefixed(subject, document)
 
 
 def _prefixed(subject: Subject, document: Document) -> Iterator[Finding | Mend]:
-    readers = subject.commands.readers(document.origin.name)
-    for number, call in document.found(CALL, "speckit"):
-        name, role = call["name"], role_of(call["name"])
+    readers = subject.readers(document)
+    for number, call in document.found(COMMAND_CALL, "speckit"):
+        name, role = call["name"], layouts.role_of(call["name"])
         if any(_has(agent, name) for agent in readers) or not document.is_users(call.string):
             continue
-        having = [agent for agent in readers if role in agent.paths or role == "*"]
+        having = [agent for agent in readers if role in agent.commands or role == "*"]
         if agent := min(having, key=lambda agent: agent.sign != call["sign"], default=None):
             new = f"speckit{'-' if '.' in name else '.'}*" if role == "*" else agent.names[role]
             # A text that gives both spellings is about the difference.
-            is_used = any(_has(other, name) for other in subject.commands.agents)
+            is_used = any(_has(other, name) for other in subject.agents)
             if _has(agent, new) and new not in (document.text if is_used else call.string):
                 yield _renamed(document, number, call, agent, new)
         elif (
-            role not in subject.commands.roles
-            and is_use(document, number)
+            role not in subject.roles
+            and document.is_use(number)
             and not (document.is_guide or _is_no_command(subject, name))
         ):
             hint = "Install the command, or correct the line."
-            yield Finding(MISSING, document.name, number, f"there is no command {call['sign']}{name}", hint)
+            yield Finding(MISSING, document.path, number, f"there is no command {call['sign']}{name}", hint)
 
 
-def _has(agent: Agent, name: str) -> bool:
+def _has(agent: AgentInUse, name: str) -> bool:
     if name.endswith("*"):
         return any(each.startswith(name[:-1]) for each in agent.every_name)
     return name in agent.every_name
@@ -57,27 +74,25 @@ def _has(agent: Agent, name: str) -> bool:
 
 def _is_no_command(subject: Subject, name: str) -> bool:
     """A file's name, a placeholder, or the start that several commands share."""
-    starts = (role.startswith(role_of(name) + "-") for role in subject.commands.roles)
+    starts = (role.startswith(layouts.role_of(name) + "-") for role in subject.roles)
     return _NO_COMMAND.fullmatch(name) is not None or any(starts)
 
 
-def _renamed(document: Document, number: int, call: re.Match[str], agent: Agent, name: str) -> Mend:
+def _renamed(document: Document, number: int, call: re.Match[str], agent: AgentInUse, name: str) -> Mend:
     sign = call.string[call.start() : call.start("name")]
-    old = sign + call["name"]
     if sign != "Skill(":
         # In a script or a workflow, a dollar sign would start a variable.
-        sign = agent.sign if agent.sign != "$" or document.name.endswith(PROSE) else "/"
-    finding = Finding(RENAMED, document.name, number, f"{old} is now {sign}{name}", FIX_HINT)
-    return Mend(finding, call.start(), call.end("name"), sign + name)
+        sign = agent.sign if agent.sign != "$" or document.path.endswith(PROSE) else "/"
+    return document.renaming(RENAMED, number, call.string, (call.start(), call.end("name")), sign + name)
 
 
 def _unprefixed(subject: Subject, document: Document) -> Iterator[Mend]:
     """`/plan` may be the agent's own, and `/tasks` a route. So they count only beside `/specify`."""
-    agent = subject.commands.readers(document.origin.name)[0]
-    if not (document.name.endswith(PROSE) and _MAY_HAVE_BARE_CALLS.search(document.text)):
+    agent = subject.readers(document)[0]
+    if not (document.path.endswith(PROSE) and _MAY_HAVE_BARE_CALLS.search(document.text)):
         return
-    found = document.found(_BARE_CALL, *(f"/{role}" for role in agent.paths))
-    calls = [(number, call) for number, call in found if call["name"] in agent.paths]
+    found = document.found(_BARE_CALL, *(f"/{role}" for role in agent.commands))
+    calls = [(number, call) for number, call in found if call["name"] in agent.commands]
     passage, passages = 0, list[int]()
     for line in document.lines:
         passage += not line.strip()
@@ -98,21 +113,55 @@ def _is_own_command(subject: Subject, name: str) -> bool:
 
 def check_steps(subject: Subject) -> Iterator[Finding]:
     """The hooks of extensions, and the steps of workflows, name commands by a dotted id for every agent."""
-    for document in subject.documents if subject.commands.agents else ():
-        is_hook_list = document.name == HOOK_LIST
-        if not (is_hook_list or re.match(r"\.specify/workflows/.*\.ya?ml", document.name)):
+    for document in subject.documents if subject.agents else ():
+        is_hook_list = document.path == HOOK_LIST
+        if not (is_hook_list or re.match(r"\.specify/workflows/.*\.ya?ml", document.path)):
             continue
         for number, line in enumerate(document.lines, 1):
             step = _STEP.match(line)
-            if not step or role_of(step[1]) in subject.commands.roles:
+            if not step or layouts.role_of(step[1]) in subject.roles:
                 continue
             if is_hook_list and step[1] in {hook.command for hook in subject.hooks if hook.enabled}:
                 hint = "Add its extension again, or set enabled: false for this hook."
                 yield Finding(
-                    MISSING, document.name, number, f"a hook runs {step[1]}, which no agent has", hint
+                    MISSING, document.path, number, f"a hook runs {step[1]}, which no agent has", hint
                 )
             elif not is_hook_list and document.is_users(line):
                 hint = "Install the command, or correct the step."
                 yield Finding(
-                    MISSING, document.name, number, f"a step runs {step[1]}, which no agent has", hint
+                    MISSING, document.path, number, f"a step runs {step[1]}, which no agent has", hint
                 )
+
+
+def check_branching(subject: Subject) -> Iterator[Finding]:
+    """For a rule against making branches, beside a hook that makes one without asking."""
+    hooks = branching_hooks(subject) if "before_specify" in subject.text(HOOK_LIST) else []
+    for document in subject.documents if hooks else ():
+        is_rule = document.role == "specify" or not (
+            document.role or re.search("skills/|commands/", document.path)
+        )
+        if (
+            not (is_rule and document.path.endswith((*PROSE, ".toml")))
+            or document.is_source
+            or document.is_guide
+        ):
+            continue
+        for number, rule in document.found(_RULE, "ranch", "RANCH"):
+            if not _EXCEPTION.search(rule.string) and document.is_users(rule.string):
+                message = f"the hook {hooks[0].command} makes a branch without asking, against this rule"
+                hint = f"To turn the hook off, set enabled: false under {hooks[0].event} in {HOOK_LIST}"
+                yield Finding("contradiction", document.path, number, message, hint)
+
+
+def branching_hooks(subject: Subject) -> list[Hook]:
+    """Those that must run before a feature is specified, and whose command runs a script that branches."""
+
+    def branches(hook: Hook) -> bool:
+        paths = (agent.commands.get(layouts.role_of(hook.command)) for agent in subject.agents)
+        texts = (subject.text(path) for path in paths if path)
+        scripts = (subject.text(named["path"]) for text in texts for named in KIT_FILE.finditer(text))
+        return any(re.search(r"checkout[^\n]{0,12}-b\b|switch[^\n]{0,12}-c\b", script) for script in scripts)
+
+    return [
+        hook for hook in subject.hooks if hook.event == "before_specify" and hook.is_forced and branches(hook)
+    ]

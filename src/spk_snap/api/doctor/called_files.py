@@ -1,109 +1,91 @@
-"""Texts that name a script, a template or a command's file which is not there."""
+"""Texts that name a script, a template or a command's file which is not there, or that call one wrongly."""
 
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 
-from spk_snap.api.doctor.mend import FIX_HINT, Mend
-from spk_snap.api.doctor.subject import SCRIPTS, Document, Subject
+from spk_snap.api.doctor.subject import Document, Mend, Subject
 from spk_snap.core.results import Finding
+from spk_snap.core.system import git
+from spk_snap.core.text.lines import decode
+from spk_snap.kits.calls import KIT_FILE, PATH_START, SCRIPTS, stem
 from spk_snap.kits.manifests import top_folder
 from spk_snap.kits.speckit import layouts
 
 MISSING, MOVED, REDIRECTED = "missing-file", "moved-file", "redirected-path"
-#: A path starts at the project's root, or at a variable that stands for it.
-_START = r"(?:(?<![\w./-])(?:\./|\$\{?\w+\}?\"?/)?|(?<=[})\"']/))"
-KIT_FILE = re.compile(
-    _START + r"(?P<path>\.specify/(?:(?:extensions/[\w-]+/)?scripts/[\w/-]+\.(?:sh|ps1|py)"
-    r"|templates/[\w-]+-template\.md))(?![\w-]|\.\w)",
-    re.ASCII,
-)
 _COMMAND_FILE = re.compile(
-    _START + r"(?P<path>\.[\w/-]+/speckit[.-][\w.*-]+(?:/SKILL)?\.(?:md|toml))\b", re.ASCII
+    PATH_START + r"(?P<path>\.[\w/-]+/speckit[.-][\w.*-]+(?:/SKILL)?\.(?:md|toml))\b", re.ASCII
 )
 _IN_EXTENSION = re.compile(r"(\.specify/extensions/[\w-]+/)([\w-]+/[\w./-]*)")
-#: A line that asks whether the file is there, says that it is not, or only permits an agent to run it.
-_NO_USE = re.compile(
-    r"(?i)\[ +!? *-[efx] |\btest -[efx] |Test-Path|\bexists?\b|if (present|available)"
-    r"|no longer|removed|retired"
-    r"|^\s*\"(Bash|Read|Edit|Write|Shell|PowerShell)\(|\": *(true|false),?\s*$"
+_VALUE = r"""(?:"[^"]*"|'[^']*'|<[^>]*>|[\w$/.{}][^\s`|;&]*)"""
+_SCRIPT_CALL = re.compile(
+    rf"(?<![\w./-])(?P<script>[\w./$-]*?[\w-]\.(?:sh|ps1|py))\b[\"']?"
+    rf"(?P<options>(?: +(?:\"[^\"]*\"|--?[A-Za-z][\w-]*(?:[ =]{_VALUE})?))*)",
+    re.ASCII,
 )
+_OPTION = re.compile(r"(?<= )--?[A-Za-z][\w-]*")
+_KEY = re.compile(r"(?<![\w-])[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b", re.ASCII)
 
 
-def check(subject: Subject) -> Iterator[Finding | Mend]:
+def check_paths(subject: Subject) -> Iterator[Finding | Mend]:
     for document in subject.documents:
         # What a source names is judged in the commands that are rendered from it.
         if document.is_source:
             continue
         for number, named in document.found(KIT_FILE, ".specify/"):
             path = named["path"]
-            if _is_there(subject, path, document) or not is_use(document, number):
+            if _is_there(subject, path, document) or not document.is_use(number):
                 continue
-            is_kits = path in subject.evidence.matcher.table.paths and subject.files.names(
+            is_kits = path in subject.evidence.matcher.table.paths and subject.layout.names(
                 os.path.dirname(path)
             )
             if is_kits or not document.is_guide:
                 yield _missing(subject, document, number, named)
         for number, named in document.found(_COMMAND_FILE, "/speckit"):
-            if (new := _command_file(subject, named["path"])) and is_use(document, number):
-                yield _moved(document, number, named, new)
-
-
-def is_use(document: Document, number: int) -> bool:
-    """Whether the line has an agent or a program use what it names. A comment does not."""
-    line = document.lines[number - 1]
-    if document.name.endswith((*SCRIPTS, ".yml", ".yaml")) and not document.role:
-        return not line.lstrip().startswith("#") and not _NO_USE.search(line)
-    above = "\n".join(document.lines[: number - 1])
-    is_comment = "<!--" in line or above.rfind("<!--") > above.rfind("-->")
-    return not (is_comment or _NO_USE.search(line))
+            if (new := _command_file(subject, named["path"])) and document.is_use(number):
+                yield document.renaming(MOVED, number, named.string, named.span("path"), new)
 
 
 def _is_there(subject: Subject, path: str, document: Document) -> bool:
     folder, _, name = path.rpartition("/")
-    if subject.read(path) is not None or not subject.files.cover.covers(path):
+    if subject.has(path) or not subject.layout.covers(path):
         return True
     if name.endswith(".md"):
         return any(each.endswith("/" + name) for each in subject.nodes)  # An override, or an add-on's.
     # A text for several systems may name a kind of script that this project does not have.
     others = (each["path"] for each in KIT_FILE.finditer(document.text) if stem(each["path"]) == stem(path))
-    return not subject.files.names(folder) and any(subject.read(each) is not None for each in others)
-
-
-def stem(path: str) -> str:
-    """What the bash, PowerShell and Python forms of one script share."""
-    return path.rpartition("/")[2].rpartition(".")[0].replace("_", "-")
+    return not subject.layout.names(folder) and any(subject.has(each) for each in others)
 
 
 def _missing(subject: Subject, document: Document, number: int, named: re.Match[str]) -> Finding | Mend:
     path = named["path"]
     folder, _, name = path.rpartition("/")
-    later = subject.spec_kit.kit.moved_folders.get(folder)
-    if later and subject.read(f"{later}/{name}") is not None:
-        return _moved(document, number, named, f"{later}/{name}")
+    later = subject.layout.spec_kit.kit.moved_folders.get(folder)
+    if later and subject.has(f"{later}/{name}"):
+        return document.renaming(MOVED, number, named.string, named.span("path"), f"{later}/{name}")
     hint = "Bring the file back, or correct the line."
     if alike := [
         each for each in subject.nodes if each.startswith(".specify/") and each.endswith("/" + name)
     ]:
         hint = f"There is {alike[0]}, which may take other arguments. Correct the line, or remove it."
-    return Finding(MISSING, document.name, number, f"there is no {path}", hint)
+    return Finding(MISSING, document.path, number, f"there is no {path}", hint)
 
 
 def _command_file(subject: Subject, path: str) -> str | None:
     """Where the agent has this command now, if it is no longer at `path`. That may be a pattern."""
     role, keys = layouts.command_name(path), layouts.owners(path)
-    if not role or subject.read(path) is not None or (role == "*" and subject.files.glob(path)):
+    if not role or subject.has(path) or (role == "*" and subject.layout.glob(path)):
         return None
-    successors = {layouts.agents()[key].successor for key in keys}
-    for agent in (agent for agent in subject.commands.agents if agent.key in (*keys, *successors)):
-        if new := layouts.pattern_of(min(agent.paths.values())) if role == "*" else agent.paths.get(role):
+    successors = {layouts.agent(key).successor for key in keys}
+    for agent in (agent for agent in subject.agents if agent.key in (*keys, *successors)):
+        if (
+            new := layouts.pattern_of(min(agent.commands.values()))
+            if role == "*"
+            else agent.commands.get(role)
+        ):
             return new if new != path else None
     return None
-
-
-def _moved(document: Document, number: int, named: re.Match[str], new: str) -> Mend:
-    finding = Finding(MOVED, document.name, number, f"{named['path']} is now {new}", FIX_HINT)
-    return Mend(finding, *named.span("path"), new)
 
 
 def check_redirected(subject: Subject) -> Iterator[Finding]:
@@ -111,12 +93,12 @@ def check_redirected(subject: Subject) -> Iterator[Finding]:
     for document in (each for each in subject.documents if each.role and not each.is_source):
         for number, named in document.found(_IN_EXTENSION, ".specify/extensions/"):
             folder, path = named[1], named[2].rstrip(".")
-            if subject.files.get((folder + path).rstrip("/")) or not subject.files.get(
+            if subject.layout.get((folder + path).rstrip("/")) or not subject.layout.get(
                 folder + top_folder(path)
             ):
                 continue
             source = "".join(
-                subject.read(each) or "" for each in subject.spec_kit.sources_of(document.origin.name)
+                subject.text(each) for each in subject.layout.spec_kit.sources_of(document.origin.name)
             )
             # The extension's own script that is missing has another finding.
             is_script = path.startswith("scripts/") and not os.path.lexists(
@@ -127,4 +109,81 @@ def check_redirected(subject: Subject) -> Iterator[Finding]:
                 hint = (
                     f"If the project's own is meant, write <project>/{path} there. Upgrades keep that edit."
                 )
-                yield Finding(REDIRECTED, document.name, number, message, hint)
+                yield Finding(REDIRECTED, document.path, number, message, hint)
+
+
+def check_arguments(subject: Subject) -> Iterator[Finding]:
+    """For an option that a script does not take, and a key that it no longer prints."""
+    scripts = [each for each in subject.documents if re.match(r"\.specify/(.*/)?scripts/", each.path)]
+    scripts = [each for each in scripts if each.path.endswith(SCRIPTS)]
+    names = {each.path.rpartition("/")[2] for each in scripts}
+    earlier = cache(lambda script: "".join(_earlier_texts(subject, script)))
+    for document in subject.documents:
+        if (
+            document.is_source
+            or document.is_guide
+            or document in scripts
+            or not any(name in document.text for name in names)
+        ):
+            continue
+        run: dict[str, Document] = {}
+        for number, call in document.found(_SCRIPT_CALL, *names):
+            meant = _meant(call["script"], scripts)
+            run |= {each.path: each for each in meant}
+            if meant and call["options"] and document.is_use(number):
+                yield from _options(document, number, call["options"], meant)
+        for number, key in _unexplained_keys(document, list(run.values())):
+            printed = re.compile(rf"{key}(\\?\" *:|: +\\?\$)")
+            if script := next((each for each in run.values() if printed.search(earlier(each))), None):
+                hint = f"To see what it prints now, read {script.path}"
+                message = f"{script.path.rpartition('/')[2]} no longer prints {key}"
+                yield Finding("missing-key", document.path, number, message, hint)
+
+
+def _meant(named: str, scripts: list[Document]) -> list[Document]:
+    """A script may be named by its path, or by its file's name alone."""
+    if ".specify/" in named:
+        return [each for each in scripts if named.endswith(each.path)]
+    return [each for each in scripts if "/" not in named and each.path.endswith("/" + named)]
+
+
+def _options(document: Document, number: int, given: str, scripts: list[Document]) -> Iterator[Finding]:
+    text, name = "".join(each.text for each in scripts), scripts[0].path
+    for option in _OPTION.findall(re.sub(r"\"[^\"]*\"|'[^']*'", "", given)):
+        if name.endswith(".ps1"):  # It takes any case, and any start of a parameter's name.
+            is_known = re.search(rf"(?i)[$'\"-]{option.replace('-', '')}", text) is not None
+        else:
+            is_known = not option.startswith("--") or re.search(rf"{option}(?![\w-])", text) is not None
+        if (
+            not is_known
+            and option.lower() not in ("--help", "-verbose")
+            and re.search(r"(?i)-json|param", text)
+        ):
+            hint = f"To see its options, read {name}"
+            yield Finding(
+                "missing-option", document.path, number, f"{name.rpartition('/')[2]} has no {option}", hint
+            )
+
+
+def _unexplained_keys(document: Document, run: list[Document]) -> Iterator[tuple[int, str]]:
+    """Names in the user's lines that no script which the file runs has, and that the file does not set."""
+    if not run or document.is_as_listed:
+        return
+    known = set(_KEY.findall("\n".join(each.text for each in run)))
+    seen = set()
+    for number, found in document.found(_KEY, "_"):
+        key = found[0]
+        if key in known or (number, key) in seen or re.search(rf"{key} *=|(?i:set) `?{key}", document.text):
+            continue
+        seen.add((number, key))
+        is_shipped = any(key in line and not document.is_users(line) for line in document.lines)
+        if not is_shipped:
+            yield number, key
+
+
+def _earlier_texts(subject: Subject, script: Document) -> Iterator[str]:
+    """From the snapshots and from git."""
+    evidence = subject.evidence
+    yield subject.earlier.text(script.path) if subject.earlier else ""
+    yield from (decode(evidence.text(node) or b"") for node in evidence.versions(script.path))
+    yield from map(decode, git.versions(evidence.root, script.path))

@@ -1,38 +1,84 @@
-"""The list of checks. Each only reads, and reports only what it can tell surely."""
+"""The list of checks, and the small ones. Each only reads, and reports only what it can tell surely."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 
-from spk_snap.api.doctor import (
-    branching,
-    called_commands,
-    called_files,
-    context_files,
-    dead_edits,
-    ignored,
-    out_of_step,
-    rewrites,
-    safety_net,
-    script_calls,
-)
-from spk_snap.api.doctor.mend import Mend
-from spk_snap.api.doctor.subject import Subject
+from spk_snap.api.doctor import called_commands, called_files, edits, ignored
+from spk_snap.api.doctor.subject import Mend, Subject
+from spk_snap.core import diffs
+from spk_snap.core.hints import Hint
+from spk_snap.core.memory import Guard, in_words
 from spk_snap.core.results import Finding
+from spk_snap.core.store import trees
+from spk_snap.kits.files import FolderFiles
+from spk_snap.kits.hooks import switched_off
+from spk_snap.kits.speckit import agent_context
+
+#: A block that names no plan has nothing to go stale.
+_CONTEXT_MARK = re.compile(
+    r"<!-- SPECKIT START -->(?=[^<]*specs/)|^Auto-generated from all feature plans", re.MULTILINE
+)
+
+
+def _lost_memory(subject: Subject) -> Iterator[Finding]:
+    workspace, view = subject.workspace, subject.evidence.view
+    if not (subject.is_live and (last := workspace.history.baseline())):
+        return
+    steps = trees.compare(view.objects, last.latest.tree, view.root)
+    for lost in (
+        Guard(workspace)
+        .catch_up(diffs.in_both(steps, workspace.cover(last.scope), subject.layout.cover))
+        .lost()
+    ):
+        what, hint = in_words(lost)
+        yield Finding("lost-text", lost.path, None, "it" + what.removeprefix(lost.path), hint)
+
+
+def _hooks_off(subject: Subject) -> Iterator[Finding]:
+    for form, hindrance in switched_off(FolderFiles(subject.workspace.root)) if subject.is_live else ():
+        message = f"{form.title} has the prompt hook, but {hindrance.reason}"
+        yield Finding(
+            "hook-off", hindrance.path, None, message, "Until that changes, a prompt takes no snapshot."
+        )
+
+
+def _stale_context(subject: Subject) -> Iterator[Finding]:
+    """For an agent's context file that Spec Kit used to keep current, and no longer does."""
+    files, agents = subject.layout, subject.agents
+    updated = agent_context.updated_files(files, subject.bookkeeping)
+    hint = f"Add it to context_files in {agent_context.CONFIG}"
+    if updated is None:
+        hint = str(
+            Hint("To have it updated: ", ["wrap", "--", "specify", "extension", "add", "agent-context"])
+        )
+        # Before that extension, the plan command did this itself.
+        texts = (each.text for each in subject.documents if each.role and not each.is_source)
+        if any("update-agent-context" in text or "SPECKIT START" in text for text in texts):
+            return
+    real = {files.resolved(name) for name in updated or ()}
+    for name in dict.fromkeys(agent.facts.instructions for agent in agents):
+        mark = _CONTEXT_MARK.search(text := subject.text(name))
+        if mark and files.resolved(name) not in real:
+            number = text.count("\n", 0, mark.start()) + 1
+            message = "Spec Kit used to keep this part current, and nothing does now"
+            yield Finding("context-not-updated", name, number, message, hint)
+
 
 #: The gravest first.
 CHECKS: list[Callable[[Subject], Iterable[Finding | Mend]]] = [
-    safety_net.check_memory,
-    dead_edits.check,
+    _lost_memory,
+    edits.check_dead,
     ignored.check,
-    called_files.check,
+    called_files.check_paths,
     called_files.check_redirected,
-    script_calls.check,
+    called_files.check_arguments,
     called_commands.check_steps,
-    branching.check,
-    called_commands.check,
-    safety_net.check_hooks,
-    context_files.check,
-    rewrites.check,
-    out_of_step.check,
+    called_commands.check_branching,
+    called_commands.check_names,
+    _hooks_off,
+    _stale_context,
+    edits.check_behind,
+    edits.check_out_of_step,
 ]
 
 

@@ -6,9 +6,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from spk_snap.api.doctor import checks
-from spk_snap.api.doctor.beside import files_beside
-from spk_snap.api.doctor.mend import Mend
-from spk_snap.api.doctor.subject import Subject
+from spk_snap.api.doctor.subject import Mend, Subject, files_beside
 from spk_snap.core.errors import NotFoundError
 from spk_snap.core.opening import opened
 from spk_snap.core.results import Finding, Plan
@@ -46,7 +44,7 @@ def fix(workspace: Workspace, selection: Selection, *, dry_run: bool, expect: Pl
     with opened(workspace):
         subject = _subject(workspace, selection)
         mends = [each for each in _examine(subject, selection) if isinstance(each, Mend)]
-        texts = {each.name: each for each in subject.documents}
+        texts = {each.path: each for each in subject.documents}
     if not mends:
         return Plan(action="fix", message="no finding has one sure answer")
     plan = Plan(action="fix", findings=checks.findings(mends))
@@ -55,13 +53,13 @@ def fix(workspace: Workspace, selection: Selection, *, dry_run: bool, expect: Pl
     for mend in mends:
         by_file[mend.finding.path].append(mend)
     with opened(workspace, "read" if dry_run else "change", "spk-snap doctor --fix"):
-        cover = current_cover(workspace, more={name: "track" for name in by_file if not texts[name].path})
+        cover = current_cover(workspace, more={name: "track" for name in by_file if not texts[name].node})
         with Transaction.start(workspace, "fix", cover) as transaction:
             objects, before = workspace.objects, transaction.before
             view, waiting = TreeView(objects, before.tree), StateConflicts(workspace, objects, cover, before)
             edits, conflicts = dict[str, Node](), dict(waiting.open)
             for name, chosen in by_file.items():
-                path = texts[name].path or name
+                path = subject.layout.tree_path(name)
                 node = view.file(path)
                 check_unchanged(texts[name].text, node and lines.decode(nodes.read(objects, node)))
                 assert node

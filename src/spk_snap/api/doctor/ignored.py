@@ -8,7 +8,6 @@ from spk_snap.api.doctor.subject import Subject
 from spk_snap.core.reporter import command_line, count
 from spk_snap.core.results import Finding
 from spk_snap.core.system import git
-from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import LOCK_NAME
 from spk_snap.kits import thresholds
 from spk_snap.kits.speckit import layouts
@@ -47,7 +46,7 @@ def patterns(names: list[str]) -> list[str]:
 def left_out(subject: Subject) -> list[str]:
     root, names = (
         subject.workspace.root,
-        [name for name in map(shown, subject.nodes) if _is_kits(subject, name)],
+        [name for name in subject.nodes if _is_kits(subject, name)],
     )
     if not (rules := git.rules(root, names)):
         return []
@@ -64,7 +63,8 @@ def left_out(subject: Subject) -> list[str]:
     ]
     overridden.update(rules[name] for name in heirs)
     # A rule such as `*.lock` was not meant for ours.
-    heirs += [LOCK_NAME] * bool(tracked and b"spk-snap" not in rules.get(LOCK_NAME, b"spk-snap"))
+    if tracked and LOCK_NAME in rules and b"spk-snap" not in rules[LOCK_NAME]:
+        heirs.append(LOCK_NAME)
     return sorted(
         name
         for name in rules.keys() - tracked
@@ -77,8 +77,8 @@ def _earlier_folders() -> set[str]:
 
 
 def _is_kits(subject: Subject, name: str) -> bool:
-    origin = subject.evidence.layout.origin(name)
-    is_spec_kits = origin.installation is subject.spec_kit and (origin.ships or origin.addon)
+    origin = subject.layout.origin(name)
+    is_spec_kits = origin.installation is subject.layout.spec_kit and (origin.ships or origin.addon)
     is_record = is_manifest(name) or _RECORD.fullmatch(name) or is_conflict_file(name) or name == LOCK_NAME
     return bool(is_spec_kits or is_record) and not _PRIVATE.search(name)
 

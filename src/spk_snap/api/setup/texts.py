@@ -35,7 +35,7 @@ def is_our_notes(data: bytes) -> bool:
 
 
 def instruction_files(agents: list[str]) -> list[str]:
-    return list(dict.fromkeys(layouts.agents().get(key, layouts.Agent()).instructions for key in agents))
+    return list(dict.fromkeys(layouts.agent(key).instructions for key in agents))
 
 
 def with_pointer(path: str, current: bytes | None) -> bytes:

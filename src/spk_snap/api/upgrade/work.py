@@ -13,9 +13,9 @@ from spk_snap.core.workspace import Workspace
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.launchers import scratch
 from spk_snap.kits.speckit import addons, checkout, continuity, upgrade_steps, workflow
-from spk_snap.kits.speckit.bookkeeping import RECORDS, Bookkeeping
+from spk_snap.kits.speckit.bookkeeping import RECORDS, Bookkeeping, workflow_file
 from spk_snap.kits.speckit.continuity import Needs
-from spk_snap.kits.speckit.recipes import INIT
+from spk_snap.kits.speckit.installation import INIT
 from spk_snap.kits.speckit.unreachable import environment_for_steps
 
 
@@ -83,7 +83,7 @@ class UpgradeWork(Struct, frozen=True):
             programs.quietly(
                 [*self.launcher, *INIT, "gemini", "--script", "sh"], "specify init", fresh, apart
             )
-            return FolderFiles(fresh).read(workflow.file_of(key))
+            return FolderFiles(fresh).read(workflow_file(key))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from spk_snap.core.system import fs
 from spk_snap.kits.files import FolderFiles
-from spk_snap.kits.speckit.bookkeeping import AddonRecord, Bookkeeping
+from spk_snap.kits.speckit.bookkeeping import Addon, Bookkeeping
 from spk_snap.kits.speckit.claimed import generic_folder
 
 #: It needs a catalog, so it may fail where all else works.
@@ -17,7 +17,7 @@ FROM_CATALOGS = ["extension", "update"]
 def updates(bookkeeping: Bookkeeping) -> list[list[str]]:
     """Those that come with Spec Kit are added again, which needs no catalog. That also turns them on."""
 
-    def after_adding(kind: str, key: str, each: AddonRecord, *options: str) -> list[list[str]]:
+    def after_adding(kind: str, key: str, each: Addon, *options: str) -> list[list[str]]:
         priority = ["--priority", str(each.priority)] if each.priority else []
         return [[kind, "add", key, *options, *priority]] + [[kind, "disable", key]] * (not each.enabled)
 

@@ -1,4 +1,4 @@
-"""Finding the agents that a project has, in any layout."""
+"""Which of a project's agents to upgrade, and under which keys."""
 
 import glob
 import os
@@ -6,12 +6,14 @@ import os
 from msgspec import Struct
 
 from spk_snap.core.errors import UsageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.system import git
+from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping, is_key
+from spk_snap.kits.speckit.inventory import inventory
 
 GENERIC = "generic"
-_FIRST_COMMANDS = ("specify", "plan", "tasks")
 
 
 class Agents(Struct, frozen=True):
@@ -26,49 +28,19 @@ class Agents(Struct, frozen=True):
     gone: list[str] = []
 
 
-def _sharing(root: str, bookkeeping: Bookkeeping) -> list[list[str]]:
-    """For each layout that has files: the agents that it could belong to, the fewest first."""
-    # Uninstalling an agent leaves its edited files. Beside a registry, a few files are not an agent.
-    enough = 3 if bookkeeping.registered else 1
-    listed = {layouts.pattern_of(path) for each in bookkeeping.manifests.values() for path in each.files}
-    found: dict[str, list[str]] = {}
-    for key, agent in layouts.agents().items():
-        present = [
-            each for each in agent.globs + agent.legacy if len(glob.glob(each, root_dir=root)) >= enough
-        ]
-        present += [
-            pattern
-            for pattern in agent.unprefixed
-            if all(os.path.exists(os.path.join(root, pattern.replace("*", name))) for name in _FIRST_COMMANDS)
-        ]
-        for pattern in (each for each in present if each not in listed):
-            found.setdefault(pattern, []).append(key)
-    return sorted(found.values(), key=len)
-
-
 def find_agents(root: str, bookkeeping: Bookkeeping, named: list[str] | None = None) -> Agents:
     """`named` are agents that the user says are there."""
-    if odd := [key for key in named or () if not is_key(key)]:
+    named = named or []
+    if odd := [key for key in named if not is_key(key)]:
         raise UsageError(f'"{odd[0]}" is not an agent\'s key', "For example: --integration claude")
-    known = list(dict.fromkeys([*bookkeeping.agents, *filter(None, [bookkeeping.default]), *(named or ())]))
-    table, warnings = layouts.agents(), []
-    for keys in _sharing(root, bookkeeping):
-        if not set(keys).isdisjoint(known):
-            continue
-        keys = [key for key in keys if not table[key].retired] or keys
-        signed = [
-            key for key in keys if any(os.path.exists(os.path.join(root, sign)) for sign in table[key].signs)
-        ]
-        # Of those that share a folder, codex is by far the commonest.
-        known.append(chosen := min(signed or keys, key=lambda key: key != "codex"))
-        if len(keys) > 1 and len(signed) != 1:
-            folder = table[chosen].globs[0].partition("/speckit")[0]
-            warnings.append(f"{folder} is taken for {chosen}'s. If it is not, add: --integration KEY")
-    gone = _deleted(
-        root, bookkeeping, [key for key in known if key not in (named or ())], is_sole=not known[1:]
-    )
+    found = [each for each in inventory(FolderFiles(root), bookkeeping, named).values() if each.is_installed]
+    known, warnings = [each.key for each in found], []
+    for agent in (each for each in found if each.is_guess):
+        folder = agent.facts.globs[0].partition("/speckit")[0]
+        warnings.append(f"{folder} is taken for {agent.key}'s. If it is not, add: --integration KEY")
+    gone = _deleted(root, bookkeeping, [key for key in known if key not in named], is_sole=not known[1:])
     for key in gone:
-        hint = f"To install it again: spk-snap upgrade --integration {key}"
+        hint = Hint("To install it again: ", ["upgrade", "--integration", key])
         warnings.append(f"{key} is left out, since all of its files have been deleted. {hint}")
     keys = sorted((key for key in known if key not in gone), key=lambda key: key == bookkeeping.default)
     return Agents(keys, warnings, gone=gone)
@@ -82,7 +54,7 @@ def _deleted(root: str, bookkeeping: Bookkeeping, keys: list[str], *, is_sole: b
         # The only agent may have been emptied in order to be installed afresh.
         signs = [path.partition("/")[0] for path in listed] if is_sole else listed
         is_there = any(os.path.lexists(os.path.join(root, path)) for path in signs) or any(
-            glob.glob(pattern, root_dir=root) for pattern in layouts.agents().get(key, layouts.Agent()).legacy
+            glob.glob(pattern, root_dir=root) for pattern in layouts.agent(key).legacy
         )
         if listed and not is_there and not git.ignored(root, listed):
             gone.append(key)
@@ -93,7 +65,7 @@ def for_release(found: Agents, version: str) -> Agents:
     """A retired agent gets its successor, or else "generic" with its folder."""
     keys, replaced, warnings, folder = list[str](), dict[str, str](), list(found.warnings), ""
     for key in found.keys:
-        agent = layouts.agents().get(key, layouts.Agent())
+        agent = layouts.agent(key)
         if not agent.is_retired_in(version):
             keys.append(key)
         elif agent.successor or GENERIC not in (*found.keys, *keys):

@@ -8,10 +8,13 @@ from spk_snap.kits.files import Files, FolderFiles, first_text, table
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.manifests import entries
 
-_MANIFESTS = ".specify/integrations"
+MANIFESTS = ".specify/integrations"
 _SUFFIX = ".manifest.json"
 SHARED = "speckit"
-RECORDS = (".specify/integration.json", ".specify/init-options.json")
+OPTIONS = ".specify/init-options.json"
+RECORDS = (".specify/integration.json", OPTIONS)
+HOOK_LIST = ".specify/extensions.yml"
+WORKFLOWS = ".specify/workflows/workflow-registry.json"
 #: The add-ons that come with Spec Kit, and what their manifests say of where they come from.
 _BUNDLED = {
     "extension": (("agent-context", "assess", "bug", "git", "github"), "spec-kit-core"),
@@ -27,22 +30,35 @@ class Manifest(Struct, frozen=True):
     files: dict[str, str]
 
 
-class AddonRecord(Struct, frozen=True):
+class Addon(Struct, frozen=True):
     """What the registry says of an extension or a preset."""
 
+    kind: str
+    key: str
     version: str
+    folder: str
+    #: The SHA-256 of its own manifest.
+    digest: str
     #: Whether it comes inside specify-cli. Adding any other would fetch it from a catalog.
     is_bundled: bool
     enabled: bool
     priority: int | None
-    #: The agents for which its commands were rendered.
-    agents: tuple[str, ...]
+    #: For each agent for which its commands were rendered: their names.
+    agents: dict[str, object]
     #: The SHA-256 of each of the commands that "generic" got.
     hashes: dict[str, object]
 
+    @property
+    def manifest(self) -> str:
+        return f"{self.folder}/{self.kind}.yml"
+
+
+def workflow_file(key: str) -> str:
+    return f".specify/workflows/{key}/workflow.yml"
+
 
 def is_manifest(path: str) -> bool:
-    return path.rpartition("/")[0] == _MANIFESTS and path.endswith(_SUFFIX)
+    return path.rpartition("/")[0] == MANIFESTS and path.endswith(_SUFFIX)
 
 
 def is_key(value: str) -> bool:
@@ -62,16 +78,20 @@ def _manifest(files: Files, path: str) -> Manifest:
     return Manifest(first_text(files.json(path).get("version")), listed)
 
 
-def _addons(files: Files, kind: str) -> dict[str, AddonRecord]:
-    keys, sign = _BUNDLED[kind]
-    entries = table(files.json(f".specify/{kind}s/.registry").get(f"{kind}s"))
+def _addons(files: Files, kind: str) -> dict[str, Addon]:
+    (keys, sign), folder = _BUNDLED[kind], spec_kit().addons[kind]
+    entries = table(files.json(f"{folder}/.registry").get(f"{kind}s"))
     return {
-        key: AddonRecord(
+        key: Addon(
+            kind,
+            key,
             first_text(entry.get("version")),
-            key in keys and sign in files.text(f".specify/{kind}s/{key}/{kind}.yml"),
+            f"{folder}/{key}",
+            first_text(entry.get("manifest_hash")).removeprefix("sha256:"),
+            key in keys and sign in files.text(f"{folder}/{key}/{kind}.yml"),
             entry.get("enabled") is not False,
             priority if isinstance(priority := entry.get("priority"), int) else None,
-            tuple(table(entry.get("registered_commands")) | table(entry.get("registered_skills"))),
+            table(entry.get("registered_skills")) | table(entry.get("registered_commands")),
             table(entry.get("generic_artifact_hashes")),
         )
         for key, entry in zip(entries, map(table, entries.values()), strict=True)
@@ -90,8 +110,8 @@ class Bookkeeping:
         self.registered = [key for key in map(_key, registered) if key]
         self._settings = table(state.get("integration_settings"))
         self.manifests = {
-            key: _manifest(files, f"{_MANIFESTS}/{name}")
-            for name in files.names(_MANIFESTS)
+            key: _manifest(files, f"{MANIFESTS}/{name}")
+            for name in files.names(MANIFESTS)
             if name.endswith(_SUFFIX) and (key := _key(name.removesuffix(_SUFFIX)))
         }
         self.extensions, self.presets = _addons(files, "extension"), _addons(files, "preset")

@@ -15,7 +15,7 @@ def _folders(root: str) -> set[str]:
     """Those that an upgrade may write. Without records, any agent may be in use."""
     bookkeeping = Bookkeeping.of_folder(root)
     keys = bookkeeping.agents or layouts.agents()
-    patterns = [each for key in keys for each in layouts.agents().get(key, layouts.Agent()).patterns]
+    patterns = [each for key in keys for each in layouts.agent(key).patterns]
     patterns += [layouts.pattern_of(path) for each in bookkeeping.manifests.values() for path in each.files]
     return {".specify/scripts", *(pattern.partition("*")[0].rpartition("/")[0] for pattern in patterns)} - {
         ""

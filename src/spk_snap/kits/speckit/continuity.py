@@ -14,10 +14,9 @@ from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.manifests import version_key
 from spk_snap.kits.speckit import agent_context
-from spk_snap.kits.speckit.bookkeeping import Bookkeeping
+from spk_snap.kits.speckit.bookkeeping import OPTIONS, Bookkeeping
 
 FEATURE = ".specify/feature.json"
-_OPTIONS = ".specify/init-options.json"
 _GIT_CONFIG = ".specify/extensions/git/git-config.yml"
 _SCRIPT_FOLDERS = (".specify/scripts/bash", ".specify/scripts/powershell", ".specify/scripts", "scripts")
 #: From this release on, branches and the agent's context file are the work of extensions that are opt-in.
@@ -58,9 +57,9 @@ class Needs(Struct, frozen=True):
             )
         if "agent-context" in self.extensions:
             agent_context.serve_every_agent(root)
-        if self.timestamps and (options := files.json(_OPTIONS)).get("feature_numbering") == "sequential":
+        if self.timestamps and (options := files.json(OPTIONS)).get("feature_numbering") == "sequential":
             save(
-                os.path.join(root, _OPTIONS),
+                os.path.join(root, OPTIONS),
                 json.dumps(options | {"feature_numbering": "timestamp"}, indent=2).encode(),
             )
         if self.timestamps and "git" in self.extensions and (config := files.read(_GIT_CONFIG)):
@@ -116,14 +115,12 @@ def _feature_of(branch: str, folders: list[str]) -> str:
 
 def earliest_files(root: str) -> dict[str, Policy]:
     """The first releases kept their files outside `.specify`, where nothing is protected by default."""
-    kit = spec_kit()
     if os.path.isdir(os.path.join(root, ".specify/templates")) or not os.path.isfile(
         os.path.join(root, "templates/plan-template.md")
     ):
         return {}
-    paths = table.paths if (table := fingerprints(kit)) else ()
     return {
         path: "merge"
-        for path in paths
+        for path in fingerprints(spec_kit()).paths
         if not path.startswith(".") and os.path.isfile(os.path.join(root, path))
     }

@@ -15,7 +15,7 @@ def sign_of_a_fork(root: str, bookkeeping: Bookkeeping) -> str | None:
         return f"its version is {bookkeeping.version}"
     table = fingerprints(spec_kit())
     listed = [path for each in bookkeeping.manifests.values() for path in each.files]
-    if table and bookkeeping.version in table.releases and not bookkeeping.presets:
+    if bookkeeping.version in table.releases and not bookkeeping.presets:
         shipped = set(map(layouts.command_name, table.paths))
         if extra := [
             path for path in listed if layouts.owners(path) and layouts.command_name(path) not in shipped

@@ -19,7 +19,6 @@ _USUAL = ("codex", "claude", "copilot", "cursor-agent", "gemini")
 def moved_plan_command(root: str) -> tuple[str, str] | None:
     """The path of a plan command in no known layout, and the agent whose folder or text it has."""
     files, table = FolderFiles(root), fingerprints(spec_kit())
-    assert table
     for path in _named_like_it(root):
         if "scripts/" not in (text := files.text(path)) or "setup-plan" not in text.replace("_", "-"):
             continue

@@ -6,9 +6,8 @@ from msgspec import Struct
 
 from spk_snap.kits.files import table
 from spk_snap.kits.installation import Installation
+from spk_snap.kits.speckit.bookkeeping import HOOK_LIST
 from spk_snap.kits.speckit.yaml_text import dumped, parsed
-
-HOOK_LIST = ".specify/extensions.yml"
 
 _KEYS = ["extension", "command", "enabled", "optional", "prompt", "description", "condition"]
 
@@ -61,9 +60,9 @@ def _declared(installation: Installation) -> dict[tuple[str, str, str], dict[str
     return found
 
 
-def as_generated(installation: Installation, path: str) -> bytes | None:
+def as_generated(installation: Installation) -> bytes | None:
     """The file without the user's comments, entries and values, and with the hooks that they deleted."""
-    mine, declared = parsed(installation.files.text(path)), _declared(installation)
+    mine, declared = parsed(installation.files.text(HOOK_LIST)), _declared(installation)
     if not isinstance(mine.get("hooks"), dict):
         return None
 

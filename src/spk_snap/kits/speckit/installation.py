@@ -1,46 +1,36 @@
 """Spec Kit in one state of a project: its agents' layouts, and what it renders from add-ons."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
+from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.store.trees import below
 from spk_snap.core.text.lines import joined, lines_of
 from spk_snap.core.worktree.coverage import ShownPath
-from spk_snap.kits.files import first_text
-from spk_snap.kits.fingerprints import fingerprints
-from spk_snap.kits.installation import Addon, Installation, Rendering
-from spk_snap.kits.manifests import Listed, listed_files
+from spk_snap.kits.files import TreeFiles, first_text, table
+from spk_snap.kits.installation import Installation, Rendering
+from spk_snap.kits.kit import Kit
 from spk_snap.kits.replay import Recipe
-from spk_snap.kits.speckit import layouts, successors
-from spk_snap.kits.speckit.bookkeeping import Bookkeeping
-from spk_snap.kits.speckit.recipes import recipe_for
+from spk_snap.kits.speckit import layouts
+from spk_snap.kits.speckit.bookkeeping import HOOK_LIST, WORKFLOWS, Addon, Bookkeeping, workflow_file
+from spk_snap.kits.speckit.hook_list import as_generated
+from spk_snap.kits.speckit.inventory import AgentInUse, inventory
+from spk_snap.kits.speckit.rendered import Source, Sources
 
-if TYPE_CHECKING:
-    from spk_snap.kits.speckit.rendered import Source, Sources
-
-#: Where the agent "generic" had its commands when the fingerprints were taken.
-_GENERIC = ".speckit/commands/"
-_HOOK_LIST = ".specify/extensions.yml"
-
-
-class AgentInUse(Struct, frozen=True):
-    #: Its layouts. In each, `*` stands for a command's name.
-    patterns: set[str]
-    #: The path of each role.
-    commands: dict[str, str]
+INIT = ("init", "--here", "--force", "--ignore-agent-tools", "--integration")
 
 
 class SpecKit(Installation):
-    @cached_property
-    def bookkeeping(self) -> Bookkeeping:
-        return Bookkeeping(self.files)
+    def __init__(self, kit: Kit, files: TreeFiles) -> None:
+        super().__init__(kit, files)
+        self.bookkeeping = records = Bookkeeping(files)
+        addons = (*records.extensions.values(), *records.presets.values())
+        self.addons = sorted(addons, key=lambda addon: -len(addon.key))
 
-    def _listed(self) -> dict[str, Listed]:
+    def _is_hashed(self, path: str) -> bool:
         """Spec Kit writes through links, so its hash of a link is that of the shipped text."""
-        return listed_files(self.files, self.kit)
+        return True
 
     def ships(self, path: ShownPath) -> bool:
         return ("speckit" in path and bool(layouts.command_name(path))) or super().ships(path)
@@ -62,86 +52,75 @@ class SpecKit(Installation):
                 return each
         return None
 
+    def has_registered(self, path: ShownPath) -> bool:
+        """The registries name each workflow, and the commands that each agent got from an add-on."""
+        if super().has_registered(path):
+            return True
+        if not (role := self.role(path)):
+            return path in map(workflow_file, table(self.files.json(WORKFLOWS).get("workflows")))
+        keys = [key for key, agent in self.agents.items() if layouts.pattern_of(path) in agent.patterns]
+        lists = (addon.agents.get(key) for addon in self.addons if addon.enabled for key in keys)
+        return any(
+            role == layouts.role_of(str(name)) for each in lists if isinstance(each, list) for name in each
+        )
+
     def recipe(self, release: str, arguments: tuple[str, ...] = ()) -> Recipe | None:
-        return recipe_for(self.bookkeeping, release)
+        records = self.bookkeeping
+        if not records.default:
+            return None
+        first, *others = dict.fromkeys([records.default, *records.agents])
+        steps = [(*INIT, first, *self._options(first))]
+        steps += [("extension", "add", key) for key, each in records.extensions.items() if each.is_bundled]
+        steps += [("integration", "install", key, "--force", *self._options(key)) for key in others]
+        return Recipe(self.kit.name, release, tuple(steps))
+
+    def _options(self, agent: str) -> list[str]:
+        options = ["--script", self.bookkeeping.script(agent) or "sh"]
+        given = self.bookkeeping.integration_options(agent)
+        try:
+            values = [word.rpartition("=")[2].removeprefix("./").rstrip("/") for word in shlex.split(given)]
+        except ValueError:
+            return options
+        # The options come from the project, and may name a folder: it must be below the scratch one.
+        if values and all(is_safe_path(value) and value[0] != "~" for value in values):
+            options.append(f"--integration-options={given}")
+        return options
 
     def role(self, path: str) -> str | None:
         return layouts.command_name(path)
 
-    def agents_at(self, path: str) -> list[str]:
-        return layouts.owners(path)
-
-    @cached_property
-    def _layouts(self) -> dict[str, set[str]]:
-        """Each agent's layouts. A project without manifests shows them by its files."""
-        found = {key: each for key, each in successors.layouts_in_use(self.bookkeeping).items() if each}
-        for key, agent in layouts.agents().items():
-            taken = set().union(*found.values())
-            present = {
-                each
-                for each in agent.globs + agent.legacy
-                if each not in taken and any(successors.commands_in(self.files, each))
-            }
-            if present and key not in found and agent.successor not in found:
-                found[key] = present
-        return found
-
     @cached_property
     def agents(self) -> dict[str, AgentInUse]:
+        """Those that have commands here, but not a retired one whose successor has taken over."""
+        found = {key: each for key, each in inventory(self.files, self.bookkeeping).items() if each.patterns}
         return {
-            key: AgentInUse(patterns, successors.by_role(self.files, patterns))
-            for key, patterns in self._layouts.items()
+            key: each for key, each in found.items() if each.is_listed or each.facts.successor not in found
         }
 
-    def commands(self) -> dict[str, dict[str, str]]:
-        return {key: successors.by_role(self.files, patterns) for key, patterns in self._layouts.items()}
-
-    def agent_of(self, path: str) -> str | None:
-        pattern = layouts.pattern_of(path)
-        return next((key for key, patterns in self._layouts.items() if pattern in patterns), None)
-
     def is_left_over(self, path: str) -> bool:
-        """In a project that was never upgraded, no manifest names another layout."""
-        in_use = {each for key in layouts.owners(path) for each in self._listed_layouts.get(key, ())}
+        """Whether it is in a layout that its agent has moved on from, by the manifests."""
+        if not (owners := set(layouts.owners(path))):
+            return False
+        listed = (pattern for agent in self.agents.values() if agent.is_listed for pattern in agent.patterns)
+        in_use = [pattern for pattern in listed if owners.intersection(layouts.owners(pattern))]
         return bool(in_use) and layouts.pattern_of(path) not in in_use
 
-    @cached_property
-    def _listed_layouts(self) -> dict[str, set[str]]:
-        found: dict[str, set[str]] = {}
-        for path in self.listed:
-            for key in layouts.owners(path):
-                found.setdefault(key, set()).add(layouts.pattern_of(path))
-        return found
-
-    def usual_path(self, path: str) -> str | None:
-        return _GENERIC + path[path.rfind("/speckit") + 1 :] if layouts.command_name(path) else None
-
-    def blank_form(self, path: str) -> str:
-        return path.replace("/memory/", "/templates/").replace(".md", "-template.md")
-
     def generated(self, path: str) -> bytes | None:
-        if path != _HOOK_LIST:
-            return None
-        from spk_snap.kits.speckit.hook_list import as_generated  # It needs YAML, which is slow to load.
-
-        return as_generated(self, path)
+        return as_generated(self) if path == HOOK_LIST else None
 
     def sources_of(self, path: str) -> list[str]:
-        return [source.path for source in self._sources(path, {})]
+        return [source.path for source in self._sources_of(path, {})]
 
     def renderings(self, path: str, data: bytes, instead: Mapping[str, bytes | None]) -> list[Rendering]:
         return [
             Rendering(source.addon, source.path, joined(source.base_of(lines_of(data))))
-            for source in self._sources(path, instead)
+            for source in self._sources_of(path, instead)
         ]
 
-    def _sources(self, path: str, instead: Mapping[str, bytes | None]) -> "Iterable[Source]":
-        return self._addon_sources.of(path, instead) if self.addons and self.role(path) else ()
+    def _sources_of(self, path: str, instead: Mapping[str, bytes | None]) -> Iterable[Source]:
+        role = self.role(path)
+        return self._sources.of(role, instead) if role else ()
 
     @cached_property
-    def _addon_sources(self) -> "Sources":
-        from spk_snap.kits.speckit.rendered import Sources  # It needs YAML too.
-
-        table = fingerprints(self.kit)
-        assert table
-        return Sources(self, table)
+    def _sources(self) -> Sources:
+        return Sources(self)

@@ -9,6 +9,8 @@ import msgspec
 from spk_snap.kits.kit import DATA, matches
 from spk_snap.kits.manifests import top_folder, version_key
 
+#: Where the agent "generic" had its commands when the fingerprints were taken.
+_GENERIC = ".speckit/commands/"
 _ENDING = r"(?:(?:\.agent)?/SKILL\.md|\.agent\.md|\.prompt\.md|\.mdc?|\.toml|\.yaml)"
 #: Those in `.specify` are sources, but for the ones to which `extension add --dev` links.
 _PREFIXED = re.compile(rf"(?!\.specify/(?!.*/\.specify-dev/)).+/speckit[.-]([^/]+?){_ENDING}")
@@ -46,6 +48,11 @@ def agents() -> dict[str, Agent]:
         return msgspec.json.decode(file.read(), type=dict[str, Agent])
 
 
+def agent(key: str) -> Agent:
+    """One from a catalog has no known layout."""
+    return agents().get(key, Agent())
+
+
 @cache
 def owners(path: str) -> list[str]:
     """The agents that could have a command file at this path."""
@@ -68,7 +75,7 @@ def _by_top_folder() -> dict[str, dict[str, list[str]]]:
 def command_name(path: str) -> str | None:
     """The role of a command's file. An extension's is `git.commit` as a file, and `git-commit` as a skill."""
     found = _PREFIXED.fullmatch(path)
-    if not found and any(matches(path, agent.unprefixed) for agent in agents().values()):
+    if not found and any(matches(path, each.unprefixed) for each in agents().values()):
         found = _UNPREFIXED.fullmatch(path)
     return found[1].replace(".", "-") if found else None
 
@@ -78,6 +85,16 @@ def pattern_of(path: str) -> str:
     """The layout of a command's file."""
     found = _PREFIXED.fullmatch(path) or _UNPREFIXED.fullmatch(path)
     return f"{path[: found.start(1)]}*{path[found.end(1) :]}" if found else path
+
+
+def role_of(name: str) -> str:
+    """`speckit.git.commit` and `speckit-git-commit` are one command."""
+    return name[len("speckit.") :].replace(".", "-")
+
+
+def usual_path(path: str) -> str:
+    """Where the fingerprints have a command that the user may put in any folder. Empty for other files."""
+    return _GENERIC + path[path.rfind("/speckit") + 1 :] if command_name(path) else ""
 
 
 def patterns_before(key: str) -> list[str]:

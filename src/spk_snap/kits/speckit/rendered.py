@@ -12,10 +12,11 @@ from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.text.diff import diff
 from spk_snap.core.text.lines import lines_of
 from spk_snap.kits.files import Files, first_text, table
-from spk_snap.kits.fingerprints import Fingerprints
-from spk_snap.kits.installation import Addon, Installation
-from spk_snap.kits.line import gist
-from spk_snap.kits.speckit import layouts
+from spk_snap.kits.fingerprints import fingerprints
+from spk_snap.kits.installation import Installation
+from spk_snap.kits.kit import spec_kit
+from spk_snap.kits.line import gist, short_hash
+from spk_snap.kits.speckit.bookkeeping import Addon
 from spk_snap.kits.speckit.yaml_text import parsed
 from spk_snap.kits.text import front_matter
 
@@ -64,12 +65,10 @@ def _values(value: object, depth: int = 0) -> Iterator[str]:
 class Source:
     """One file of an add-on from which a command may have been rendered."""
 
-    def __init__(
-        self, addon: Addon, path: str, role: str, data: bytes, described: str, table_: Fingerprints
-    ) -> None:
+    def __init__(self, addon: Addon, path: str, role: str, data: bytes, described: str) -> None:
         self.addon = addon
         self.path = path
-        self._table, self._role = table_, role
+        self._table, self._role = fingerprints(spec_kit()), role
         front, self._body = front_matter.split(lines_of(data))
         self._front = parsed("\n".join(front[1:-1]))
         self._said = {_value(each) for each in (described, *_values(self._front))}
@@ -145,7 +144,8 @@ class Source:
 
     def _is_said(self, value: str) -> bool:
         made_up = _MADE_UP.fullmatch(value)
-        return value in self._said or bool(made_up and made_up[1] == self._role)
+        is_stock = short_hash(value).hex() in spec_kit().descriptions.get(self._role, ())
+        return value in self._said or is_stock or bool(made_up and made_up[1] == self._role)
 
     def _is_shipped(self, line: str) -> bool:
         found = _NAMING.fullmatch(line)
@@ -172,19 +172,18 @@ def _provided(files: Files, addon: Addon) -> Iterator[tuple[str, str, str]]:
 class Sources:
     """The files that each command may come from, in one state of a project."""
 
-    def __init__(self, installation: Installation, table_: Fingerprints) -> None:
-        self._files, self._table = installation.files, table_
+    def __init__(self, installation: Installation) -> None:
+        self._files = installation.files
         self._made: dict[tuple[str, str, bytes], Source] = {}
         self._by_role: dict[str, list[tuple[Addon, str, str]]] = {}
         for addon in installation.addons:
             for role, file, described in _provided(self._files, addon):
                 self._by_role.setdefault(role, []).append((addon, file, described))
 
-    def of(self, name: str, instead: Mapping[str, bytes | None]) -> Iterator[Source]:
+    def of(self, role: str, instead: Mapping[str, bytes | None]) -> Iterator[Source]:
         """`instead` has the text to assume for some of them."""
-        role = layouts.command_name(name) or ""
         for addon, file, described in self._by_role.get(role, ()):
             if data := instead.get(file) or self._files.read(file):
                 if (file, role, data) not in self._made:
-                    self._made[file, role, data] = Source(addon, file, role, data, described, self._table)
+                    self._made[file, role, data] = Source(addon, file, role, data, described)
                 yield self._made[file, role, data]

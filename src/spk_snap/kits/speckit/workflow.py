@@ -7,22 +7,17 @@ import shutil
 from spk_snap.core.system.fs import save
 from spk_snap.core.system.programs import ask
 from spk_snap.kits.files import Files, FolderFiles, first_text, table
-from spk_snap.kits.speckit.bookkeeping import is_key
+from spk_snap.kits.speckit.bookkeeping import WORKFLOWS, is_key, workflow_file
 from spk_snap.kits.speckit.yaml_text import parsed
 
 #: The one that every new project gets.
 DEFAULT = "speckit"
-_REGISTRY = ".specify/workflows/workflow-registry.json"
 _FIND_PACKAGE = "import importlib.util as u; print(u.find_spec('specify_cli').submodule_search_locations[0])"
-
-
-def file_of(key: str) -> str:
-    return f".specify/workflows/{key}/workflow.yml"
 
 
 def bundled(files: Files) -> list[str]:
     """A bundle installs the others from Spec Kit's own package, and records that path as their source."""
-    entries = table(files.json(_REGISTRY).get("workflows"))
+    entries = table(files.json(WORKFLOWS).get("workflows"))
     sources = {
         key: first_text(table(entry).get("source")).replace("\\", "/") for key, entry in entries.items()
     }
@@ -43,11 +38,11 @@ def packaged(launcher: list[str], key: str) -> bytes | None:
 
 def install(root: str, key: str, data: bytes) -> None:
     files = FolderFiles(root)
-    if data == files.read(file_of(key)):
+    if data == files.read(workflow_file(key)):
         return
-    save(os.path.join(root, file_of(key)), data)
-    registry, about = files.json(_REGISTRY), table(parsed(data.decode(errors="replace")).get("workflow"))
+    save(os.path.join(root, workflow_file(key)), data)
+    registry, about = files.json(WORKFLOWS), table(parsed(data.decode(errors="replace")).get("workflow"))
     registry["workflows"][key] |= {
         name: str(about[name]) for name in ("name", "version", "description") if name in about
     }
-    save(os.path.join(root, _REGISTRY), json.dumps(registry, indent=2).encode())
+    save(os.path.join(root, WORKFLOWS), json.dumps(registry, indent=2).encode())

@@ -101,5 +101,5 @@ def _replaced_sources(
 def is_blank(evidence: Evidence, path: str, node: Node) -> bool:
     """Whether a memory file is still the form that some release shipped for the user to fill in."""
     origin, data = evidence.layout.origin(path), evidence.text(node)
-    names = (origin.name, origin.installation.blank_form(origin.name))
+    names = (origin.name, origin.name.replace("/memory/", "/templates/").replace(".md", "-template.md"))
     return bool(data) and any(evidence.matcher.exact(name, data) for name in names)

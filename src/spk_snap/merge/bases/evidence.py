@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from hashlib import sha256
 
 from msgspec.structs import replace
 
@@ -14,15 +13,14 @@ from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.system import git
 from spk_snap.core.text.diff import distance
-from spk_snap.core.text.lines import same_text, spellings
+from spk_snap.core.text.lines import same_text
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import LOCK_NAME
-from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.installation import Origin
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.layout import Layout
-from spk_snap.kits.manifests import top_folder
+from spk_snap.kits.manifests import top_folder, with_digest
 from spk_snap.kits.matching import Matcher
 from spk_snap.merge.bases.history import History
 from spk_snap.merge.bases.lock import Entry, Lock
@@ -62,9 +60,7 @@ class Evidence:
 
     @cached_property
     def matcher(self) -> Matcher:
-        table = fingerprints(self.layout.spec_kit.kit)
-        assert table
-        return Matcher(self.layout.spec_kit, table)
+        return Matcher(self.layout.spec_kit)
 
     @cached_property
     def lock(self) -> Lock:
@@ -123,15 +119,26 @@ class Evidence:
 
     def listed_form(self, path: str, version: Node | bytes) -> Node | None:
         """The file that the manifest describes, if `version` is it but for line endings."""
-        digest = self.layout.origin(path).digest
+        if not (digest := self.layout.origin(path).digest):
+            return None
         try:
-            data = self.text(version) if digest and isinstance(version, Node) else version
+            data = self.text(version) if isinstance(version, Node) else version
         except DamagedError:
             return None
-        for spelling in spellings(data) if isinstance(data, bytes) else ():
-            if digest and sha256(spelling).hexdigest().startswith(digest):
-                return self.stored(spelling)
-        return None
+        listed = None if data is None else with_digest(data, digest)
+        return None if listed is None else self.stored(listed)
+
+    def was_shipped(self, path: str) -> bool:
+        """Whether a kit put a file here, which the user must have deleted if it is not there."""
+        origin, record = self.layout.origin(path), self.recorded(path)
+        installation = origin.installation
+        if installation.has_registered(origin.name) or (record and record.version == origin.version):
+            return True
+        if path in self.replays.unlisted:
+            return True
+        # No manifest lists the files of an add-on, or those of an old project.
+        is_unlisted = installation.kit.fingerprints and (origin.addon or not installation.listed)
+        return bool(is_unlisted) and self.matcher.was_deleted(origin.name)
 
     def committed_with(self, stamp: str) -> dict[str, bytes]:
         """The files in the top folder of a kit's version stamp, in the commit that wrote that stamp."""

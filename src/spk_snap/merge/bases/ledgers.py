@@ -17,7 +17,7 @@ def with_free_bases(
     """`bases`, and one for each file that is still as shipped. Finding it after an edit may take a replay."""
     bases = dict(bases)
     listed = ((path, None) for path in evidence.layout.listed_paths())
-    for name, data in (*listed, *evidence.replays.known_files()):
+    for name, data in (*listed, *evidence.replays.unlisted.items()):
         path = evidence.layout.tree_path(name)
         version, have, node = (
             evidence.layout.origin(path).version,
@@ -45,7 +45,7 @@ def shipped_paths(evidence: Evidence, bases: dict[str, Base]) -> set[str]:
     """The paths that are known to have been shipped, whether or not they are there now."""
     installed = evidence.layout
     recorded = {path for path, base in bases.items() if base.version == installed.origin(path).version}
-    known = installed.listed_paths() | {path for path, _ in evidence.replays.known_files()}
+    known = installed.listed_paths() | evidence.replays.unlisted.keys()
     return set(map(installed.tree_path, known)) | recorded
 
 

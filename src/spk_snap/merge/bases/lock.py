@@ -19,10 +19,8 @@ from spk_snap.core.reporter import some
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView
-from spk_snap.core.text.lines import lines_of
 from spk_snap.core.worktree.names import LOCK_NAME
 from spk_snap.kits.line import (
-    WIDEST_BLANK,
     Hashes,
     Line,
     all_known,
@@ -30,6 +28,7 @@ from spk_snap.kits.line import (
     read_lines,
     short_hash,
     stored_lines,
+    with_text_from,
 )
 from spk_snap.kits.manifests import version_key
 
@@ -80,20 +79,8 @@ class Entry(Struct, frozen=True, order=True):
 
     def text(self, texts: Iterable[bytes | None] = ()) -> bytes:
         """The text, with each line from the first of `texts` to have it, or else a stand-in."""
-        lines = [_decoded(each) if each else None for each in self.hashes.split(",")[:-1]]
-        lacking, known = {each.line for each in lines if each}, dict[bytes, str]()
-        for data in texts:
-            # Editors strip trailing blanks.
-            padded = (
-                line + " " * more
-                for line in set(lines_of(data))
-                for more in range(4 if line else WIDEST_BLANK + 1)
-            )
-            known |= {hashed: line for line in padded if (hashed := short_hash(line)) in lacking}
-            lacking -= known.keys()
-            if not lacking:
-                break
-        return stored_lines(known.get(each.line) or each if each else "" for each in lines)
+        lines: list[Line] = [_decoded(each) if each else "" for each in self.hashes.split(",")[:-1]]
+        return stored_lines(with_text_from(lines, texts))
 
 
 def _decoded(word: str) -> Hashes:

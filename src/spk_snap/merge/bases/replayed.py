@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from hashlib import sha256
 
 from msgspec.structs import replace
@@ -26,16 +25,17 @@ class Replays:
         self.installer: Installer | None = None
         self._made: dict[tuple[str, str], Replay | None] = {}
         #: What the replays say of files that no manifest lists.
-        self._unlisted: dict[str, bytes] = {}
-
-    def known_files(self) -> Iterator[tuple[str, bytes]]:
-        return ((self._layout.path_of(name), data) for name, data in self._unlisted.items())
+        self.unlisted: dict[str, bytes] = {}
 
     def find(self, origin: Origin, *, has_fallback: bool = False) -> bytes | None:
         """With `has_fallback`, there is another base, so the user need not hear of a replay that failed."""
         for release in _releases(origin):
             if replay := self._replay(origin.installation, release):
-                found = _listed_in(replay, origin) if origin.digest else self._unlisted.get(origin.name)
+                found = (
+                    _listed_in(replay, origin)
+                    if origin.digest
+                    else self.unlisted.get(self._layout.path_of(origin.name))
+                )
                 if found is not None:
                     return found
             elif not has_fallback:
@@ -54,8 +54,8 @@ class Replays:
                 root = _root_at_install(installation, replay) or as_in_files(installation.files.cover.root)
                 files = {name: data.replace(ROOT, root) for name, data in replay.files.items()}
                 replay = replace(replay, files=files)
-                self._unlisted |= {
-                    name: files[name]
+                self.unlisted |= {
+                    self._layout.path_of(name): files[name]
                     for name in map(ShownPath, files)
                     if _is_base(installation, release, replay, name)
                 }

@@ -14,7 +14,8 @@ from spk_snap.core.text.lines import lines_of, same_text
 from spk_snap.core.worktree.names import LOCK_NAME
 from spk_snap.kits import thresholds
 from spk_snap.kits.kit import listed_kind
-from spk_snap.kits.line import all_known, read_lines, short_hash
+from spk_snap.kits.line import all_known, read_lines, short_hash, stored_lines, with_known_values
+from spk_snap.kits.manifests import with_digest
 from spk_snap.kits.matching import Match, Normal
 from spk_snap.kits.text.likeness import compared, is_version_of
 from spk_snap.merge.bases.base import Base
@@ -276,6 +277,19 @@ def _in_the_ledger(search: Search) -> Iterator[Candidate]:
         yield Candidate(record.node, is_guess=is_same, is_derived=False)
 
 
+def _settings_as_created(search: Search) -> Iterator[Candidate]:
+    """A settings file that the kit made whole. Only a merge needs its base: else it is the user's file."""
+    name = search.origin.name
+    listed = search.origin.installation.listed_settings.get(name)
+    if not (listed and search.successor):
+        return
+    texts = [*lines_of(search.data), *lines_of(search.successor)]
+    # The manifest's hash alone could be of the user's text, so only a fingerprint's text is tried.
+    for shipped in search.evidence.matcher.table.of_path(name):
+        if data := with_digest(stored_lines(with_known_values(shipped.lines, texts)), listed.digest):
+            yield Candidate(data, is_kits_own=True)
+
+
 def _as_it_is(search: Search) -> Iterator[Candidate]:
     yield Candidate(search.node, is_guess=False, is_derived=False)
 
@@ -329,6 +343,7 @@ CANDIDATES: list[Callable[[Search], Iterator[Candidate]]] = [
     _nearest_of_a_known_release,
     _installed_skill,
     _in_the_ledger,
+    _settings_as_created,
     _as_it_is,
     _in_the_lock,
     _earlier_versions,

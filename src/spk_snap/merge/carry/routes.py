@@ -27,7 +27,9 @@ class Route(NamedTuple):
 def routes(source: Source, here: Evidence) -> Iterator[Route]:
     """The largest files come first: where a command is two files, the other one only points to it."""
     there, kit = source.evidence, source.evidence.layout.spec_kit
-    ours, theirs = here.layout.spec_kit.commands(), kit.commands()
+    ours, theirs = (
+        {key: agent.commands for key, agent in each.layout.agents.items()} for each in (here, there)
+    )
     if source.agent and source.agent not in ours:
         installed = some(sorted(ours), 9) or "none"
         raise NotFoundError(f"{source.agent} is not installed here", f"The installed agents: {installed}")
@@ -36,7 +38,7 @@ def routes(source: Source, here: Evidence) -> Iterator[Route]:
         name = there.layout.origin(path).name
         if there.layout.cover.policy(path) != "merge" or is_bookkeeping(name):
             continue
-        if (role := kit.role(name)) and (agent := kit.agent_of(name)):
+        if (role := kit.role(name)) and (agent := there.layout.agent_of(name)):
             keys = sorted(_agents_for(source, agent, set(ours), set(theirs)))
             targets = {ours[key][role]: key for key in reversed(keys) if role in ours[key]}
             for target, key in (targets or dict.fromkeys([name] * bool(keys), agent)).items():

@@ -1,0 +1,147 @@
+"""Who calls which file: the texts that an agent reads or a program runs, and the files that they name."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from msgspec import Struct
+
+from spk_snap.core.system import git
+from spk_snap.kits.files import Files, FolderFiles
+from spk_snap.kits.installation import Origin
+from spk_snap.kits.kit import listed_kind
+
+if TYPE_CHECKING:
+    from spk_snap.kits.layout import Layout
+
+SCRIPTS = (".sh", ".ps1", ".py")
+PROSE = (".md", ".mdc", ".txt", "rules")
+#: A path starts at the project's root, or at a variable that stands for it.
+PATH_START = r"(?:(?<![\w./-])(?:\./|\$\{?\w+\}?\"?/)?|(?<=[})\"']/))"
+#: A script or a template of Spec Kit's, named by its whole path.
+KIT_FILE = re.compile(
+    PATH_START + r"(?P<path>\.specify/(?:(?:extensions/[\w-]+/)?scripts/[\w/-]+\.(?:sh|ps1|py)"
+    r"|templates/[\w-]+-template\.md))(?![\w-]|\.\w)",
+    re.ASCII,
+)
+_ADDONS = re.compile(r"\.specify/(extensions|presets|integrations)/")
+_EXTENSION = re.compile(r"\.specify/extensions/([\w-]+)")
+_OBEYED = re.compile(
+    r"^\.[^/]+/(.*/)?(commands?|prompts|agents|skills|rules|steering|workflows|templates|memory|instructions)/"
+    r"|(AGENTS?|CLAUDE|GEMINI)(\.\w+)?\.md$|rules$"
+)
+_COMMENT = re.compile(r"(?m)^[ \t]*#.*|(?s:<#.*?#>)")
+#: A setting that allows an agent to run a script does not run it.
+_PERMISSION = re.compile(r'(?m)"\w+\((?:[^"\\\n]|\\.)*\)"|^.*": *true,?\s*$')
+_LONGEST_FOLDER = 100
+
+
+class Text:
+    """One file that may name others. It is read when it is first asked about."""
+
+    def __init__(self, files: Files, path: str, origin: Origin) -> None:
+        self._files = files
+        self.path, self.origin = path, origin
+
+    @cached_property
+    def text(self) -> str:
+        return self._files.text(self.path)
+
+    @property
+    def is_source(self) -> bool:
+        """Whether it is in the folder of an add-on or an integration, which has files for every system."""
+        return _ADDONS.match(self.path) is not None
+
+    @property
+    def is_guide(self) -> bool:
+        """Whether it is prose for people. That may tell of what was, or of what other projects have."""
+        if not self.path.endswith(PROSE):
+            return False
+        is_obeyed = self.origin.role or _OBEYED.search(self.path) or listed_kind(self.path)
+        return "README" in self.path or not is_obeyed
+
+    @cached_property
+    def code(self) -> str:
+        """The text without what only speaks of a file, and with Python's names spelled as the others are."""
+        only_describes = self.is_source or self.is_guide or self.path.startswith(".specify/memory/")
+        if only_describes and not self.path.endswith((*SCRIPTS, "extension.yml")):
+            return ""
+        text = self.text
+        if self.path.endswith((*SCRIPTS, ".yml")):
+            text = _COMMENT.sub("", text)
+        elif self.path.endswith(".json"):
+            text = _PERMISSION.sub("", text)
+        return text.replace("_", "-")
+
+
+_T = TypeVar("_T", bound=Text)
+
+
+class Call(Struct, Generic[_T], frozen=True):
+    caller: _T
+    #: Whether it names that very file. Else it has only the bare name, or that of another system's form.
+    is_exact: bool
+
+
+class Calls(Generic[_T]):
+    def __init__(self, layout: "Layout", texts: Iterable[_T]) -> None:
+        self._layout = layout
+        self.texts = list(texts)
+
+    def to(self, path: str) -> Iterator[Call[_T]]:
+        """The calls of any form of a script or template, since a team may be on several systems."""
+        name = stem(path)
+        pattern = re.compile(rf"{re.escape(name)}(?![\w-])")
+        for text in self.texts:
+            if text.path != path and name in text.code:
+                yield from filter(None, (_call(text, found, path) for found in pattern.finditer(text.code)))
+
+    def callers(self, path: str) -> list[str]:
+        """The files that would break without this one."""
+        return list(dict.fromkeys(call.caller.path for call in self.to(path) if call.is_exact))
+
+    def outside(self, paths: Iterable[str]) -> "Calls[Text] | None":
+        """The index of the unprotected files that may call one of `paths`, such as a Makefile.
+
+        None if git fails: then nobody knows, and the files must count as called.
+        """
+        layout = self._layout
+        names = {name + "." for path in paths for name in (stem(path), stem(path).replace("-", "_"))}
+        found = git.files_with(layout.root, sorted(names)) if names else []
+        if found is None:
+            return None
+        disk = FolderFiles(layout.root)
+        # Prose out there only tells of the file.
+        programs = (path for path in found if not (path.endswith((".md", ".txt")) or layout.covers(path)))
+        return Calls(layout, (Text(disk, path, layout.origin(path)) for path in programs))
+
+
+def stem(path: str) -> str:
+    """What the bash, PowerShell and Python forms of one script share."""
+    return posixpath.splitext(posixpath.basename(path))[0].replace("_", "-")
+
+
+def _call(caller: _T, name: re.Match[str], path: str) -> Call[_T] | None:
+    """The call of `path` that this use of its name is, unless that means a file in another place."""
+    code, path = name.string, path.replace("_", "-")
+    folder = re.split(r"[^\w./-]", code[max(0, name.start() - _LONGEST_FOLDER) : name.start()])[-1]
+    if folder[-1:] not in ("", "/", "."):
+        return None
+    home, suffix = posixpath.dirname(path), posixpath.splitext(path)[1]
+    if ".specify/" in folder:
+        extension, is_there = _extension_of(folder), folder.endswith(home + "/")
+    else:
+        # Without a folder, an extension means its own script.
+        addon = None if suffix == ".md" else caller.origin.addon
+        extension = addon.key if addon else _extension_of(path)
+        is_beside = path.endswith(SCRIPTS) and posixpath.dirname(caller.path) == home
+        is_there = is_beside or folder.endswith(posixpath.basename(home) + "/")
+    if extension != _extension_of(path):
+        return None
+    return Call(caller, is_there and code.startswith(suffix, name.end()))
+
+
+def _extension_of(path: str) -> str:
+    return found[1] if (found := _EXTENSION.search(path)) else ""
