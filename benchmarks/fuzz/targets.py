@@ -15,9 +15,8 @@ from pathlib import Path
 from xxhash import xxh3_64_digest, xxh3_64_intdigest, xxh3_128_digest
 
 from spk_snap import Project
+from spk_snap.core import describe, journal
 from spk_snap.core.errors import ConfigError, DamagedError, RefusedError, SpkSnapError
-from spk_snap.core import describe
-from spk_snap.core import journal
 from spk_snap.core.store import archive, blocks, codec, ledger, nodes, pack, records, trees
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.objects import PackSet

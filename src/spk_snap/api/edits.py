@@ -5,7 +5,7 @@ from spk_snap.core.hints import Hint
 from spk_snap.core.results import Edit, UpstreamChange
 from spk_snap.core.selection import Selection
 from spk_snap.core.workspace import Workspace
-from spk_snap.merge.bases.live import as_it_is
+from spk_snap.merge.bases.evidence import as_it_is
 from spk_snap.merge.listing import list_edits
 from spk_snap.merge.rewrites import all_behind, upstream_change
 

@@ -18,8 +18,7 @@ from spk_snap.core.system.reading import read_file
 from spk_snap.core.transaction import Transaction
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
-from spk_snap.merge.bases.evidence import MAX_TEXT
-from spk_snap.merge.bases.live import as_it_is
+from spk_snap.merge.bases.evidence import MAX_TEXT, as_it_is
 from spk_snap.merge.conflicts import decisions
 from spk_snap.merge.conflicts.open import OpenConflicts
 from spk_snap.merge.conflicts.resolving import Resolving, choice_of, marked_copy, with_hunks_decided

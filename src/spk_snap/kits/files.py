@@ -6,6 +6,7 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from spk_snap.core.results import Policy
@@ -20,6 +21,8 @@ _MAX_SIZE = 8 << 20
 _MOST_LINKS = 8
 ITSELF = "./"
 _T = TypeVar("_T")
+#: PyYAML's C loader recurses without a limit, so deep nesting would end the process.
+_MOST_BRACKETS = 2000
 
 
 def table(value: object) -> dict[str, Any]:
@@ -159,3 +162,25 @@ class FolderFiles(Files):
     def size(self, path: str) -> int | None:
         place = os.path.join(self._root, path)
         return os.path.getsize(place) if os.path.isfile(place) else None
+
+
+@lru_cache(maxsize=4096)  # Every manifest and front matter of a large project. Callers must not change them.
+def parse_yaml(text: str) -> dict[str, Any]:
+    """A YAML table. PyYAML is slow to load, so that waits until a text needs it."""
+    if not text:
+        return {}
+    import yaml
+
+    is_shallow = sum(map(text.count, ("[", "{", "- ", "? "))) < _MOST_BRACKETS
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader) if is_shallow else yaml.SafeLoader
+    try:
+        return table(yaml.load(text, loader))
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return {}
+
+
+def dump_yaml(value: dict[str, Any]) -> str:
+    """As Spec Kit writes it."""
+    import yaml
+
+    return yaml.dump(value, sort_keys=False, allow_unicode=True)

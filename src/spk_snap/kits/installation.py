@@ -7,10 +7,9 @@ from msgspec import Struct
 
 from spk_snap.core.store.trees import below
 from spk_snap.core.worktree.coverage import ShownPath
-from spk_snap.kits import skill_locks
 from spk_snap.kits.files import TreeFiles, first_text
 from spk_snap.kits.kit import Kit, matches
-from spk_snap.kits.manifests import listed_files, top_folder, versions
+from spk_snap.kits.manifests import LockedSkill, listed_files, skill_digests, skill_of, top_folder, versions
 from spk_snap.kits.replay import ROOT, Recipe, as_in_files
 from spk_snap.kits.speckit.bookkeeping import Addon
 
@@ -39,16 +38,16 @@ class Installation:
         #: Those with longer keys first, since one key may begin with another.
         self.addons: list[Addon] = []
         self._stamps = versions(files, kit.version) if kit.version else {}
-        self._skills = skill_locks.digests(files, kit.skill_lock) if kit.skill_lock else {}
+        self._skills = skill_digests(files, kit.skill_lock) if kit.skill_lock else {}
 
     def _is_hashed(self, path: str) -> bool:
         """A manifest's hash of a link is that of a file elsewhere."""
         node = self.files.get(path)
         return not (node and node.is_link)
 
-    def skill(self, path: ShownPath) -> skill_locks.LockedSkill | None:
+    def skill(self, path: ShownPath) -> LockedSkill | None:
         lock = self.kit.skill_lock
-        return skill_locks.skill_of(path, self._skills, lock.file) if lock else None
+        return skill_of(path, self._skills, lock.file) if lock else None
 
     def ships(self, path: ShownPath) -> bool:
         return path in self.listed or matches(path, self.kit.ships) or bool(self.skill(path))

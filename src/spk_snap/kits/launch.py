@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 #: For each launcher, the words after which it runs a package. After any other, as in `npm run`, it runs a
@@ -21,17 +22,8 @@ _LAUNCHERS: dict[str, tuple[tuple[str, ...], ...]] = {
 _NAMES_A_PACKAGE = ("--from", "--package", "--spec")
 _TAKES_A_VALUE = (
     *_NAMES_A_PACKAGE,
-    *(
-        "-p",
-        "-C",
-        "-w",
-        "--with",
-        "--with-editable",
-        "--with-requirements",
-        "--python",
-        "--directory",
-        "--project",
-    ),
+    *("-p", "-C", "-w", "--with", "--with-editable", "--with-requirements"),
+    *("--python", "--directory", "--project"),
     *("--dir", "--cwd", "--prefix", "--workspace", "--filter", "--registry", "--cache", "--cache-dir"),
     *("--index", "--index-url", "--extra-index-url", "--default-index", "--extra", "--group", "--env-file"),
 )
@@ -50,7 +42,8 @@ def launch_of(command: Sequence[str]) -> Launch:
     for at in range(1, len(command)) if first in _LAUNCHERS else ():
         word, before = command[at], command[at - 1]
         option, _, value = word.partition("=") if word.startswith("-") else (before, "", word)
-        packages += [value] * (option in _NAMES_A_PACKAGE or (option, first) == ("-p", "npx"))
+        if option in _NAMES_A_PACKAGE or (option, first) == ("-p", "npx"):
+            packages.append(value)
         if word.startswith("-") or before in _TAKES_A_VALUE:
             continue
         if tuple(command[each] for each in plain) in _LAUNCHERS[first]:
@@ -69,3 +62,9 @@ def program_name(word: str, *, keep_scope: bool = False) -> str:
 
 def _without_version(package: str) -> str:
     return package[:1] + package[1:].partition("@")[0].partition("==")[0]
+
+
+def values_of(words: Sequence[str], *options: str) -> list[str]:
+    """Those given to any of the options, as `--option VALUE` or as `--option=VALUE`."""
+    parts = ((*word.partition("="), following) for word, following in pairwise([*words, ""]))
+    return [value if equals else following for name, equals, value, following in parts if name in options]

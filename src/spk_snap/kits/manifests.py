@@ -1,8 +1,8 @@
-"""Reading a kit's version stamps and manifests. They may be old, damaged or anyone's."""
+"""Reading a kit's version stamps, manifests and locks of skills. They may be old, damaged or anyone's."""
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 
 from msgspec import Struct
@@ -11,7 +11,10 @@ from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.store.trees import parents
 from spk_snap.core.text.lines import spellings
 from spk_snap.kits.files import Files, TreeFiles, first_text, table
-from spk_snap.kits.kit import Kit, ManifestFormat, VersionStamp
+from spk_snap.kits.kit import Kit, ManifestFormat, SkillLock, VersionStamp
+
+#: The order of JavaScript's `localeCompare`. A name that it sorts otherwise only fails to match.
+_ORDER = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 class Listed(Struct, frozen=True):
@@ -124,3 +127,44 @@ def _with_skills_placed(files: TreeFiles, listed: dict[str, str]) -> dict[str, s
         if skill:
             placed |= {f"{home}/{path[skill.rfind('/') + 1 :]}": digest for home in homes}
     return placed
+
+
+class LockedSkill(Struct, frozen=True):
+    """An entry of a lock file with one hash for each skill's whole folder, as `npx skills` keeps."""
+
+    folder: str
+    digest: str
+    #: The file that has the hash.
+    lock: str
+
+
+def skill_digests(files: Files, lock: SkillLock) -> dict[str, str]:
+    """By the name of the skill's folder."""
+    entries = table(files.json(lock.file).get(lock.member))
+    return {
+        re.sub(r"[^a-z0-9._]+", "-", name.lower()).strip(".-"): digest
+        for name, entry in entries.items()
+        if (digest := first_text(table(entry).get(lock.hash)))
+    }
+
+
+def skill_of(path: str, known: Mapping[str, str], lock: str) -> LockedSkill | None:
+    found = re.match(r"((?:[^/]+/){0,3}?skills/([^/]+))/", path) if known else None
+    return LockedSkill(found[1], known[found[2]], lock) if found and found[2] in known else None
+
+
+def has_skills_digest(files: Mapping[str, bytes], skill: LockedSkill) -> bool:
+    """Whether these files, by their paths from the root, have the lock's hash. It may be of CRLF files."""
+
+    def place(name: str) -> tuple[list[int], str]:
+        return [_ORDER.index(c) if c in _ORDER else ord(c) for c in name.lower()], name.swapcase()
+
+    for ending in (None, b"\n", b"\r\n"):
+        whole = sha256()
+        for path in sorted(files, key=place):
+            data = files[path]
+            whole.update(path.removeprefix(skill.folder + "/").encode(errors="surrogateescape"))
+            whole.update(re.sub(rb"\r?\n", ending, data) if ending and b"\0" not in data else data)
+        if whole.hexdigest() == skill.digest:
+            return True
+    return False

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from spk_snap.kits.kit import HomeFolder, Kit, Target, all_kits, spec_kit
-from spk_snap.kits.launch import launch_of, program_name
+from spk_snap.kits.launch import launch_of, program_name, values_of
 from spk_snap.kits.speckit.command import recognise
 
 #: The options by which a launcher changes folder before it runs a program.
@@ -76,16 +76,8 @@ def _without_env(words: list[str], cwd: str) -> tuple[list[str], dict[str, str],
 def _after_launcher(words: list[str], variables: Mapping[str, str], cwd: str) -> str:
     launcher = program_name(words[0])
     preset = variables.get("UV_WORKING_DIR") if launcher in ("uv", "uvx") else None
-    return os.path.join(cwd, _value(words, _CHANGE_FOLDER.get(launcher, ())) or preset or "")
-
-
-def _value(words: Sequence[str], options: Sequence[str]) -> str | None:
-    found = None
-    for word, following in zip(words, [*words[1:], ""], strict=False):
-        option, equals, value = word.partition("=")
-        if option in options:
-            found = value if equals else following
-    return found
+    named = values_of(words, *_CHANGE_FOLDER.get(launcher, ()))
+    return os.path.join(cwd, named[-1] if named else preset or "")
 
 
 def _named_in(arguments: list[str], target: Target) -> str | None:
@@ -93,8 +85,8 @@ def _named_in(arguments: list[str], target: Target) -> str | None:
     plain = [word for at, word in enumerate(arguments) if word[:1] != "-" and before[at] not in target.valued]
     if not plain or plain[0] not in target.verbs:
         return None
-    named = _value(arguments, [target.option]) if target.option else None
-    return os.path.expanduser(named or (plain[1] if target.positional and plain[1:] else "."))
+    named = values_of(arguments, target.option)[-1:] if target.option else []
+    return os.path.expanduser("".join(named) or (plain[1] if target.positional and plain[1:] else "."))
 
 
 def arguments_for_a_copy(kit: Kit, command: Sequence[str]) -> tuple[str, ...]:

@@ -17,9 +17,8 @@ from spk_snap.kits.kit import is_bookkeeping, listed_kind
 from spk_snap.kits.line import readable
 from spk_snap.merge.bases.authorship import Authorship, authorship
 from spk_snap.merge.bases.base import Base, has_own_mode
-from spk_snap.merge.bases.evidence import Evidence
+from spk_snap.merge.bases.evidence import Evidence, as_it_is
 from spk_snap.merge.bases.ledgers import shipped_paths
-from spk_snap.merge.bases.live import as_it_is
 
 
 def list_edits(workspace: Workspace, selected: Callable[[str], bool], patch: bool) -> list[Edit]:

@@ -148,7 +148,7 @@ def _new_text(evidence: Evidence, behind: Behind) -> bytes:
     origin = evidence.layout.origin(path)
     if _is_whole(behind.now):
         return behind.now
-    listed = (evidence.listed_form(path, node) for node in evidence.history.versions(path))
+    listed = (evidence.listed_form(path, node) for node in evidence.versions(path))
     node = next(filter(None, listed), None)
     if (new := evidence.text(node) if node else evidence.replays.find(origin)) is None:
         release = f"{origin.installation.kit.title} {origin.release}".strip()
@@ -180,11 +180,7 @@ def _texts(
     """Where the lines of upstream's earlier file may be, the cheapest first."""
     origin, release = evidence.layout.origin(behind.shipped_at), behind.then.label
     names = dict.fromkeys([behind.shipped_at, behind.name, *evidence.matcher.table.alike(origin.name)])
-    stored = (
-        node
-        for name in names
-        for node in evidence.history.versions(evidence.layout.tree_path(evidence.layout.path_of(name)))
-    )
+    stored = (node for name in names for node in evidence.versions(evidence.layout.path_of(name)))
     yield [new, *map(evidence.text, stored)]
     yield [
         data

@@ -12,7 +12,7 @@ from spk_snap.core.results import Finding
 from spk_snap.core.store import trees
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.hooks import switched_off
-from spk_snap.kits.speckit import agent_context
+from spk_snap.kits.speckit import continuity
 
 #: A block that names no plan has nothing to go stale.
 _CONTEXT_MARK = re.compile(
@@ -45,8 +45,8 @@ def _hooks_off(subject: Subject) -> Iterator[Finding]:
 def _stale_context(subject: Subject) -> Iterator[Finding]:
     """For an agent's context file that Spec Kit used to keep current, and no longer does."""
     files, agents = subject.layout, subject.agents
-    updated = agent_context.updated_files(files, subject.bookkeeping)
-    hint = f"Add it to context_files in {agent_context.CONFIG}"
+    updated = continuity.context_files(files, subject.bookkeeping)
+    hint = f"Add it to context_files in {continuity.CONTEXT_CONFIG}"
     if updated is None:
         hint = str(
             Hint("To have it updated: ", ["wrap", "--", "specify", "extension", "add", "agent-context"])

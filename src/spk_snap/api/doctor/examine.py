@@ -18,7 +18,7 @@ from spk_snap.core.store.trees import TreeView
 from spk_snap.core.text import lines
 from spk_snap.core.transaction import Transaction, check_unchanged
 from spk_snap.core.workspace import Workspace
-from spk_snap.merge.bases.live import as_it_is
+from spk_snap.merge.bases.evidence import as_it_is
 from spk_snap.merge.conflicts.open import StateConflicts
 
 

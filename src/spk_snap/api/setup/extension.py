@@ -24,7 +24,7 @@ from spk_snap.kits.launchers import scratch
 from spk_snap.kits.layout import Layout
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.kits.speckit.claimed import generic_folder
-from spk_snap.kits.speckit.unreachable import agents_at_home, environment_for_steps
+from spk_snap.kits.speckit.obstacles import agents_at_home, environment_for_steps
 
 _REINSTALL = "specify extension remove snap, then spk-snap init --agents"
 _WITHOUT_COMMANDS = "none"

@@ -9,14 +9,14 @@ from spk_snap.core.results import Change
 from spk_snap.core.store.trees import below
 from spk_snap.core.system import git
 from spk_snap.core.workspace import Workspace
-from spk_snap.kits.speckit import checkout
-from spk_snap.merge.bases.live import as_it_is
+from spk_snap.kits.speckit import obstacles
+from spk_snap.merge.bases.evidence import as_it_is
 
 
 def commit_command(workspace: Workspace, changes: list[Change], message: str) -> str | None:
     """For the project's root. A submodule is committed first, so that the outer commit can name that."""
     root, paths, steps = workspace.root, [change.path for change in changes], []
-    for module in checkout.submodules(root):
+    for module in obstacles.submodules(root):
         inside = [path[len(module) + 1 :] for path in paths if below(path, module)]
         inner = git.commit_steps(os.path.join(root, module), _folders(inside), message)
         steps += [["git", "-C", module, *step[1:]] for step in inner]

@@ -21,11 +21,10 @@ from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.launchers import version_of
 from spk_snap.kits.manifests import version_key
-from spk_snap.kits.speckit import addons, checkout, continuity, unreachable, upgrade_steps, workflow
-from spk_snap.kits.speckit.agents import Agents, find_agents, for_release
+from spk_snap.kits.speckit import addons, continuity, obstacles, upgrade_steps
+from spk_snap.kits.speckit.agents import Agents, find_agents, for_release, moved_plan_command
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
-from spk_snap.kits.speckit.forks import sign_of_a_fork
-from spk_snap.kits.speckit.guess import moved_plan_command
+from spk_snap.kits.speckit.obstacles import sign_of_a_fork
 
 INSTALLER = ["specify"]
 LATEST = "latest"
@@ -50,7 +49,7 @@ def plan(workspace: Workspace, to: str | None, options: Options) -> tuple[Upgrad
         hint = "Wrap the fork's own upgrade: spk-snap wrap -- COMMAND\n"
         hint += "To change to Spec Kit itself: spk-snap upgrade --integration KEY"
         raise RefusedError(f"this project comes from a fork of Spec Kit ({sign}), so it is left alone", hint)
-    checkout.check_whole(root)
+    obstacles.check_checkout(root)
     found = _agents(root, bookkeeping, options.integrations)
     if not found.keys:
         return Upgrade(
@@ -71,7 +70,7 @@ def plan(workspace: Workspace, to: str | None, options: Options) -> tuple[Upgrad
         f"serve {old}, which Spec Kit has retired, as {new}" for old, new in agents.replaced.items()
     ]
     modules = [
-        f"{path} is a git submodule, so its part is committed there" for path in checkout.submodules(root)
+        f"{path} is a git submodule, so its part is committed there" for path in obstacles.submodules(root)
     ]
     planned = Upgrade(
         outcome="planned",
@@ -106,7 +105,7 @@ def _agents(root: str, bookkeeping: Bookkeeping, named: list[str]) -> Agents:
     if target and (other := os.path.realpath(target)) != root:
         hint = f"For that one: spk-snap -C {quote(other)} upgrade"
         found.warnings.append(f"{variable} names {other}, but this is about {root}. {hint}")
-    for key, warning in unreachable.skipped(root, found.keys).items():
+    for key, warning in obstacles.skipped(root, found.keys).items():
         found.keys.remove(key)
         found.warnings.append(warning)
     return found
@@ -129,7 +128,7 @@ def _work(
     served = [key for key in agents.keys if added or key in with_presets or key == agents.keys[-1]]
     steps = upgrade_steps.upgrade_steps(root, bookkeeping, agents, version) + added
     steps += upgrade_steps.for_every_agent(root, served, bookkeeping.default) if added or served[1:] else []
-    workflows = workflow.bundled(FolderFiles(root)) if extensions else []
+    workflows = addons.bundled_workflows(FolderFiles(root)) if extensions else []
     return UpgradeWork(launcher, steps, needs, list(agents.replaced), workflows)
 
 

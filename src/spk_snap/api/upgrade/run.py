@@ -16,7 +16,7 @@ from spk_snap.core.scope import current_cover
 from spk_snap.core.transaction import Transaction
 from spk_snap.core.workspace import Workspace
 from spk_snap.kits.manifests import is_plain_version
-from spk_snap.kits.speckit import continuity, unreachable
+from spk_snap.kits.speckit import continuity, obstacles
 from spk_snap.merge.conflicts.open import OpenConflicts
 
 
@@ -29,7 +29,7 @@ def upgrade(workspace: Workspace, options: Options) -> Upgrade:
             workspace.check_allowed(to_install=True)
         planned, work = plan(workspace, to, options)
         if work and options.dry_run:
-            unreachable.check_rehearsable(workspace.root)
+            obstacles.check_rehearsable(workspace.root)
             return rehearse(workspace, planned, work, options)
     if not work or (options.confirm and not options.confirm(planned)):
         return planned
@@ -46,7 +46,7 @@ def _carry_out(workspace: Workspace, planned: Upgrade, work: UpgradeWork, option
         transaction = Transaction.start(workspace, "transaction", cover, steps=planned.steps, **labels)
         check = soundness(planned, workspace)
         with (
-            unreachable.environment_for_steps(workspace.root) as env,
+            obstacles.environment_for_steps(workspace.root) as env,
             transaction,
             transaction.running() as programs,
         ):

@@ -12,11 +12,11 @@ from spk_snap.core.system import fs
 from spk_snap.core.workspace import Workspace
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.launchers import scratch
-from spk_snap.kits.speckit import addons, checkout, continuity, upgrade_steps, workflow
+from spk_snap.kits.speckit import addons, continuity, obstacles, upgrade_steps
 from spk_snap.kits.speckit.bookkeeping import RECORDS, Bookkeeping, workflow_file
 from spk_snap.kits.speckit.continuity import Needs
 from spk_snap.kits.speckit.installation import INIT
-from spk_snap.kits.speckit.unreachable import environment_for_steps
+from spk_snap.kits.speckit.obstacles import environment_for_steps
 
 
 class UpgradeWork(Struct, frozen=True):
@@ -45,7 +45,7 @@ class UpgradeWork(Struct, frozen=True):
             for key in self.workflows:
                 reporter.step(f"Updating the {key} workflow")
                 if data := self._workflow(programs, key):
-                    workflow.install(root, key, data)
+                    addons.install_workflow(root, key, data)
                 else:
                     warnings.append(
                         f"the {key} workflow was not updated, as this specify's copy was not found"
@@ -76,7 +76,7 @@ class UpgradeWork(Struct, frozen=True):
         return [f"not updated: {some(same, 20)}, because {why}. {hint}"] if same else []
 
     def _workflow(self, programs: Programs, key: str) -> bytes | None:
-        if (data := workflow.packaged(self.launcher, key)) or key != workflow.DEFAULT:
+        if (data := addons.packaged_workflow(self.launcher, key)) or key != addons.DEFAULT_WORKFLOW:
             return data
         with scratch() as (folder, apart):
             fs.mkdir(fresh := os.path.join(folder, "project"))
@@ -112,7 +112,7 @@ class WrappedUpgrade:
     """What `upgrade` would do besides the user's own `specify` command. Make it before that runs."""
 
     def __init__(self, workspace: Workspace, launcher: list[str]) -> None:
-        checkout.check_whole(workspace.root)
+        obstacles.check_checkout(workspace.root)
         self._root, self._reporter, self._launcher = workspace.root, workspace.reporter, launcher
         self._needs = continuity.needs_of(workspace.root)
         self.earliest_files = continuity.earliest_files(workspace.root)

@@ -1,4 +1,4 @@
-"""The paths that Spec Kit's manifests claim. An agent from a catalog may keep its files anywhere."""
+"""Where Spec Kit has files beyond the usual paths: "generic" and a catalog's agents keep them anywhere."""
 
 import os
 import re
@@ -12,6 +12,7 @@ from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.system.reading import names_in, read_file
 from spk_snap.core.text.lines import decode
 from spk_snap.kits.kit import spec_kit
+from spk_snap.kits.launch import values_of
 from spk_snap.kits.speckit.command import recognise
 
 _FOLDER_OPTION = r"""--commands-dir[= ]+(?:"([^"]+)"|'([^']+)'|(\S+))"""
@@ -74,12 +75,8 @@ def generic_folder(root: str) -> str | None:
 
 def generic_folders(root: str, command: Sequence[str]) -> list[str]:
     """The installed folder, and the one that `command` is about to install."""
-    found = [generic_folder(root)]
-    for word, following in zip(command, [*command[1:], ""], strict=False):
-        option, equals, value = word.partition("=")
-        if option in ("--ai-commands-dir", "--integration-options"):
-            value = value if equals else following
-            found.append(_folder_in(value) if option == "--integration-options" else _cleaned(value))
+    given = map(_folder_in, values_of(command, "--integration-options"))
+    found = (generic_folder(root), *given, *map(_cleaned, values_of(command, "--ai-commands-dir")))
     return [folder for folder in found if folder]
 
 

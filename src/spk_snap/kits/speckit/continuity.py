@@ -9,11 +9,10 @@ from msgspec import Struct
 from spk_snap.core.results import Policy
 from spk_snap.core.system import git
 from spk_snap.core.system.fs import save
-from spk_snap.kits.files import Files, FolderFiles
+from spk_snap.kits.files import Files, FolderFiles, first_text, parse_yaml, table
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.manifests import version_key
-from spk_snap.kits.speckit import agent_context
 from spk_snap.kits.speckit.bookkeeping import OPTIONS, Bookkeeping
 
 FEATURE = ".specify/feature.json"
@@ -27,6 +26,9 @@ _WHY = {
     "git": "add the git extension, so that a new feature still gets a branch",
     "agent-context": "add the agent-context extension, so that the agent's context file is still updated",
 }
+_CONTEXT = "agent-context"
+CONTEXT_CONFIG = f".specify/extensions/{_CONTEXT}/{_CONTEXT}-config.yml"
+_DEFAULTS = f".specify/extensions/{_CONTEXT}/{_CONTEXT}-defaults.json"
 
 
 class Needs(Struct, frozen=True):
@@ -45,8 +47,10 @@ class Needs(Struct, frozen=True):
 
     @property
     def words(self) -> list[str]:
-        feature = [f"set {FEATURE} to {self.feature}, since the branch no longer selects the feature"]
-        return [_WHY[key] for key in self.extensions] + feature * bool(self.feature)
+        found = [_WHY[key] for key in self.extensions]
+        if self.feature:
+            found.append(f"set {FEATURE} to {self.feature}, since the branch no longer selects the feature")
+        return found
 
     def write(self, root: str) -> None:
         """After the steps, and inside the transaction."""
@@ -56,7 +60,7 @@ class Needs(Struct, frozen=True):
                 os.path.join(root, FEATURE), json.dumps({"feature_directory": self.feature}).encode() + b"\n"
             )
         if "agent-context" in self.extensions:
-            agent_context.serve_every_agent(root)
+            _serve_every_agent(root)
         if self.timestamps and (options := files.json(OPTIONS)).get("feature_numbering") == "sequential":
             save(
                 os.path.join(root, OPTIONS),
@@ -110,7 +114,9 @@ def _feature_of(branch: str, folders: list[str]) -> str:
     name = branch.rpartition("/")[2]
     number = re.match(r"[0-9]{8}-[0-9]{6}-|[0-9]{3,}-", name)
     fitting = [each for each in folders if number and each.startswith(number[0])]
-    return f"specs/{name}" if name in fitting else f"specs/{fitting[0]}" if len(fitting) == 1 else ""
+    if name in fitting:
+        return f"specs/{name}"
+    return f"specs/{fitting[0]}" if len(fitting) == 1 else ""
 
 
 def earliest_files(root: str) -> dict[str, Policy]:
@@ -124,3 +130,29 @@ def earliest_files(root: str) -> dict[str, Policy]:
         for path in fingerprints(spec_kit()).paths
         if not path.startswith(".") and os.path.isfile(os.path.join(root, path))
     }
+
+
+def context_files(files: Files, bookkeeping: Bookkeeping) -> list[str] | None:
+    """The agents' files of which the agent-context extension keeps a part current. None without it."""
+    if _CONTEXT not in bookkeeping.extensions:
+        return None
+    config = parse_yaml(files.text(CONTEXT_CONFIG))
+    if isinstance(listed := config.get("context_files"), list) and listed:
+        return [name.removeprefix("./") for name in map(first_text, listed) if name]
+    default = table(files.json(_DEFAULTS).get("agents")).get(bookkeeping.default)
+    named = first_text(config.get("context_file"), default, bookkeeping.options.get("context_file"))
+    return [named.removeprefix("./")] if named else []
+
+
+def _serve_every_agent(root: str) -> None:
+    """Each agent's plan command used to update that agent's file. The extension updates only one."""
+    files = FolderFiles(root)
+    defaults, config = table(files.json(_DEFAULTS).get("agents")), files.read(CONTEXT_CONFIG) or b""
+    names = filter(None, (first_text(defaults.get(key)) for key in Bookkeeping(files).agents))
+    distinct = {os.path.realpath(os.path.join(root, name)): name for name in names}
+    if len(distinct) > 1:
+        listed = json.dumps(sorted(distinct.values())).encode()
+        save(
+            os.path.join(root, CONTEXT_CONFIG),
+            config.replace(b"\ncontext_files: []", b"\ncontext_files: " + listed),
+        )

@@ -4,10 +4,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from spk_snap.kits.files import table
+from spk_snap.kits.files import dump_yaml, parse_yaml, table
 from spk_snap.kits.installation import Installation
 from spk_snap.kits.speckit.bookkeeping import HOOK_LIST
-from spk_snap.kits.speckit.yaml_text import dumped, parsed
 
 _KEYS = ["extension", "command", "enabled", "optional", "prompt", "description", "condition"]
 
@@ -35,7 +34,7 @@ def hooks_in(text: str) -> list[Hook]:
             enabled := entry.get("enabled") is not False,
             enabled and entry.get("optional") is False and not entry.get("condition"),
         )
-        for event, listed in table(parsed(text).get("hooks")).items()
+        for event, listed in table(parse_yaml(text).get("hooks")).items()
         for entry in map(table, listed if isinstance(listed, list) else ())
     ]
 
@@ -44,7 +43,7 @@ def _declared(installation: Installation) -> dict[tuple[str, str, str], dict[str
     """By event, extension and command: the values that an entry starts with."""
     found = {}
     for addon in installation.addons:
-        for event, hooks in table(parsed(installation.files.text(addon.manifest)).get("hooks")).items():
+        for event, hooks in table(parse_yaml(installation.files.text(addon.manifest)).get("hooks")).items():
             for hook in map(table, hooks if isinstance(hooks, list) else [hooks]):
                 command = str(hook.get("command"))
                 usual = {
@@ -62,7 +61,7 @@ def _declared(installation: Installation) -> dict[tuple[str, str, str], dict[str
 
 def as_generated(installation: Installation) -> bytes | None:
     """The file without the user's comments, entries and values, and with the hooks that they deleted."""
-    mine, declared = parsed(installation.files.text(HOOK_LIST)), _declared(installation)
+    mine, declared = parse_yaml(installation.files.text(HOOK_LIST)), _declared(installation)
     if not isinstance(mine.get("hooks"), dict):
         return None
 
@@ -74,10 +73,10 @@ def as_generated(installation: Installation) -> bytes | None:
         ]
 
     hooks = {event: made for event, listed in mine["hooks"].items() if (made := entries(event, listed))}
-    present = {(each.event, each.extension, each.command) for each in hooks_in(dumped({"hooks": hooks}))}
+    present = {(each.event, each.extension, each.command) for each in hooks_in(dump_yaml({"hooks": hooks}))}
     keys = next((list(made[0]) for made in hooks.values()), _KEYS)
     for (event, *_), values in ((name, each) for name, each in declared.items() if name not in present):
         hooks.setdefault(event, []).append({key: values[key] for key in keys if key in values})
     whole = {"installed": mine.get("installed"), "settings": {"auto_execute_hooks": True}, "hooks": hooks}
     ordered = {key: whole[key] for key in mine if key in whole}
-    return dumped(ordered).encode()
+    return dump_yaml(ordered).encode()

@@ -11,13 +11,12 @@ from functools import cached_property, lru_cache
 from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.text.diff import diff
 from spk_snap.core.text.lines import lines_of
-from spk_snap.kits.files import Files, first_text, table
+from spk_snap.kits.files import Files, first_text, parse_yaml, table
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.installation import Installation
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.line import gist, short_hash
 from spk_snap.kits.speckit.bookkeeping import Addon
-from spk_snap.kits.speckit.yaml_text import parsed
 from spk_snap.kits.text import front_matter
 
 #: What rendering changes in a line: folders in front of a path, escapes, and how a command is called.
@@ -70,7 +69,7 @@ class Source:
         self.path = path
         self._table, self._role = fingerprints(spec_kit()), role
         front, self._body = front_matter.split(lines_of(data))
-        self._front = parsed("\n".join(front[1:-1]))
+        self._front = parse_yaml("\n".join(front[1:-1]))
         self._said = {_value(each) for each in (described, *_values(self._front))}
         self._names = tuple(gist(name).lower() for name in (role, addon.key, path.rpartition("/")[2]))
 
@@ -139,7 +138,7 @@ class Source:
             return True
         if not (found := _KEY.fullmatch(text)):
             return False
-        values = _values(parsed(f"{found[1]}:{found[2]}") or found[2])
+        values = _values(parse_yaml(f"{found[1]}:{found[2]}") or found[2])
         return all(self._is_said(_value(value)) for value in values)
 
     def _is_said(self, value: str) -> bool:
@@ -155,7 +154,7 @@ class Source:
 
 def _provided(files: Files, addon: Addon) -> Iterator[tuple[str, str, str]]:
     """The role, file and description of each command in an add-on's manifest."""
-    provides = table(parsed(files.text(addon.manifest)).get("provides"))
+    provides = table(parse_yaml(files.text(addon.manifest)).get("provides"))
     for entries in (provides.get("commands"), provides.get("templates")):
         for entry in map(table, entries if isinstance(entries, list) else ()):
             name, aliases, said = (

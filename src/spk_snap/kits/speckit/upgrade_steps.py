@@ -12,7 +12,7 @@ from spk_snap.kits.manifests import version_key
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.agents import GENERIC, Agents
 from spk_snap.kits.speckit.bookkeeping import SCRIPT_FOLDERS, SHARED, Bookkeeping
-from spk_snap.kits.speckit.unreachable import skipped
+from spk_snap.kits.speckit.obstacles import skipped
 
 _SEVERAL_AGENTS = (0, 8, 5)
 _INTEGRATION_FLAG = (0, 4, 4)
@@ -69,7 +69,8 @@ def upgrade_steps(root: str, bookkeeping: Bookkeeping, agents: Agents, version: 
     for key in agents.keys:
         if key not in bookkeeping.registered:
             steps.append(install(key))
-        upgrade, kinds = ["integration", "upgrade", key, "--force"], [*more * (key == default), scripts[key]]
+        upgrade = ["integration", "upgrade", key, "--force"]
+        kinds = [*more, scripts[key]] if key == default else [scripts[key]]
         is_as_recorded = kinds == [bookkeeping.script(key) or scripts[key]]
         steps += [upgrade] if is_as_recorded else [[*upgrade, "--script", kind] for kind in kinds]
     if bookkeeping.default in agents.gone:  # An extension's commands go to the default agent.

@@ -1,13 +1,14 @@
 """All that can be known of one state of a project, for the sources of bases to draw on."""
 
-from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from spk_snap.core.errors import DamagedError
 from spk_snap.core.reporter import some
-from spk_snap.core.store import nodes
+from spk_snap.core.scope import current_cover
+from spk_snap.core.store import ledger, nodes
 from spk_snap.core.store.ledger import Base, Ledger, OpenConflict
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView
@@ -22,7 +23,6 @@ from spk_snap.kits.installer import Installer
 from spk_snap.kits.layout import Layout
 from spk_snap.kits.manifests import top_folder, with_digest
 from spk_snap.kits.matching import Matcher
-from spk_snap.merge.bases.history import History
 from spk_snap.merge.bases.lock import Entry, Lock
 from spk_snap.merge.bases.locked_skills import LockedSkills
 from spk_snap.merge.bases.replayed import Replays
@@ -41,8 +41,7 @@ class Evidence:
         self.objects = view.objects
         self.ledger = ledger
         self.layout = Layout(view, cover)
-        self.history = History(workspace.store)
-        self.skills = LockedSkills(workspace.root, view, self.history)
+        self.skills = LockedSkills(self.layout, lambda: self.snapshots)
         self.replays = Replays(self.layout, workspace.reporter)
 
     @property
@@ -54,9 +53,21 @@ class Evidence:
     def conflicts(self) -> dict[str, OpenConflict]:
         return self.layout.by_shown_path(self.ledger.conflicts)
 
-    def versions(self, path: str) -> Iterator[Node]:
+    @cached_property
+    def snapshots(self) -> list[TreeView]:
+        store, roots = self._workspace.store, set[Node]()
+        for entry in store.catalog.entries:
+            with suppress(DamagedError, FileNotFoundError):
+                roots |= {state.tree for _, state in store.record(entry.id).states()}
+        return [TreeView(store.objects, root) for root in roots]
+
+    def versions(self, path: str) -> list[Node]:
         """Those that the snapshots have of a file."""
-        return self.history.versions(self.layout.tree_path(path))
+        place, found = self.layout.tree_path(path), set()
+        for view in self.snapshots:
+            with suppress(DamagedError):
+                found.add(view.file(place))
+        return list(filter(None, found))
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -169,3 +180,11 @@ class Evidence:
         if mine and older and newer and distance(mine, older) < distance(mine, newer):
             return replace(recorded, confirmed=False)
         return found
+
+
+def as_it_is(workspace: Workspace) -> Evidence:
+    """The project as it is now, for a command that only reads."""
+    scan = workspace.look(current_cover(workspace), new=True)
+    objects = workspace.in_memory
+    known = ledger.load(objects, workspace.store.current_ledger())
+    return Evidence(workspace, TreeView(objects, scan.tree), scan.cover, known)

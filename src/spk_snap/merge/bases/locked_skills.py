@@ -1,6 +1,6 @@
 """A skill as it was installed: the version of its folder whose hash is the one in the lock file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from msgspec import Struct
@@ -11,8 +11,7 @@ from spk_snap.core.store.trees import TreeView
 from spk_snap.core.system import git
 from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits.layout import Layout
-from spk_snap.kits.skill_locks import LockedSkill, has_digest
-from spk_snap.merge.bases.history import History
+from spk_snap.kits.manifests import LockedSkill, has_skills_digest
 
 _MAX_SIZE = 64 << 20
 Folder = dict[str, bytes]
@@ -25,10 +24,9 @@ class InstalledSkill(Struct, frozen=True):
 
 
 class LockedSkills:
-    def __init__(self, root: str, view: TreeView, history: History) -> None:
-        self._root = root
-        self._view = view
-        self._history = history
+    def __init__(self, layout: Layout, snapshots: Callable[[], list[TreeView]]) -> None:
+        self._root, self._view = layout.root, layout.view
+        self._snapshots = snapshots
         #: The state that followed: an update may install the same version again.
         self.later: Layout | None = None
         self._found: dict[tuple[LockedSkill, bool], InstalledSkill | None] = {}
@@ -37,7 +35,7 @@ class LockedSkills:
         """`search` allows the places that may take seconds."""
         if (skill, search) not in self._found:
             versions = self._versions(skill.folder, search=search)
-            proved = next((each for each in versions if has_digest(each, skill)), None)
+            proved = next((each for each in versions if has_skills_digest(each, skill)), None)
             files = proved or (self._first_commit(skill) if search and self._is_unprovable(skill) else None)
             self._found[skill, search] = InstalledSkill(files, bool(proved)) if files else None
         return self._found[skill, search]
@@ -45,7 +43,7 @@ class LockedSkills:
     def _versions(self, folder: str, *, search: bool) -> Iterator[Folder]:
         yield from _stored([self._view, *([self.later.view] if self.later else [])], folder)
         if search:
-            yield from _stored(self._history.views, folder)
+            yield from _stored(self._snapshots(), folder)
             yield from (self._at(commit, folder) for commit in git.commits(self._root, folder))
 
     def _at(self, commit: str, path: str) -> Folder:
@@ -61,7 +59,9 @@ class LockedSkills:
             return False
         path = ShownPath(skill.folder + "/")
         now = self.later.origin(path).installation.skill(path)
-        return bool(now and not any(has_digest(each, now) for each in _stored([self.later.view], now.folder)))
+        return bool(
+            now and not any(has_skills_digest(each, now) for each in _stored([self.later.view], now.folder))
+        )
 
     def _first_commit(self, skill: LockedSkill) -> Folder | None:
         """The folder in the commit that brought its hash into the lock."""
