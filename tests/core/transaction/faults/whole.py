@@ -128,7 +128,7 @@ class Promise:
             require(not mirrored or copied.keys() == held.keys(), "the spare lacks what was reported done")
             with closing(Store(store, None)) as reader:
                 reaching = [record for record in map(reader.record, held) if record.scope.outside]
-            require(all(map(Spare(os.fspath(box.root)).vouches, reaching)), "a record has lost its voucher")
+            require(all(map(Spare(os.fspath(box.root)).trusts, reaching)), "a record has lost its voucher")
 
     def _check_use(self, box):
         """Writing works again, and clears away what the fault left."""
