@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 . tests/wine.sh
 
 if [ "$*" = core ]; then
-    set -- tests/api/operations/test_powershell.py tests/core/store/test_across_systems.py tests/core/system/test_windows_files.py \
+    set -- tests/api/test_powershell.py tests/core/store/test_across_systems.py tests/core/system/test_windows_files.py \
         tests/core/system/test_windows_commands.py::test_a_check_keeps_its_quotes \
         tests/core/transaction/test_signals.py::test_a_timeout_stops_the_command_and_all_that_it_started \
         tests/core/transaction/test_recovery.py::test_the_next_command_restores_the_project \

@@ -7,6 +7,7 @@ from contextlib import suppress
 from spk_snap.api import unchanged
 from spk_snap.core import refs
 from spk_snap.core.errors import RefusedError
+from spk_snap.core.hints import Hint
 from spk_snap.core.memory import Guard, in_words
 from spk_snap.core.reporter import Alert
 from spk_snap.core.results import Snapshot
@@ -36,11 +37,11 @@ def autosave(workspace: Workspace) -> Snapshot | None:
         if workspace.journal or workspace.journal_damage:
             # Nobody is at work on it. To stay silent would leave every prompt from now on without a snapshot.
             raise RefusedError(
-                "no snapshot, since a transaction was interrupted", "To end it: spk-snap recover"
+                "no snapshot, since a transaction was interrupted", Hint("To end it: ", ["recover"])
             )
         if workspace.is_store_gone():
             raise RefusedError(
-                f"the store at {workspace.store_path} is gone", "To bring it back: spk-snap recover"
+                f"the store at {workspace.store_path} is gone", Hint("To bring it back: ", ["recover"])
             )
         with Transaction.start(workspace, "hook", current_cover(workspace), expendable=True) as transaction:
             newest, saved = workspace.history.newest_whole(), None
@@ -56,13 +57,13 @@ def autosave(workspace: Workspace) -> Snapshot | None:
 
 
 def _tell_of_lost_text(workspace: Workspace) -> dict[str, int]:
-    """Returns the stat hashes of the files that text has moved to, so that the idle hook watches them too."""
+    """Returns the stat hashes of the files that text has moved to, for the idle hook to watch."""
     guard = Guard(workspace).catch_up()
     untold = guard.take_untold()
     for lost in untold[:_MOST_TOLD]:
         workspace.reporter.notice(Alert("\n".join(in_words(lost))))
     if untold[_MOST_TOLD:]:
-        workspace.reporter.notice(Alert("more files lost their text too. To see them: spk-snap status"))
+        workspace.reporter.notice(Alert(Hint("more files lost their text too. To see them: ", ["status"])))
     guard.save()
     return _stat_hashes(guard.moved_to())
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from spk_snap.api.merging import after_carry
 from spk_snap.core.errors import RefusedError
+from spk_snap.core.hints import Hint
 from spk_snap.core.opening import opened
-from spk_snap.core.reporter import quote
 from spk_snap.core.results import Plan
 from spk_snap.core.scope import current_cover
 from spk_snap.core.transaction import Transaction
@@ -35,7 +35,7 @@ def _carry(
 ) -> Plan:
     cover, command = current_cover(workspace), ["spk-snap", "carry", "--from", source, *names]
     if kept := [name for name in names if cover.policy(name) == "keep"]:
-        hint = f"To get it back from a snapshot: spk-snap restore REF {quote(kept[0])}"
+        hint = Hint("To get it back from a snapshot: ", ["restore", "REF", kept[0]])
         raise RefusedError(f"{kept[0]} is memory, which is never carried", hint)
     with Transaction.start(
         workspace, "transaction", cover, command=command, metadata=dict(metadata)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from spk_snap.api.nested import is_any_project, name_them, projects_below
 from spk_snap.core import describe, diffs, refs
 from spk_snap.core.errors import DamagedError, NotFoundError, RefusedError, SpkSnapError, UsageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.history import check_name
 from spk_snap.core.memory import Guard
 from spk_snap.core.opening import opened
@@ -43,7 +44,7 @@ def checkpoint(
     if not only and not is_any_project(root) and (projects := projects_below(root)):
         # A store here would hold none of their files, and make this folder look like a project.
         why, hint = name_them(projects, "checkpoint")
-        raise RefusedError(why, hint + "\nTo make this folder a project too: spk-snap init")
+        raise RefusedError(why, hint + Hint("\nTo make this folder a project too: ", ["init"]))
     with opened(workspace, "change", f"spk-snap checkpoint {name or ''}".strip()):
         if name:
             workspace.open_for_writing()  # It may bring back a lost store, and its names.
@@ -59,7 +60,7 @@ def delete(
 ) -> Deletion:
     if bool(names) == (older_than is not None):
         raise UsageError(
-            "name the snapshots to delete, or an age, but not both", "See: spk-snap delete --help"
+            "name the snapshots to delete, or an age, but not both", Hint("See: ", ["delete", "--help"])
         )
     if older_than is not None and not older_than >= 0:
         raise UsageError("the age cannot be negative", "For example: --older-than 30")

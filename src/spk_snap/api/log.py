@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from spk_snap.core import describe, diffs
 from spk_snap.core.errors import DamagedError, NotFoundError, UsageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.results import FileDiff, Listing, Version
 from spk_snap.core.selection import NamedPath, PathArg
 from spk_snap.core.store import nodes, trees
@@ -45,12 +46,14 @@ def _holds(workspace: Workspace, record: Record, path: NamedPath) -> bool:
 
 def log(workspace: Workspace, path: NamedPath, *, patch: bool, search: str | None) -> list[Version]:
     if search == "":
-        raise UsageError("there is no text to search for", 'For example: spk-snap log -S "test first"')
+        raise UsageError(
+            "there is no text to search for", Hint("For example: ", ["log", "-S"], ' "test first"')
+        )
     objects = workspace.objects
     history, versions = list(_history(workspace, path, whole=patch or bool(search), raw=not search)), []
     if not history:
         name = path.name or "any file"
-        raise NotFoundError(f"no snapshot holds {name}", "To see what is protected: spk-snap status")
+        raise NotFoundError(f"no snapshot holds {name}", Hint("To see what is protected: ", ["status"]))
     for version, steps in reversed(history):
         try:
             if search:
@@ -61,7 +64,7 @@ def log(workspace: Workspace, path: NamedPath, *, patch: bool, search: str | Non
                 version = replace(version, text="added" if sum(gains) > 0 else "removed")
             versions.append(_with_files(version, diffs.of_steps(workspace, steps, patch=patch).files))
         except DamagedError:
-            workspace.reporter.notice(f"{version.ref} cannot be read. To see why: spk-snap verify")
+            workspace.reporter.notice(Hint(f"{version.ref} cannot be read. To see why: ", ["verify"]))
             versions += [] if search else [version]
     return versions
 
@@ -99,7 +102,7 @@ def _history(
                     )
             except DamagedError:
                 workspace.reporter.notice(
-                    f"snapshot {short(record.id)} cannot be read. To see why: spk-snap verify"
+                    Hint(f"snapshot {short(record.id)} cannot be read. To see why: ", ["verify"])
                 )
                 break
             if not same(node, previous):

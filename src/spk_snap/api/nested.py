@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from spk_snap.api.roots import is_project
+from spk_snap.api.roots import is_project, marked_root
 from spk_snap.core.errors import SpkSnapError
-from spk_snap.core.reporter import Reporter, quote, some
+from spk_snap.core.hints import Hint
+from spk_snap.core.reporter import Reporter, some
 from spk_snap.core.store.trees import below
 from spk_snap.core.system.places import home_folder
 from spk_snap.core.system.reading import is_folder
@@ -29,8 +30,9 @@ def _is_marker(folder: str, path: str) -> bool:
     return os.path.lexists(place) and not (is_project(place) or os.path.lexists(os.path.join(place, ".git")))
 
 
-def innermost(root: str | None, folders: list[str]) -> str | None:
-    """The last project among `folders`, which lead down from `root`. What a project protects is its own."""
+def enclosing_project(start: str) -> str | None:
+    """The nearest root at or above `start`. A kit's folder marks one, unless a project above protects it."""
+    root, folders = marked_root(start)
     for folder in folders:
         if is_any_project(folder) and not (root and _protects(root, folder)):
             root = folder
@@ -84,15 +86,15 @@ def projects_below(top: str) -> list[str]:
     return sorted(os.path.relpath(folder, top).replace(os.sep, "/") for folder in islice(found, 3))
 
 
-def name_them(projects: list[str], verb: str) -> tuple[str, str]:
+def name_them(projects: list[str], *verb: str) -> tuple[str, str]:
     """A message and a hint, for a command that was started above the projects."""
-    fleet = "upgrade" if verb == "upgrade" else "audit"
-    hint = f"For one: spk-snap -C {quote(projects[0])} {verb}. For all: spk-snap fleet {fleet} ."
+    fleet = "upgrade" if verb == ("upgrade",) else "audit"
+    hint = Hint("For one: ", ["-C", projects[0], *verb], ". For all: ", ["fleet", fleet, "."])
     return f"the projects are below this folder, such as {some(projects)}", hint
 
 
-def mention_projects_below(root: str, reporter: Reporter, verb: str) -> None:
+def mention_projects_below(root: str, reporter: Reporter, *verb: str) -> None:
     """For a command that was started where no kit is, and may have been meant for one of them."""
     if not is_any_project(root) and (projects := projects_below(root)):
-        message, hint = name_them(projects, verb)
-        reporter.notice(f"{message}, and are not protected from here\n{hint}")
+        message, hint = name_them(projects, *verb)
+        reporter.notice(f"{message}, and are not protected from here\n" + hint)

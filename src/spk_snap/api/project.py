@@ -13,13 +13,15 @@ from spk_snap.api.autosave import autosave
 from spk_snap.api.checkpoint import checkpoint, delete
 from spk_snap.api.gc import gc
 from spk_snap.api.log import listing, log
+from spk_snap.api.nested import enclosing_project
 from spk_snap.api.recover import recover
 from spk_snap.api.restore import restore
-from spk_snap.api.roots import as_root, enclosing_project
+from spk_snap.api.roots import as_root
 from spk_snap.api.status import status
 from spk_snap.api.workspace import KitWorkspace
 from spk_snap.core import describe, diffs, refs
 from spk_snap.core.errors import NotFoundError, UsageError, explain
+from spk_snap.core.hints import Hint
 from spk_snap.core.opening import Purpose, opened, rereads
 from spk_snap.core.programs import Failure
 from spk_snap.core.reporter import Reporter
@@ -247,7 +249,7 @@ class Project:
         """End the open transaction. After its first hour this raises ConsentError, unless `force` is set."""
         with self._open("end", "commit") as workspace:
             if workspace.journal is None:
-                raise NotFoundError("no transaction is open", "To open one: spk-snap begin")
+                raise NotFoundError("no transaction is open", Hint("To open one: ", ["begin"]))
             with Transaction.resume(workspace) as transaction:
                 if not force and (question := why_ask_to_end(workspace)):
                     changes = describe.between(
@@ -317,10 +319,10 @@ class Project:
             node, name = named.node_in(view, workspace.cover(record.scope)), named.name or "."
             if node is None:
                 raise NotFoundError(
-                    f"{ref} does not hold {name}", f"To see which snapshots do: spk-snap log {name}"
+                    f"{ref} does not hold {name}", Hint("To see which snapshots do: ", ["log", name])
                 )
             if node.is_folder:
-                hint = f"Name a file, or compare the folder: spk-snap diff {ref} --path {name}"
+                hint = Hint("Name a file, or compare the folder: ", ["diff", ref, "--path", name])
                 raise UsageError(f"{name} is a folder", hint)
             yield from nodes.stream(workspace.objects, node)
 

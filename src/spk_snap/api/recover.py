@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from spk_snap.core import describe, recovery
 from spk_snap.core.errors import DamagedError, DecisionNeededError
+from spk_snap.core.hints import Hint
 from spk_snap.core.journal import DamagedJournalError
-from spk_snap.core.reporter import command_line, count
+from spk_snap.core.reporter import count
 from spk_snap.core.results import Plan
 from spk_snap.core.store import deletions, trees
 from spk_snap.core.store.catalog import Entry
@@ -35,7 +36,7 @@ def recover(workspace: Workspace, choice: recovery.Choice | None) -> Plan:
             except DamagedError:
                 changes = []
                 workspace.reporter.notice(
-                    "damage hides what it changed. To see what is lost: spk-snap verify"
+                    Hint("damage hides what it changed. To see what is lost: ", ["verify"])
                 )
             snapshot = describe.snapshot(record)
             message = recovery.recovery_in_words(
@@ -47,18 +48,18 @@ def recover(workspace: Workspace, choice: recovery.Choice | None) -> Plan:
                 snapshot=snapshot,
                 changes=changes,
                 applied=True,
-                message=message,
+                message=str(message),
             )
         if had_damage:
             return Plan(
                 action="recover", applied=True, message="discarded the journal; the files stay as they are"
             )
         if rebuilt := _bring_back_store(workspace, adopt=choice == "accept"):
-            return Plan(action="recover", applied=True, message=rebuilt)
+            return Plan(action="recover", applied=True, message=str(rebuilt))
         if workspace.journal:
             message = f"transaction {short(workspace.journal.record.id)} is open"
-            message += "\nTo end it: spk-snap commit, or spk-snap rollback"
-            return Plan(action="recover", message=message)
+            message += Hint("\nTo end it: ", ["commit"], ", or ", ["rollback"])
+            return Plan(action="recover", message=str(message))
         return Plan(action="recover", message="nothing to recover")
 
 
@@ -100,5 +101,5 @@ def _next_step(workspace: Workspace, newest: Entry, present: set[str]) -> str:
             name for name in map(os.fsdecode, top) if name not in present and not name.startswith(OUTSIDE)
         ]
     if gone:
-        return f"To get back what is gone: spk-snap restore {ref} {command_line(gone)}"
-    return f"To compare them: spk-snap diff {ref} --stat"
+        return Hint("To get back what is gone: ", ["restore", ref, *gone])
+    return Hint("To compare them: ", ["diff", ref, "--stat"])

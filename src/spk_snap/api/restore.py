@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from spk_snap.core import describe, refs
 from spk_snap.core.errors import DamagedError, NotFoundError
+from spk_snap.core.hints import Hint
 from spk_snap.core.results import Plan
 from spk_snap.core.selection import Selection
 from spk_snap.core.store import ledger, trees
@@ -18,7 +19,9 @@ from spk_snap.kits.kit import kits_for_restore, scope_of
 from spk_snap.merge.conflicts.file_names import FOLDER
 from spk_snap.merge.conflicts.open import filed_conflicts
 
-_LEDGER_LOST = "the bases and conflicts are damaged, so they stay as they are. Run: spk-snap verify --repair"
+_LEDGER_LOST = Hint(
+    "the bases and conflicts are damaged, so they stay as they are. Run: ", ["verify", "--repair"]
+)
 
 
 def restore(
@@ -32,7 +35,9 @@ def restore(
         views = [TreeView(objects, state.tree) for state in (current, wanted)]
         for path in selection.paths:
             if not any(path.node_in(view, cover) for view in views):
-                hint = f"To see what a restore would change: spk-snap restore {short(record.id)} --dry-run"
+                hint = Hint(
+                    "To see what a restore would change: ", ["restore", short(record.id), "--dry-run"]
+                )
                 raise NotFoundError(f"snapshot {short(record.id)} does not hold {path.name}", hint)
         today = workspace.cover(scope_of(kits_for_restore(workspace.root, record.scope), workspace.config))
         steps = transaction.steps_to(wanted, selection)

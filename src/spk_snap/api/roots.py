@@ -1,34 +1,33 @@
-"""Finding a project's root. The hook does it at every prompt, so at a root this loads no kit."""
+"""What marks a folder as a project's root, whatever its kit. The hook asks, so this loads little."""
 
 import os
 
 from spk_snap.core.errors import UsageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.system.places import home_folder, project_state_folder
 from spk_snap.core.worktree.names import CONFIG_NAME, DEFAULT_STORE
 
 
-def enclosing_project(start: str) -> str | None:
-    """The nearest root at or above `start`. Never the home folder, where Spec Kit keeps its own files."""
-    home, folder, root, passed = home_folder(), start, None, list[str]()
+def marked_root(start: str) -> tuple[str | None, list[str]]:
+    """The nearest marked root at or above `start`, and the folders from below it down to `start`.
+
+    It is never the home folder, where Spec Kit keeps its own files.
+    """
+    home, folder, passed = home_folder(), start, list[str]()
     while folder != home and folder != os.path.dirname(folder):
         if is_project(folder):
-            root = folder
-            break
+            return folder, passed
         passed.insert(0, folder)
         if os.path.lexists(os.path.join(folder, ".git")):
             break
         folder = os.path.dirname(folder)
-    if not passed:
-        return root
-    from spk_snap.api.nested import innermost
-
-    return innermost(root, passed)
+    return None, passed
 
 
 def as_root(folder: str, *, chosen: bool) -> str:
     """`folder` itself. The home folder and `/` must have been `chosen` by name."""
     if not chosen and folder in (home_folder(), os.path.dirname(folder)):
-        hint = f"Change to your project's folder. To protect this one: spk-snap -C {folder} ..."
+        hint = Hint("Change to your project's folder. To protect this one: ", ["-C", folder, "..."])
         raise UsageError(f"{folder} is not a project", hint)
     return folder
 

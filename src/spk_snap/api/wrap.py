@@ -8,14 +8,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spk_snap.api.doctor.dead import refuse_if_objectionable
-from spk_snap.api.nested import is_any_project, mention_projects_below
-from spk_snap.api.roots import as_root, enclosing_project, is_project
+from spk_snap.api.nested import enclosing_project, is_any_project, mention_projects_below
+from spk_snap.api.roots import as_root, is_project
 from spk_snap.api.workspace import KitWorkspace
 from spk_snap.core.describe import GIT_COMMIT, git_commit_in_words
 from spk_snap.core.errors import RefusedError, UsageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.opening import opened
 from spk_snap.core.programs import Failure, Programs
-from spk_snap.core.reporter import Reporter, command_line, quote
+from spk_snap.core.reporter import Reporter, command_line
 from spk_snap.core.results import Policy, Run
 from spk_snap.core.retention import remove_store
 from spk_snap.core.scope import current_cover, extra_rules
@@ -65,7 +66,7 @@ def wrap(workspace: Workspace, start: str, command: Sequence[str], options: Opti
         reporter.notice(warning)
     if not was_project and not is_any_project(root):
         if reach.folder is None:
-            mention_projects_below(root, reporter, "wrap -- COMMAND")
+            mention_projects_below(root, reporter, "wrap", "--", "COMMAND")
         elif reach.is_root and not reach.variable and not os.path.exists(reach.folder):
             return _run_unprotected(command, cwd, options, reporter)
     with opened(workspace, "install", command_line(["spk-snap", "wrap", "--", *command])):
@@ -123,7 +124,8 @@ def _from(root: str, paths: Paths) -> list[str]:
 def _check_usage(command: Sequence[str], options: Options) -> None:
     if isinstance(command, str) or not command or any("\0" in word for word in command):
         raise UsageError(
-            "there is no command to run", "Give a list of words: spk-snap wrap -- COMMAND [ARGUMENT]..."
+            "there is no command to run",
+            Hint("Give a list of words: ", ["wrap", "--", "COMMAND"], " [ARGUMENT]..."),
         )
     if options.timeout is not None and not options.timeout > 0:
         raise UsageError("the timeout must be more than 0 seconds", "For example: --timeout 60")
@@ -146,7 +148,7 @@ def _root_for(reach: Reach, root: str) -> str:
     if reach.variable and enclosing_project(root):
         raise RefusedError(
             f"{reach.variable} names {folder}, so the command may write to that project or to this one",
-            f"Unset {reach.variable}. For that project: spk-snap -C {quote(folder)} wrap -- COMMAND",
+            Hint(f"Unset {reach.variable}. For that project: ", ["-C", folder, "wrap", "--", "COMMAND"]),
         )
     enclosing = None if reach.is_root else enclosing_project(folder)
     return enclosing or as_root(folder, chosen=False)

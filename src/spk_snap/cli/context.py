@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 
-from spk_snap.cli.terminal import TerminalReporter, is_terminal, out_bytes
+from spk_snap.cli.terminal import TerminalReporter, aim_hints_at, is_terminal, out_bytes
 from spk_snap.core.errors import NotFoundError
 
 TYPE_CHECKING = False
@@ -45,9 +45,17 @@ class Context:
     @property
     def project(self) -> "Project":
         if self._project is None:
+            from spk_snap.api.nested import enclosing_project
             from spk_snap.api.project import Project
 
             self._project = Project.open(self.enter(), reporter=self.reporter)
+            root, here = os.fspath(self._project), self.typed_in
+            if (
+                self._directory is not None
+                and here != root
+                and not (here and enclosing_project(here) == root)
+            ):
+                aim_hints_at(root)
         return self._project
 
     def path(self, typed: str) -> str:

@@ -2,12 +2,13 @@
 
 import os
 import sys
+from contextlib import suppress
 from itertools import takewhile
 
 from spk_snap.cli import verbs
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.reader import named_verb, read
-from spk_snap.cli.terminal import Cancelled, err, tell_interrupted
+from spk_snap.cli.terminal import Cancelled, aimed, err, tell_interrupted
 from spk_snap.core.errors import ProgramError, SpkSnapError, UsageError, explain
 
 _WRAP_FAILED = 125
@@ -73,8 +74,6 @@ def _fail(error: SpkSnapError, command: str, *, as_json: bool) -> int:
         err(f"spk-snap hook: {error.message}. {error.hint}".replace("\n", " "))
         return 1
     if as_json:
-        from contextlib import suppress
-
         from spk_snap.core.results import ConsentError
 
         plan = {"plan": error.plan} if isinstance(error, ConsentError) else {}
@@ -84,13 +83,13 @@ def _fail(error: SpkSnapError, command: str, *, as_json: bool) -> int:
                     "error": {
                         "code": error.code,
                         "message": error.message,
-                        "hint": error.hint,
+                        "hint": aimed(error.hint),
                         "exit_code": code,
                         **plan,
                     }
                 }
             )
     err(("spk-snap: error: ", "red"), error.message)
-    for line in error.hint.splitlines():
+    for line in aimed(error.hint).splitlines():
         err(("  hint: ", "cyan"), line)
     return code

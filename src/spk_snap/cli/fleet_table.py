@@ -7,6 +7,7 @@ from spk_snap.api.fleet import FleetEntry, FleetResult
 from spk_snap.cli.summary import list_notes
 from spk_snap.cli.terminal import Style, escape
 from spk_snap.cli.words import CONSTITUTION, Say, list_changes
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
 from spk_snap.core.results import Change, Note
 
@@ -27,7 +28,7 @@ def show_fleet(result: FleetResult, say: Say, *, every_path: bool = False) -> No
     totals = Counter(entry.outcome.replace("-", " ") for entry in entries)
     say((", ".join(f"{number:,} {outcome}" for outcome, number in totals.most_common()), "bold"))
     if any(entry.outcome in ("upgraded", "carried") for entry in entries):
-        say("To undo this run: spk-snap fleet rollback, with the same folders")
+        say(Hint("To undo this run: ", ["fleet", "rollback"], ", with the same folders"))
 
 
 def _name(root: str) -> str:

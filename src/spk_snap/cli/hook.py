@@ -5,7 +5,8 @@ import os
 import sys
 
 from spk_snap.api import unchanged
-from spk_snap.api.roots import enclosing_project
+from spk_snap.api.roots import is_project
+from spk_snap.core.system.places import home_folder
 from spk_snap.core.worktree.names import CONFIG_NAME
 
 _MAX_PAYLOAD = 16 << 20
@@ -45,7 +46,13 @@ def fields_of(payload: bytes) -> dict[str, object]:
 
 
 def _project_above(folder: str) -> str | None:
-    return enclosing_project(os.path.realpath(folder)) if os.path.isdir(folder) else None
+    if not os.path.isdir(folder):
+        return None
+    if is_project(real := os.path.realpath(folder)) and real != home_folder():
+        return real
+    from spk_snap.api.nested import enclosing_project  # It loads the kits.
+
+    return enclosing_project(real)
 
 
 def answer(fields: dict[str, object], alerts: list[str]) -> str:

@@ -5,7 +5,8 @@ from difflib import SequenceMatcher
 
 from spk_snap.cli.terminal import Style, out, render
 from spk_snap.core.codes import UNDECIDED
-from spk_snap.core.reporter import count, quote
+from spk_snap.core.hints import Hint
+from spk_snap.core.reporter import count
 from spk_snap.core.results import Conflict, ConflictHunk, Plan
 from spk_snap.core.text.lines import split_lines
 
@@ -35,7 +36,7 @@ def show_conflict(conflict: Conflict, *, in_full: bool) -> None:
         out((f"    {hunk.why}", "dim"))
         _show_hunk(hunk, in_full=in_full)
     if most and len(conflict.hunks) > most:
-        out(f"  and {len(conflict.hunks) - most} more: spk-snap conflicts {quote(conflict.path)}")
+        out(Hint(f"  and {len(conflict.hunks) - most} more: ", ["conflicts", conflict.path]))
     if in_full and not conflict.hunks and not conflict.binary:
         _show_hunk(ConflictHunk(1, "", conflict.ours or "", conflict.theirs or ""), in_full=True)
 
@@ -77,7 +78,7 @@ def show_resolved(plan: Plan) -> None:
     if plan.message:
         out((f"Note: {plan.message}", "yellow"))
     if plan.applied:
-        out("To reverse this: spk-snap undo")
+        out(Hint("To reverse this: ", ["undo"]))
 
 
 def _show_hunk(hunk: ConflictHunk, *, in_full: bool) -> None:

@@ -5,6 +5,7 @@ from spk_snap.cli.patches import version_line
 from spk_snap.cli.terminal import Part, ask, can_ask, err
 from spk_snap.cli.words import clipped, local_time, title
 from spk_snap.core.errors import NotFoundError, UsageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.results import Version
 
 _PAGE = 30
@@ -13,10 +14,10 @@ _PAGE = 30
 def pick(project: Project, verb: str) -> str | None:
     """The id of a snapshot."""
     if not can_ask():
-        raise UsageError(f"name the snapshot to {verb}", "To see them: spk-snap list")
+        raise UsageError(f"name the snapshot to {verb}", Hint("To see them: ", ["list"]))
     snapshots = project.snapshots()
     if not snapshots:
-        raise NotFoundError("there are no snapshots yet", "To make the first: spk-snap checkpoint NAME")
+        raise NotFoundError("there are no snapshots yet", Hint("To make the first: ", ["checkpoint", "NAME"]))
     rows: list[list[Part]] = [
         [(each.short_id, "bold"), f"  {local_time(each.time)}  {clipped(title(each), 50)}"]
         for each in snapshots

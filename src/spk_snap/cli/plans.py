@@ -1,8 +1,9 @@
 """Showing what a restore, rollback or undo would do, and what it did."""
 
 from spk_snap.cli.context import emit_json
-from spk_snap.cli.terminal import Style, err, out
-from spk_snap.cli.words import CONSTITUTION, Say, clipped, list_changes, shown_path, tally, title
+from spk_snap.cli.terminal import Style, aimed, err, out
+from spk_snap.cli.words import CONSTITUTION, Say, clipped, list_changes, sentence, shown_path, tally, title
+from spk_snap.core.hints import Hint
 from spk_snap.core.results import Plan
 
 _FUTURE = {"removed": "to be removed", "added": "to be brought back", "modified": "to be reverted"}
@@ -45,7 +46,7 @@ def show_plan(plan: Plan, say: Say, most: int | None) -> None:
                 "  ",
                 (f"{verb:<12}", style),
                 shown_path(change),
-                ("   edited since" * (change.path in edited), "red"),
+                ("   edited since" if change.path in edited else "", "red"),
             )
         if most is not None and len(chosen) > most:
             say(f"  {'':<12}and {len(chosen) - most:,} more (--dry-run lists all)")
@@ -63,13 +64,10 @@ def show_result(plan: Plan, as_json: bool, *, dry_run: bool = False) -> int:
     if as_json:
         emit_json(plan)
     elif plan.message:
-        first, *rest = plan.message.split("\n")
-        for line in (
-            f"{first[:1].upper()}{first[1:]}"
-            + ("" if plan.applied or plan.action == "recover" else "; nothing was changed")
-            + ".",
-            *rest,
-        ):
+        first, *rest = aimed(plan.message).split("\n")
+        if not plan.applied and plan.action != "recover":
+            first += "; nothing was changed"
+        for line in (sentence(first), *rest):
             out(line)
     elif dry_run:
         show_plan(plan, out, None)
@@ -89,5 +87,5 @@ def show_result(plan: Plan, as_json: bool, *, dry_run: bool = False) -> int:
         )
         _show_skipped(plan, out, 20)
         if plan.changes:
-            out("To reverse this: spk-snap undo")
+            out(Hint("To reverse this: ", ["undo"]))
     return 0

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from spk_snap.api.roots import enclosing_project
 from spk_snap.api.upgrade import briefing
 from spk_snap.api.upgrade.briefing import NEEDS, SETTLED, Item
-from spk_snap.cli.context import Context
-from spk_snap.cli.terminal import Style, err
-from spk_snap.cli.words import Say, clipped, tally, title
-from spk_snap.core.reporter import count, quote, some
+from spk_snap.cli.terminal import Style, aimed, err
+from spk_snap.cli.words import Say, clipped, sentence, tally, title
+from spk_snap.core.hints import Hint
+from spk_snap.core.reporter import count, some
 from spk_snap.core.results import Change, Finding, Note, Remark, Report
 from spk_snap.merge.conflicts.file_names import is_conflict_file
 
@@ -32,53 +31,40 @@ def summarize(
     report: Report,
     say: Say = err,
     warnings: Sequence[str] = (),
-    root: str | None = None,
     *,
     heading: str = "",
     commit: str | None = None,
 ) -> None:
-    """`root` is the project, if the hints must name it. The caller prints `commit` afterwards."""
-    snapshot, say = report.snapshot, in_project(say, root)
+    """The caller prints `commit` afterwards."""
+    snapshot = report.snapshot
     what = clipped(title(snapshot, with_message=False), 100)
     if snapshot.outcome != "committed":
         say("spk-snap: ", ("rolled back", "red"), " ", (snapshot.short_id, "bold"), "  ", what)
         _rolled_back(say, report)
         return
     saved = (" (snapshot ", (snapshot.short_id, "bold"), ")")
-    say((heading, "green"), *saved) if heading else say("spk-snap: ", ("done", "green"), *saved, "  ", what)
+    if heading:
+        say((heading, "green"), *saved)
+    else:
+        say("spk-snap: ", ("done", "green"), *saved, "  ", what)
     groups = briefing.items(report.notes, report.findings, report.kit)
     remarks = briefing.remarks(report.differences, report.findings, has_commit=bool(commit))
     needed = _needs(say, groups, snapshot.short_id)
     _differences(say, remarks)
-    used = (
-        3 + len(warnings) + bool(commit) + len(remarks) + bool(remarks) + needed * ("conflict" not in groups)
-    )
+    used = 3 + len(warnings) + bool(commit) + len(remarks) + bool(remarks)
+    if "conflict" not in groups:
+        used += needed
     room = (_MOST_LINES if remarks or needed else _MOST_PLAIN_LINES) - used
     if totals := _totals(report) or ("" if report.notes else "no protected file changed"):
-        is_heading = remarks or groups.keys() & NEEDS
-        say(totals[0].upper() + totals[1:] + ".") if is_heading else say("  ", totals)
+        if remarks or groups.keys() & NEEDS:
+            say(sentence(totals))
+        else:
+            say("  ", totals)
     _settled(say, groups, snapshot.short_id, report.kit, room)
     for warning in warnings:
-        say(("Note: ", "yellow"), warning)
+        say(("Note: ", "yellow"), aimed(warning))
     if report.changes:
-        say("To review: spk-snap show --patch    To go back: spk-snap undo")
-
-
-def root_for_hints(context: Context, root: str) -> str | None:
-    """None where a plain `spk-snap` finds the project, from the folder that the user typed in."""
-    here = context.typed_in
-    return None if here == root or (here and enclosing_project(here) == root) else root
-
-
-def in_project(say: Say, root: str | None) -> Say:
-    """So that each `spk-snap` in a hint works from a folder outside the project."""
-    if not root:
-        return say
-
-    def aimed(text: str) -> str:
-        return text.replace(": spk-snap ", f": spk-snap -C {quote(root)} ")
-
-    return lambda *parts: say(*(aimed(p) if isinstance(p, str) else (aimed(p[0]), p[1]) for p in parts))
+        say(Hint("To review: ", ["show", "--patch"], "    To go back: ", ["undo"]))
 
 
 def _rolled_back(say: Say, report: Report) -> None:
@@ -95,7 +81,7 @@ def _rolled_back(say: Say, report: Report) -> None:
         return
     undone = tally(report.changes, {"modified": "restored", "removed": "brought back", "added": "removed"})
     say(f"  {undone}: the protected files are as they were before{but}")
-    say(f"What it had done: spk-snap show {report.snapshot.short_id} --patch")
+    say(Hint("What it had done: ", ["show", report.snapshot.short_id, "--patch"]))
 
 
 def list_notes(
@@ -117,9 +103,9 @@ def list_notes(
 def _list(say: Say, items: list[Item], hint: str) -> None:
     for item, following in zip_longest(items, items[1:]):
         place = f"{item.path}:{item.line}" if item.line else item.path
-        say("  ", _label(item.case), place, (f"   {item.text}" if item.text else "", "dim"))
+        say("  ", _label(item.case), place, (f"   {aimed(item.text)}" if item.text else "", "dim"))
         if item.case == "broken" and not (following and following.hint == item.hint):
-            say(" " * 12, item.hint)
+            say(" " * 12, aimed(item.hint))
     if hint:
         say(" " * 12, hint)
 
@@ -130,17 +116,17 @@ def _label(case: str) -> tuple[str, Style]:
 
 def _hint(case: str, items: list[Item], ref: str, kit: str) -> str:
     paths = [item.path for item in items]
-    one = quote(paths[0]) if len(paths) == 1 else "PATH"
+    one = paths[0] if len(paths) == 1 else "PATH"
     target = _MEMORY.rstrip("/") if paths[1:] and all(path.startswith(_MEMORY) for path in paths) else one
     theirs = f"{kit}'s version" if kit else "the new version"
     return {
-        "no effect": f"To see your edit: spk-snap edits {one}",
-        "replaced": f"To get yours back: spk-snap restore {ref} {target}",
-        "removed": f"To get yours back: spk-snap restore {ref} {target}",
-        "conflict": "To decide: spk-snap resolve",
-        "old name": "To mend them all: spk-snap doctor --fix",
-        "behind": "To see what changed, and catch up: spk-snap edits --upstream",
-        "put back": f"To take {theirs}: spk-snap restore {ref}:raw {target}",
+        "no effect": Hint("To see your edit: ", ["edits", one]),
+        "replaced": Hint("To get yours back: ", ["restore", ref, target]),
+        "removed": Hint("To get yours back: ", ["restore", ref, target]),
+        "conflict": Hint("To decide: ", ["resolve"]),
+        "old name": Hint("To mend them all: ", ["doctor", "--fix"]),
+        "behind": Hint("To see what changed, and catch up: ", ["edits", "--upstream"]),
+        "put back": Hint(f"To take {theirs}: ", ["restore", f"{ref}:raw", target]),
     }.get(case, "")
 
 
@@ -158,7 +144,7 @@ def _differences(say: Say, remarks: list[Remark]) -> None:
     if remarks:
         say(("What is different now:", "bold"))
     for remark in remarks:
-        say("  ", remark.message, (f" {remark.hint}" if remark.hint else "", "dim"))
+        say("  ", remark.message, (f" {aimed(remark.hint)}" if remark.hint else "", "dim"))
 
 
 def _settled(say: Say, groups: Groups, ref: str, kit: str, room: int) -> None:
@@ -174,15 +160,15 @@ def _settled(say: Say, groups: Groups, ref: str, kit: str, room: int) -> None:
         if case in together:
             continue
         if lines[case] == whole[case] or lines[case] == len(chosen):
-            _list(say, chosen, hints[case] * (lines[case] == whole[case]))
+            _list(say, chosen, hints[case] if lines[case] == whole[case] else "")
             continue
         _list(say, shown := chosen[: lines[case] - 1], "")
         rest = [item.path for item in chosen[len(shown) :]]
         listed = f"and {len(rest):,} more" if shown else some(rest, 2)
-        say("  ", " " * 10 if shown else _label(case), f"{listed}: spk-snap show {ref}")
+        say("  ", " " * 10 if shown else _label(case), Hint(f"{listed}: ", ["show", ref]))
     if together:
         numbers = ", ".join(f"{len(groups[case]):,} {case}" for case in together)
-        say("  ", f"{numbers}: spk-snap show {ref}")
+        say("  ", Hint(f"{numbers}: ", ["show", ref]))
 
 
 def quiet_changes(changes: list[Change], notes: list[Note]) -> list[Change]:

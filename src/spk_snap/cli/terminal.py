@@ -4,6 +4,7 @@ import os
 import sys
 import time
 
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import Reporter
 
 TYPE_CHECKING = False  # To import `typing` would cost the hook a tenth of its time.
@@ -26,6 +27,20 @@ _CODES: dict[Style, int | str] = {
 }
 #: Text, or text with a style.
 Part = str | tuple[str, Style | None]
+
+
+#: The project, while hints have to name it with `-C`.
+_hint_directory: str | None = None
+
+
+def aim_hints_at(directory: str | None) -> None:
+    global _hint_directory
+    _hint_directory = directory
+
+
+def aimed(advice: str) -> str:
+    """With commands that work from the folder that the user typed in."""
+    return Hint.from_text(advice).outside(_hint_directory)
 
 
 def escape(text: str, keep: str = "") -> str:
@@ -58,7 +73,7 @@ def render(stream: TextIO, *parts: Part, keep: str = "") -> str:
     styled, line = is_styled(stream), ""
     for part in parts:
         text, style = (part, None) if isinstance(part, str) else part
-        text = escape(text, keep)
+        text = escape(aimed(text) if isinstance(text, Hint) else text, keep)
         line += f"\x1b[{_CODES[style]}m{text}\x1b[0m" if styled and style and text else text
     return line.rstrip(" ").encode(stream.encoding, "backslashreplace").decode(stream.encoding)
 
@@ -133,7 +148,7 @@ class TerminalReporter(Reporter):
 
     def notice(self, text: str) -> None:
         self.clear()
-        first, *rest = text.split("\n")
+        first, *rest = aimed(text).split("\n")
         err(("spk-snap: ", "yellow"), first)
         for line in rest:
             err("  ", line)

@@ -1,11 +1,14 @@
 """How snapshots, times and changes are put into words."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from itertools import groupby
+from typing import get_args
 
-from spk_snap.cli.terminal import Style
+from spk_snap.cli.terminal import Style, aimed
 from spk_snap.core.reporter import command_line, count
-from spk_snap.core.results import Change, Snapshot
+from spk_snap.core.results import Change, Finding, Policy, Snapshot
 
 #: `terminal.out` or `terminal.err`.
 Say = Callable[..., None]
@@ -24,6 +27,10 @@ _CHANGE_STYLES: dict[str, Style] = {"added": "green", "modified": "yellow", "rem
 
 def clipped(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
 
 
 def title(snapshot: Snapshot, *, with_message: bool = True) -> str:
@@ -51,13 +58,11 @@ def outcome(snapshot: Snapshot) -> tuple[str, Style | None]:
 
 
 def local_time(iso: str) -> str:
-    from datetime import datetime
-
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(datetime.fromisoformat(iso).timestamp()))
 
 
 def shown_path(change: Change) -> str:
-    return change.path + "/" * (change.type == "folder")
+    return change.path + "/" if change.type == "folder" else change.path
 
 
 def tally(changes: Iterable[Change], verbs: dict[str, str]) -> str:
@@ -73,9 +78,25 @@ def list_changes(say: Say, changes: list[Change], most: int | None = None, more:
     for change in changes[:most]:
         say("  ", (f"{change.action:<10}", _CHANGE_STYLES[change.action]), shown_path(change))
     if most is not None and len(changes) > most:
-        say(f"  and {len(changes) - most:,} more{more}")
+        say(f"  and {len(changes) - most:,} more", more)
 
 
 def list_snapshots(say: Say, snapshots: list[Snapshot]) -> None:
     for each in snapshots:
         say("  ", (each.short_id, "bold"), f"  {local_time(each.time)}  {clipped(title(each), 70)}")
+
+
+def list_protected(say: Say, protected: Mapping[str, Policy]) -> None:
+    for policy in get_args(Policy):
+        if paths := [path for path, its in protected.items() if its == policy]:
+            say(f"  {policy:<9}", ", ".join(paths))
+
+
+def list_findings(say: Say, findings: list[Finding], *, hints: bool = True) -> None:
+    """One line each. A hint that several in a row share comes once, after them."""
+    for hint, group in groupby(findings, lambda finding: finding.hint):
+        for finding in group:
+            place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+            say((place, "yellow"), ": ", finding.message)
+        if hints:
+            say("  ", (aimed(hint), "dim"))

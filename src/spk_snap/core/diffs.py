@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from spk_snap.core import describe, refs
 from spk_snap.core.errors import NotFoundError
+from spk_snap.core.hints import Hint
 from spk_snap.core.history import FIRST_STEP
 from spk_snap.core.reporter import human_size
 from spk_snap.core.results import Diff, FileDiff
@@ -108,7 +109,7 @@ def between(workspace: Workspace, old: str | None, new: str | None, paths: Paths
         if not (is_held and path.is_looked_at(cover) and path.is_looked_at(later)):
             why = "only one of the two states covers it" if is_held else "neither state holds it"
             workspace.reporter.notice(
-                f"{path.spellings[0]} was not compared: {why}. To see what is protected: spk-snap status"
+                Hint(f"{path.spellings[0]} was not compared: {why}. To see what is protected: ", ["status"])
             )
     if reverse:
         before, after = after, before

@@ -3,6 +3,8 @@
 import errno
 import os
 
+from spk_snap.core.hints import Hint
+
 
 class SpkSnapError(Exception):
     """The base of all errors. `hint` is the next step; `code` is stable and appears in `--json`."""
@@ -62,7 +64,7 @@ class DamagedError(SpkSnapError):
 
     code = "damaged"
 
-    def __init__(self, message: str, hint: str = "Run: spk-snap verify --repair") -> None:
+    def __init__(self, message: str, hint: str = Hint("Run: ", ["verify", "--repair"])) -> None:
         super().__init__(message, hint)
 
 
@@ -82,7 +84,7 @@ class ProgramError(SpkSnapError):
         self.exit_code = exit_code
 
 
-_FULL = "Free some space (spk-snap gc may help), then run the command again."
+_FULL = Hint("Free some space (", ["gc"], " may help), then run the command again.")
 _DENIED = "Check the permissions of that path, then run the command again."
 _HINTS = {
     errno.ENOSPC: _FULL,
@@ -92,7 +94,7 @@ _HINTS = {
     errno.EACCES: _DENIED,
     errno.EPERM: _DENIED,
     errno.EROFS: "Only commands that read work here. To write, mount the file system read-write.",
-    errno.EIO: "Check the disk, then run: spk-snap verify",
+    errno.EIO: Hint("Check the disk, then run: ", ["verify"]),
 }
 
 

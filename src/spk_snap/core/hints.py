@@ -4,13 +4,15 @@ from spk_snap.core.reporter import command_line
 
 _PROGRAM = "spk-snap"
 #: What stands before a command in advice that was stored as plain text.
-_LEADS = (": ", ", or ", "\n")
+_LEADS = (": ", ", or ", "? ", "run ", "\n")
+#: A command that starts so does not depend on the folder that it is typed in.
+_AIMED = ("-C", "fleet")
 
 
 class Hint(str):
     """Text and commands, as in `Hint("To reverse this: ", ["undo"])`. A list is a command's arguments.
 
-    As a string it has the commands for someone who is in the project. `render` gives them for anyone else.
+    As a string it has the commands for someone who is in the project. `outside` gives them for anyone else.
     """
 
     parts: "tuple[str | list[str], ...]"
@@ -20,6 +22,23 @@ class Hint(str):
         self.parts = parts
         return self
 
+    @classmethod
+    def from_text(cls, text: str) -> "Hint":
+        """Advice as records and results hold it, whose formats have only plain text."""
+        if isinstance(text, Hint):
+            return text
+        first, *rest = text.split(f"{_PROGRAM} ")
+        parts: list[str | list[str]] = [first]
+        for before, after in zip([first, *rest], rest, strict=False):
+            is_command = before.endswith(_LEADS) or (not before and len(parts) == 1)
+            is_aimed = after.startswith(_AIMED)
+            parts += [[] if is_command and not is_aimed else _PROGRAM, f" {after}"]
+        return cls(*parts)
+
+    def outside(self, directory: str | None) -> str:
+        """For someone who has to name the project, with `-C directory`."""
+        return _joined(self.parts, directory)
+
     def __add__(self, other: str) -> "Hint":
         return Hint(self, other)
 
@@ -28,26 +47,6 @@ class Hint(str):
 
     def __reduce__(self) -> "tuple[type[Hint], tuple[str | list[str], ...]]":
         return Hint, self.parts
-
-
-def render(text: str, directory: str | None) -> str:
-    """The text for someone who has to name the project with `-C directory`."""
-    if directory is None:
-        return str(text)
-    return _joined(text.parts if isinstance(text, Hint) else (text,), directory)
-
-
-def render_stored(text: str, directory: str | None) -> str:
-    """The same for the advice in a record or a result, whose formats hold only plain text."""
-    if directory is None:
-        return text
-    program = _command([], directory)
-    text = "\n" + text
-    for lead in _LEADS:
-        first, *rest = text.split(f"{lead}{_PROGRAM} ")
-        commands = (f"{lead}{_PROGRAM if each.startswith('-C ') else program} {each}" for each in rest)
-        text = first + "".join(commands)
-    return text[1:]
 
 
 def _joined(parts: "tuple[str | list[str], ...]", directory: str | None) -> str:
@@ -61,6 +60,6 @@ def _joined(parts: "tuple[str | list[str], ...]", directory: str | None) -> str:
 
 
 def _command(arguments: list[str], directory: str | None) -> str:
-    if directory is None or arguments[:1] in (["-C"], ["fleet"]):
+    if directory is None or "".join(arguments[:1]) in _AIMED:
         return command_line([_PROGRAM, *arguments])
     return command_line([_PROGRAM, "-C", directory, *arguments])

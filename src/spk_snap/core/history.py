@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from spk_snap.core.errors import DamagedError, NotFoundError, RefusedError, UsageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import Reporter, count, some
 from spk_snap.core.store import oversize, trees
 from spk_snap.core.store.catalog import Entry
@@ -20,7 +21,7 @@ from spk_snap.core.worktree.config import Limits
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME
 
-FIRST_STEP = "To make the first: spk-snap checkpoint, or spk-snap wrap -- COMMAND"
+FIRST_STEP = Hint("To make the first: ", ["checkpoint"], ", or ", ["wrap", "--", "COMMAND"])
 NAME_RULE = (
     "A name has 1 to 50 ASCII letters, digits, - and _. It is unique, does not start with -, "
     'and is neither "last" nor an id.'
@@ -57,7 +58,7 @@ class History:
                 yield record
         if unreadable:
             self._reporter.notice(
-                f"{count(unreadable, 'snapshot')} cannot be read. To see why: spk-snap verify"
+                Hint(f"{count(unreadable, 'snapshot')} cannot be read. To see why: ", ["verify"])
             )
 
     def newest_whole(self) -> Record | None:
@@ -98,7 +99,7 @@ class History:
             if unreadable and [unreadable[-1]] > found:
                 raise DamagedError(
                     f"the record of snapshot {short(unreadable[-1])} is unreadable, and it may be the last",
-                    "Name a snapshot by its id, or run: spk-snap verify --repair",
+                    Hint("Name a snapshot by its id, or run: ", ["verify", "--repair"]),
                 )
         else:
             # An id comes before a name, so that the ids in hints can never be taken over.
@@ -118,10 +119,10 @@ class History:
             record = self._store.record(ulid)
         except FileNotFoundError:
             raise NotFoundError(
-                f"snapshot {short(ulid)} has just been deleted", "Run: spk-snap list"
+                f"snapshot {short(ulid)} has just been deleted", Hint("Run: ", ["list"])
             ) from None
         if record.kind == "ledger":
-            raise NotFoundError(f"there is no snapshot {short(ulid)}", "Run: spk-snap list")
+            raise NotFoundError(f"there is no snapshot {short(ulid)}", Hint("Run: ", ["list"]))
         self.check_size(record)
         return record
 
@@ -132,7 +133,7 @@ class History:
             return
         if why := over_limits(self._store.objects, large, self._limits()):
             name = short(record.id)
-            hint = f"If you trust it, raise the [limits] in {CONFIG_NAME}. Else: spk-snap delete {name}"
+            hint = Hint(f"If you trust it, raise the [limits] in {CONFIG_NAME}. Else: ", ["delete", name])
             raise RefusedError(f"snapshot {name} is over the limits: {why}", hint)
 
     def confined(self, objects: ObjectStore, record: Record) -> Record:
@@ -151,7 +152,7 @@ class History:
     def check_name_is_free(self, name: str, advice: str = "Pick another") -> None:
         for entry in self.entries():
             if name in (entry.name, short(entry.id)):
-                hint = f"Names are unique. {advice}, or free this one: spk-snap delete {short(entry.id)}"
+                hint = Hint(f"Names are unique. {advice}, or free this one: ", ["delete", short(entry.id)])
                 raise RefusedError(f"the name {name} is taken", hint)
 
     def mention_earlier_history(self) -> None:
@@ -159,11 +160,11 @@ class History:
             return
         if self._spare.predecessors():
             self._reporter.notice(
-                "an earlier folder at this path left snapshots. To bring them in: spk-snap recover"
+                Hint("an earlier folder at this path left snapshots. To bring them in: ", ["recover"])
             )
         elif not self._spare.in_use() and self._spare.before_a_move():
             self._reporter.notice(
-                "this folder had snapshots under its earlier path. To bring them back: spk-snap recover"
+                Hint("this folder had snapshots under its earlier path. To bring them back: ", ["recover"])
             )
 
 
@@ -194,11 +195,14 @@ def _not_found(ref: str, entries: list[Entry], unreadable: int) -> NotFoundError
     message, hint = f"there is no snapshot {ref}", _nearest(entries, ref)
     if unreadable:
         message += f", unless it is among {unreadable} that cannot be read"
-        hint = "To see why: spk-snap verify\n" + hint
+        hint = Hint("To see why: ", ["verify"], "\n") + hint
     elif not entries:
         message = "there are no snapshots yet"
     elif any(mark in ref for mark in "./\\"):
-        hint = "For a path: spk-snap log PATH, diff --path PATH, show REF PATH or restore REF PATH\n" + hint
+        hint = (
+            Hint("For a path: ", ["log", "PATH"], ", diff --path PATH, show REF PATH or restore REF PATH\n")
+            + hint
+        )
     return NotFoundError(message, hint)
 
 
@@ -207,9 +211,9 @@ def _nearest(entries: list[Entry], ref: str) -> str:
 
     typed, names = ref.lower()[:60], [entry.name for entry in entries if entry.name]
     names.sort(key=lambda name: -SequenceMatcher(None, typed, name.lower()[:60]).ratio())
-    hint: str = "To see them: spk-snap list" if entries else FIRST_STEP
+    hint: str = Hint("To see them: ", ["list"]) if entries else FIRST_STEP
     if names:
-        hint = f"The nearest names: {', '.join(names[:5])}. For all: spk-snap list"
+        hint = Hint(f"The nearest names: {', '.join(names[:5])}. For all: ", ["list"])
     word, tilde, back = typed.partition("~")
     if get_close_matches(word, ["@prompt"], cutoff=0.8):
         return f"Did you mean @prompt{tilde}{back}?\n" + hint

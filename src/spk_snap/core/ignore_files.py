@@ -8,6 +8,7 @@ import os
 from contextlib import suppress
 
 from spk_snap.core.errors import ConfigError
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import some
 from spk_snap.core.system import fs
 from spk_snap.core.system.reading import names_in, read_if_there, within
@@ -97,10 +98,10 @@ def warn_once(workspace: Workspace) -> None:
             memo, os.fsencode("\n".join(known + new)), workspace.store.layout.runtime, durable=False
         )
         if leaky := [path for path in new if not hides_store(workspace, path, read(root, path))]:
-            how = f"add the line {pattern}" if any("/" in path for path in leaky) else "spk-snap init"
+            how = f"add the line {pattern}" if any("/" in path for path in leaky) else Hint(["init"])
             workspace.reporter.notice(
                 f"the store is not in {some(leaky)}, so a package or image built here would hold it, with "
-                f"its copies of files that git ignores. To keep it out: {how}"
+                f"its copies of files that git ignores. To keep it out: " + how
             )
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from spk_snap.core.errors import BusyError, DamagedError, DecisionNeededError
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import command_line
 from spk_snap.core.store import codec, deletions, records
 from spk_snap.core.store.ids import short
@@ -48,12 +49,12 @@ class Journal(Struct, frozen=True, kw_only=True):
     def how_to_end(self) -> str:
         name = short(self.record.id)
         if self.is_open:
-            return f"Transaction {name} is still open. To end it: spk-snap commit, or spk-snap rollback"
-        return f"{name} is not finished, so the project may be half changed. To end it: spk-snap recover"
+            return Hint(f"Transaction {name} is still open. To end it: ", ["commit"], ", or ", ["rollback"])
+        return Hint(f"{name} is not finished, so the project may be half changed. To end it: ", ["recover"])
 
     def still_open(self) -> BusyError:
         label = f": {self.record.message}" if self.record.message else ""
-        hint = "End it first: spk-snap commit, or spk-snap rollback"
+        hint = Hint("End it first: ", ["commit"], ", or ", ["rollback"])
         return BusyError(f"transaction {short(self.record.id)} is open{label}", hint)
 
     def undecided(self, why: str, *, is_trusted: bool = True) -> DecisionNeededError:
@@ -63,14 +64,18 @@ class Journal(Struct, frozen=True, kw_only=True):
             accept = "To finish it, but for the files that changed since"
         return DecisionNeededError(
             f"{short(self.record.id)} ({what}) was interrupted, and is not recovered because {why}",
-            "To go back to before it (the files as they are now get saved first): spk-snap recover --rollback\n"
-            f"{accept}: spk-snap recover --accept",
+            Hint(
+                "To go back to before it (the files as they are now get saved first): ",
+                ["recover", "--rollback"],
+                f"\n{accept}: ",
+                ["recover", "--accept"],
+            ),
         )
 
 
 class DamagedJournalError(DamagedError):
     def __init__(self, path: str, cause: object) -> None:
-        hint = "To discard it and keep the files as they are: spk-snap recover --accept"
+        hint = Hint("To discard it and keep the files as they are: ", ["recover", "--accept"])
         super().__init__(f"the journal at {path} cannot be used: {cause}", hint)
 
 

@@ -17,7 +17,8 @@ from msgspec import Struct
 
 from spk_snap.core import diffs, phrases
 from spk_snap.core.errors import DamagedError, RefusedError
-from spk_snap.core.reporter import count, quote
+from spk_snap.core.hints import Hint
+from spk_snap.core.reporter import count
 from spk_snap.core.results import LostText
 from spk_snap.core.store import codec, nodes, trees
 from spk_snap.core.store.ids import short
@@ -261,5 +262,5 @@ def in_words(lost: LostText) -> tuple[str, str]:
     """What happened, and what to do about it."""
     return (
         f"{lost.path} lost most of its text: it had {count(lost.lines, 'line')}, and has {lost.lines_now:,}",
-        f"To bring it back: spk-snap restore {lost.ref} {quote(lost.path)}",
+        Hint("To bring it back: ", ["restore", lost.ref, lost.path]),
     )

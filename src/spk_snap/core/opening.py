@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Literal, ParamSpec, TypeVar
 
 from spk_snap.core.errors import BusyError, DamagedError, NotFoundError, SpkSnapError, StorageError, explain
+from spk_snap.core.hints import Hint
 from spk_snap.core.recovery import recover, recovery_in_words
 from spk_snap.core.workspace import Workspace
 
@@ -61,8 +62,11 @@ def _open_to_read(workspace: Workspace) -> None:
     if workspace.is_store_gone():
         if not workspace.busy:
             workspace.reporter.notice(
-                f"the store at {workspace.store_path} is gone, so this comes from the spare copy. "
-                "To bring it back: spk-snap recover"
+                Hint(
+                    f"the store at {workspace.store_path} is gone, so this comes from the spare copy. "
+                    "To bring it back: ",
+                    ["recover"],
+                )
             )
         workspace.read_from_spare()
 

@@ -9,6 +9,7 @@ from spk_snap.core import describe
 from spk_snap.core.arrivals import with_arrivals
 from spk_snap.core.errors import DamagedError
 from spk_snap.core.heartbeat import Heartbeat, changed_between, files_in_words, suspension_mark
+from spk_snap.core.hints import Hint
 from spk_snap.core.journal import Journal
 from spk_snap.core.plans import finished, foreign_paths, without_unsaved
 from spk_snap.core.reconciled import as_written
@@ -122,7 +123,7 @@ def _plan_of(workspace: Workspace, source: Node, target: Node, choice: Choice | 
         return list(trees.compare(workspace.objects, source, target))
     except DamagedError as error:
         if choice != "accept":
-            error.hint += "\nTo keep the files as they are now: spk-snap recover --accept"
+            error.hint += Hint("\nTo keep the files as they are now: ", ["recover", "--accept"])
             raise
     workspace.reporter.notice(
         "its plan is lost to damage, so the files stay as they are, perhaps half changed"
@@ -140,8 +141,10 @@ def _finish_as_far_as_it_goes(transaction: Transaction, current: Node) -> None:
         transaction.update(after=State(tree, record.latest.ledger), expendable=False)
         transaction.publish()
         workspace.reporter.notice(
-            f"left as it is, since it cannot be changed: {error.names}\n"
-            f"For its earlier version: spk-snap show {short(record.id)}:before PATH"
+            Hint(
+                f"left as it is, since it cannot be changed: {error.names}\nFor its earlier version: ",
+                ["show", f"{short(record.id)}:before", "PATH"],
+            )
         )
 
 
@@ -192,4 +195,4 @@ def recovery_in_words(workspace: Workspace, record: Record, *, as_it_was_left: b
         return f"{what}; it had changed no protected file"
     but = f" but for {some([change.path for change in kept])}" if kept else ""
     restored = f"rolled back{but}, and {count(len(changes), 'path')} restored"
-    return f"{what}; {restored}\nWhat it had done: spk-snap show {short(record.id)} --patch"
+    return Hint(f"{what}; {restored}\nWhat it had done: ", ["show", short(record.id), "--patch"])

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from spk_snap.core.errors import DamagedError, NotFoundError, SpkSnapError, UsageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.history import History
 from spk_snap.core.store import trees
 from spk_snap.core.store.ids import short
@@ -142,15 +143,17 @@ def _not_taken_back(workspace: Workspace, restores: set[str]) -> Iterator[str]:
 
 def _no_prompt(workspace: Workspace) -> NotFoundError:
     prompts, restores = _at_prompts(workspace), _standing_restores(workspace.history)
-    hint: str = "To see them: spk-snap list"
+    hint: str = Hint("To see them: ", ["list"])
     if not prompts:
-        hint = "To save at each prompt: spk-snap init --hooks"
+        hint = Hint("To save at each prompt: ", ["init", "--hooks"])
         if workspace.has_prompt_hook():
-            hint = "The hook is installed, and saves when you send a prompt. If it does not: spk-snap doctor"
+            hint = Hint(
+                "The hook is installed, and saves when you send a prompt. If it does not: ", ["doctor"]
+            )
         return NotFoundError("no prompt has been saved yet", hint)
     if max(restores, default="") < min(prompts):
         return NotFoundError("the files are as they were at every saved prompt", hint)
     change = workspace.history.newest_change()
     if change and change.id in restores:
-        hint = "To reverse that restore: spk-snap undo. To see the snapshots: spk-snap list"
+        hint = Hint("To reverse that restore: ", ["undo"], ". To see the snapshots: ", ["list"])
     return NotFoundError("after the restore, there is no earlier turn of the agent to take back", hint)

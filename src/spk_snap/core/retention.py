@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 
 from spk_snap.core.errors import DamagedError, SpkSnapError, explain
+from spk_snap.core.hints import Hint
 from spk_snap.core.memory import Guard
 from spk_snap.core.reporter import count, human_size, some
 from spk_snap.core.store import repack
@@ -101,7 +102,7 @@ def _free_space(workspace: Workspace) -> None:
     workspace.cache.rely_on_current_packs(changed=True)
     if not finished and (size := workspace.store.layout.size()) > _WORTH_TELLING:
         workspace.reporter.notice(
-            f"the store takes {human_size(size)}. To free what is not needed: spk-snap gc"
+            Hint(f"the store takes {human_size(size)}. To free what is not needed: ", ["gc"])
         )
 
 

@@ -8,8 +8,9 @@ from typing import Literal
 from spk_snap.core import describe, refs
 from spk_snap.core.describe import GIT_COMMIT, git_commit_in_words
 from spk_snap.core.errors import BusyError, DamagedError, NotFoundError, RefusedError
+from spk_snap.core.hints import Hint
 from spk_snap.core.history import History
-from spk_snap.core.reporter import count, quote, some
+from spk_snap.core.reporter import count, some
 from spk_snap.core.results import Plan
 from spk_snap.core.store import ledger, trees
 from spk_snap.core.store.ids import short
@@ -20,8 +21,8 @@ from spk_snap.core.transaction import Transaction, check_consent
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
 
-_TO_THE_PROMPT = f"To take back your agent's last turn: spk-snap restore {refs.PROMPT}"
-_TO_A_CHECKPOINT = "To go back to a checkpoint: spk-snap restore NAME"
+_TO_THE_PROMPT = Hint("To take back your agent's last turn: ", ["restore", refs.PROMPT])
+_TO_A_CHECKPOINT = Hint("To go back to a checkpoint: ", ["restore", "NAME"])
 _ASK_AFTER_SECONDS = 3600
 
 
@@ -34,7 +35,7 @@ def rollback(
         ulid = journal.record.id
         if ref and ref.upper() not in (ulid, short(ulid)):
             raise BusyError(
-                f"transaction {short(ulid)} is open", "End it first: spk-snap commit, or rollback"
+                f"transaction {short(ulid)} is open", Hint("End it first: ", ["commit"], ", or rollback")
             )
         return _abort_open(workspace, force=force, expect=expect)
     reversals = history.reversals()
@@ -59,7 +60,9 @@ def undo(workspace: Workspace, *, force: bool = False, expect: Plan | None = Non
     """Reverse the newest change of any kind."""
     if workspace.recovered and workspace.recovered.aborted:
         # The user meant the crash, not its recovery, which they have not seen yet.
-        message = "recovery has just rolled that back\nTo reverse the recovery, run spk-snap undo again."
+        message = Hint(
+            "recovery has just rolled that back\nTo reverse the recovery, run ", ["undo"], " again."
+        )
         return Plan(action="undo", target=describe.snapshot(workspace.recovered), message=str(message))
     history = workspace.history
     entry = history.newest_change()
@@ -176,7 +179,7 @@ def _to_an_earlier_version(workspace: Workspace, oldest: Record, change: Differe
 
     newer = takewhile(lambda record: record.id > oldest.id, workspace.history.records())
     ref = refs.to_latest(next(filter(differs, newer), oldest))
-    return f"To get back an earlier version: spk-snap restore {ref} {quote(shown(change.path))}"
+    return Hint("To get back an earlier version: ", ["restore", ref, shown(change.path)])
 
 
 def _tell_passed_over(workspace: Workspace, ulid: str) -> bool:
@@ -195,12 +198,14 @@ def _newest_transaction(history: History, reversals: dict[str, str]) -> Record |
             history.check_readable_since(entry)
             return history.load(entry.id)
         if entry.kind == "restore" and entry.changed and entry.id not in reversals:
-            hint = "To reverse it: spk-snap undo. To reverse a transaction before it: spk-snap rollback ID"
+            hint = Hint(
+                "To reverse it: ", ["undo"], ". To reverse a transaction before it: ", ["rollback", "ID"]
+            )
             raise RefusedError(f"the newest change is a restore ({short(entry.id)}), not a transaction", hint)
     history.check_readable_since(None)
     if any(entry.kind == "transaction" for entry in entries):
         return None
-    next_step = _TO_A_CHECKPOINT if entries else "To run one: spk-snap wrap -- COMMAND"
+    next_step = _TO_A_CHECKPOINT if entries else Hint("To run one: ", ["wrap", "--", "COMMAND"])
     raise NotFoundError("there is no transaction to roll back", next_step)
 
 
@@ -208,10 +213,10 @@ def _refuse_unless_transaction(record: Record) -> None:
     if record.kind == "transaction":
         return
     name = short(record.id)
-    hint = f"To go back to it: spk-snap restore {name}"
+    hint = Hint("To go back to it: ", ["restore", name])
     if record.after:
-        hint = (
-            f"To go back to before it: spk-snap restore {name}\nTo reverse the newest change: spk-snap undo"
+        hint = Hint(
+            "To go back to before it: ", ["restore", name], "\nTo reverse the newest change: ", ["undo"]
         )
     raise RefusedError(f"{record.name or name} is a {record.kind}, not a transaction", hint)
 
@@ -223,7 +228,7 @@ def _already_rolled_back(workspace: Workspace, record: Record, reversals: dict[s
     for entry in workspace.history.entries():
         stands = entry.kind == "transaction" and entry.changed and entry.aborted == (entry.id in reversals)
         if entry.id < record.id and stands:
-            message += f"\nTo roll back the one before it: spk-snap rollback {short(entry.id)}"
+            message += Hint("\nTo roll back the one before it: ", ["rollback", short(entry.id)])
             break
     target = describe.snapshot(record, reversals.get(record.id))
     return Plan(action="rollback", target=target, message=str(message))

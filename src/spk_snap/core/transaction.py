@@ -22,6 +22,7 @@ from spk_snap.core.arrivals import names_at_start, with_arrivals
 from spk_snap.core.diffs import of_record
 from spk_snap.core.errors import BusyError, RefusedError, SpkSnapError, explain
 from spk_snap.core.heartbeat import Watch
+from spk_snap.core.hints import Hint
 from spk_snap.core.ignore_files import warn_once
 from spk_snap.core.journal import Journal
 from spk_snap.core.plans import changed_besides, finished, foreign_paths, move_unsaved_aside, without_unsaved
@@ -193,7 +194,7 @@ class Transaction:
         tell_skipped(workspace, self.scan, before_command=True)
         if not self.before.tree.files and not may_be_empty:
             workspace.reporter.notice(
-                f"no protected file exists in {workspace.root}. To see what is protected: spk-snap status"
+                Hint(f"no protected file exists in {workspace.root}. To see what is protected: ", ["status"])
             )
         for limit in rollback_limits(workspace.objects, self.before.tree, workspace.store.layout.runtime):
             workspace.reporter.notice(limit)
@@ -416,7 +417,7 @@ class Transaction:
     # The journaled apply.
 
     def finish(self, source: Node, steps: list[Difference] | None = None) -> None:
-        """Take the project from `source`, which was just scanned, to the record's `after`, and record that."""
+        """Take the project from `source`, which was just scanned, to the record's `after`, and publish."""
         workspace, record = self.workspace, self.record
         assert record.after
         journal = Journal(phase="applying", record=record, store=workspace.store.layout.path, source=source)

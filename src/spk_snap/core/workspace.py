@@ -9,6 +9,7 @@ from typing import Self
 
 from spk_snap.core import heartbeat, store_folders
 from spk_snap.core.errors import BusyError, DamagedError, RefusedError, SpkSnapError, StorageError, explain
+from spk_snap.core.hints import Hint
 from spk_snap.core.history import History, over_limits
 from spk_snap.core.journal import (
     DamagedJournalError,
@@ -309,7 +310,9 @@ class Workspace:
             budget -= pack.size
             if budget >= 0 and not pack.is_whole():
                 self.cache.clear()
-                self.reporter.notice("the store has a damaged pack. To mend it: spk-snap verify --repair")
+                self.reporter.notice(
+                    Hint("the store has a damaged pack. To mend it: ", ["verify", "--repair"])
+                )
                 return
 
     def flush(self) -> None:

@@ -4,6 +4,7 @@ import os
 
 import pytest
 from pyfakefs.fake_filesystem import OSType
+from spk_snap.core.worktree.preview import Preview
 from support.sandbox import linux_only
 
 from spk_snap import RefusedError, Reporter
@@ -13,7 +14,6 @@ from spk_snap.core.store.records import Scope
 from spk_snap.core.system.spelling import Spellings
 from spk_snap.core.worktree.apply import Apply
 from spk_snap.core.worktree.coverage import Coverage
-from spk_snap.core.worktree.preview import Preview
 from spk_snap.core.worktree.scan import Scanner
 from spk_snap.core.worktree.statcache import StatCache
 

@@ -7,13 +7,13 @@ import shutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from spk_snap.core.worktree.preview import Preview
 from support.conflicts import clash, ship
 from support.sandbox import STORE, M, Sandbox, T, posix_only
 
 from spk_snap import DamagedError
 from spk_snap.core.store import nodes
 from spk_snap.core.store.ledger import OpenConflict
-from spk_snap.core.worktree.preview import Preview
 from spk_snap.kits.text.hashed import hashes_of, stand_in
 from spk_snap.merge.conflicts import file_format
 from spk_snap.merge.conflicts.file_names import FOLDER, conflict_file

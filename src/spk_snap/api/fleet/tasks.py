@@ -11,6 +11,7 @@ from spk_snap.api.fleet.runs import METADATA_KEY
 from spk_snap.api.project import Project
 from spk_snap.api.workspace import KitWorkspace
 from spk_snap.core.errors import DamagedError, RefusedError, SpkSnapError, explain
+from spk_snap.core.hints import Hint
 from spk_snap.core.programs import NEEDS_ATTENTION
 from spk_snap.core.reporter import Reporter, count, quote, some
 from spk_snap.core.results import Plan, Upgrade
@@ -78,7 +79,11 @@ def perform(task: Task, stopping: Callable[[], bool]) -> FleetEntry:
     except (OSError, SpkSnapError) as cause:
         error = explain(cause)
         entry = FleetEntry(
-            root=task.root, outcome="failed", reason=error.message, hint=error.hint, exit_code=1
+            root=task.root,
+            outcome="failed",
+            reason=error.message,
+            hint=Hint.from_text(error.hint).outside(task.root),
+            exit_code=1,
         )
         if stopping() and isinstance(error, RefusedError):  # The signal also ended `specify --version`.
             entry = interrupted(task.root)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from spk_snap.api.setup import extension_files as extension
 from spk_snap.api.setup.extension_records import COMMENT, is_contained, shared_records, with_comments
 from spk_snap.core.errors import RefusedError
+from spk_snap.core.hints import Hint
 from spk_snap.core.programs import Failure, Programs
 from spk_snap.core.reconciled import Reconciled, as_written
 from spk_snap.core.reporter import Reporter, some
@@ -26,7 +27,7 @@ from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.kits.speckit.claimed import generic_folder
 from spk_snap.kits.speckit.obstacles import agents_at_home, environment_for_steps
 
-_REINSTALL = "specify extension remove snap, then spk-snap init --agents"
+_REINSTALL = str(Hint("specify extension remove snap, then ", ["init", "--agents"]))
 _WITHOUT_COMMANDS = "none"
 
 
@@ -77,7 +78,10 @@ class ExtensionSetup:
         if not self.agents:
             raise RefusedError(
                 "--agents needs a Spec Kit project, and no agent is installed here",
-                "First run: spk-snap wrap -- specify init --here --force --integration claude",
+                Hint(
+                    "First run: ",
+                    ["wrap", "--", "specify", "init", "--here", "--force", "--integration", "claude"],
+                ),
             )
         if not have_program("specify"):
             raise RefusedError(

@@ -31,7 +31,7 @@ FIRST_CHECKPOINT = "initial"
 def init(workspace: Workspace, *, agents: bool, hooks: bool) -> Setup:
     command = ["spk-snap", "init", *(["--agents"] if agents else []), *(["--hooks"] if hooks else [])]
     reporter = workspace.reporter
-    mention_projects_below(workspace.root, reporter, " ".join(command[1:]))
+    mention_projects_below(workspace.root, reporter, *command[1:])
     with opened(workspace):
         read_only, blocked = workspace.why_read_only(), None
         if read_only:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from spk_snap.api.edits import edits
 from spk_snap.api.setup.removal import Removal
 from spk_snap.core.errors import DamagedError, RefusedError, SpkSnapError
+from spk_snap.core.hints import Hint
 from spk_snap.core.opening import opened
 from spk_snap.core.reconciled import Account, Reconciled
 from spk_snap.core.reporter import some
@@ -71,7 +72,7 @@ def _check_conflicts(workspace: Workspace) -> None:
         found = OpenConflicts.now(workspace)
         if paths := sorted(map(shown, found.in_ledger.keys() - found.in_files)):
             message = f"the store has the only copy of one side of a conflict, in {some(list(paths))}"
-            raise RefusedError(message, "Decide first: spk-snap conflicts")
+            raise RefusedError(message, Hint("Decide first: ", ["conflicts"]))
 
 
 def _take_out(workspace: Workspace, removal: Removal) -> None:

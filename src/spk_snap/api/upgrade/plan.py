@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from spk_snap.api.nested import name_them, projects_below
 from spk_snap.api.upgrade.work import UpgradeWork
 from spk_snap.core.errors import ProgramError, RefusedError
+from spk_snap.core.hints import Hint
 from spk_snap.core.programs import Failure
-from spk_snap.core.reporter import command_line, quote
+from spk_snap.core.reporter import command_line
 from spk_snap.core.results import Upgrade
 from spk_snap.core.system import git
 from spk_snap.core.system.programs import find_program
@@ -46,8 +47,8 @@ class Options(Struct, frozen=True, kw_only=True):
 def plan(workspace: Workspace, to: str | None, options: Options) -> tuple[Upgrade, UpgradeWork | None]:
     root, bookkeeping = workspace.root, Bookkeeping.of_folder(workspace.root)
     if not options.integrations and (sign := sign_of_a_fork(root, bookkeeping)):
-        hint = "Wrap the fork's own upgrade: spk-snap wrap -- COMMAND\n"
-        hint += "To change to Spec Kit itself: spk-snap upgrade --integration KEY"
+        hint = Hint("Wrap the fork's own upgrade: ", ["wrap", "--", "COMMAND"], "\n")
+        hint += Hint("To change to Spec Kit itself: ", ["upgrade", "--integration", "KEY"])
         raise RefusedError(f"this project comes from a fork of Spec Kit ({sign}), so it is left alone", hint)
     obstacles.check_checkout(root)
     found = _agents(root, bookkeeping, options.integrations)
@@ -60,7 +61,7 @@ def plan(workspace: Workspace, to: str | None, options: Options) -> tuple[Upgrad
         raise RefusedError(" and ".join(unsaved), "Commit and push first, or leave out --require-clean.")
     launcher, version = _specify(_latest(bookkeeping.version) if to == LATEST else to)
     if not to and version_key(version) < version_key(bookkeeping.version):
-        hint = f"Upgrade it (specify self upgrade), or: spk-snap upgrade --to {bookkeeping.version}"
+        hint = Hint("Upgrade it (specify self upgrade), or: ", ["upgrade", "--to", bookkeeping.version])
         raise RefusedError(
             f"the specify at hand is {version}, older than this project's {bookkeeping.version}", hint
         )
@@ -98,12 +99,17 @@ def _agents(root: str, bookkeeping: Bookkeeping, named: list[str]) -> Agents:
     ):
         path, key = moved
         found.warnings.append(
-            f"{path} looks like {key}'s plan command, but Spec Kit would not find it there. "
-            f"Such files will stay as they are. To install new ones too: spk-snap upgrade --integration {key}"
+            str(
+                Hint(
+                    f"{path} looks like {key}'s plan command, but Spec Kit would not find it there. "
+                    "Such files will stay as they are. To install new ones too: ",
+                    ["upgrade", "--integration", key],
+                )
+            )
         )
     target = os.environ.get(variable := spec_kit().target.variable)
     if target and (other := os.path.realpath(target)) != root:
-        hint = f"For that one: spk-snap -C {quote(other)} upgrade"
+        hint = Hint("For that one: ", ["-C", other, "upgrade"])
         found.warnings.append(f"{variable} names {other}, but this is about {root}. {hint}")
     for key, warning in obstacles.skipped(root, found.keys).items():
         found.keys.remove(key)
@@ -150,7 +156,7 @@ def _specify(to: str | None) -> tuple[list[str], str]:
             find_program("specify")
         except ProgramError as error:
             raise RefusedError(
-                error.message, f"{error.hint}, or name a version: spk-snap upgrade --to VERSION"
+                error.message, Hint(f"{error.hint}, or name a version: ", ["upgrade", "--to", "VERSION"])
             ) from error
     at_hand = version_of(INSTALLER)
     if at_hand and to in (None, at_hand):
@@ -182,6 +188,6 @@ def _latest(installed: str) -> str:
     if version_key(version) < version_key(installed):
         raise RefusedError(
             f"the latest Spec Kit in the package index is {version}, older than this project's {installed}",
-            f"To go back to it: spk-snap upgrade --to {version}",
+            Hint("To go back to it: ", ["upgrade", "--to", version]),
         )
     return version

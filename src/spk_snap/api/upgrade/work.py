@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
+from spk_snap.core.hints import Hint
 from spk_snap.core.programs import Failure, Programs
 from spk_snap.core.reporter import Reporter, some
 from spk_snap.core.system import fs
@@ -72,7 +73,10 @@ class UpgradeWork(Struct, frozen=True):
             why = "specify extension update failed, as it does when no catalog can be reached"
         after = addons.third_party(Bookkeeping.of_folder(root))
         same = [key for key, version in before.items() if after.get(key) == version]
-        hint = "For one from a folder: spk-snap wrap -- specify extension add --dev FOLDER --force"
+        hint = Hint(
+            "For one from a folder: ",
+            ["wrap", "--", "specify", "extension", "add", "--dev", "FOLDER", "--force"],
+        )
         return [f"not updated: {some(same, 20)}, because {why}. {hint}"] if same else []
 
     def _workflow(self, programs: Programs, key: str) -> bytes | None:

@@ -106,7 +106,7 @@ class _Service:
 
     def _failure(self, error: SpkSnapError) -> types.CallToolResult:
         """In text alone: some clients hold structured content to the output schema, even in an error."""
-        told = {"code": error.code, "message": error.message, "hint": error.hint}
+        told = {"code": error.code, "message": error.message, "hint": str(error.hint)}
         sent = wire.escaped({"error": told, "notices": self._notices.take()})
         return types.CallToolResult(content=_as_text(sent), is_error=True)
 

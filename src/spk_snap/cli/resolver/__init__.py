@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from spk_snap.api.project import Project
 from spk_snap.cli.hunks import by_urgency, show_resolved
 from spk_snap.cli.terminal import Cancelled, ask, can_ask, err, out
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
 
 
@@ -28,10 +29,10 @@ def run(project: Project, paths: Sequence[str]) -> bool:
     try:
         Walk(project, conflicts).run()
     except KeyboardInterrupt:
-        err("No file was changed. What you decided is kept for the next: spk-snap resolve")
+        err(Hint("No file was changed. What you decided is kept for the next: ", ["resolve"]))
         raise Cancelled from None
     plan = project.resolve_all(paths=[conflict.path for conflict in conflicts])
     show_resolved(plan)
     if left := len(conflicts) - len(plan.resolved):
-        out(f"{count(left, 'conflict')} still open. To go on where you stopped: spk-snap resolve")
+        out(Hint(f"{count(left, 'conflict')} still open. To go on where you stopped: ", ["resolve"]))
     return not left

@@ -8,6 +8,8 @@ from spk_snap.api.project import Project
 from spk_snap.cli.editor import run_editor
 from spk_snap.cli.resolver.keyboard import Keyboard
 from spk_snap.cli.resolver.screen import Screen, choices_of, decided_twin
+from spk_snap.cli.terminal import aimed
+from spk_snap.cli.words import sentence
 from spk_snap.core.errors import BusyError, RefusedError
 from spk_snap.core.results import Conflict, ConflictHunk
 
@@ -75,7 +77,7 @@ class Walk:
             try:
                 self._decide(key)
             except (RefusedError, BusyError) as error:
-                self._message = f"{error.message[:1].upper()}{error.message[1:]}. {error.hint}"
+                self._message = f"{sentence(error.message)} {aimed(error.hint)}"
             else:
                 self._go(self._next_undecided(self._step + 1))
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, KEEP, MESSAGE, TRACK
 from spk_snap.cli.terminal import out
+from spk_snap.core.hints import Hint
 from spk_snap.core.results import OpenTransaction
 
 
@@ -22,7 +23,7 @@ def run(
         out(
             "Began transaction ",
             (opened.short_id, "bold"),
-            ". To end it: spk-snap commit, or spk-snap rollback",
+            Hint(". To end it: ", ["commit"], ", or ", ["rollback"]),
         )
 
     emit(

@@ -7,10 +7,11 @@ from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument, flag, option
 from spk_snap.cli.prompts import confirm
 from spk_snap.cli.summary import list_notes
-from spk_snap.cli.terminal import err, out
+from spk_snap.cli.terminal import aimed, err, out
 from spk_snap.cli.words import Say
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
-from spk_snap.core.results import ConsentError, Plan
+from spk_snap.core.results import Plan
 
 SOURCE = option(
     "--from", "SOURCE", "A snapshot, git:REV, agent:KEY (onto the other agents) or dir:PATH.", required=True
@@ -33,9 +34,12 @@ def run(
     dry_run = dry_run or exit_code
     plan = project.carry(source, chosen, dry_run=dry_run or not yes)
     if plan.notes and not (dry_run or yes):
-        needed = ConsentError("a carry needs your consent, so nothing was changed", plan)
         if not confirm(
-            needed, lambda say: _show(plan, say), "Carry these? spk-snap undo reverses it.", as_json
+            "a carry",
+            plan,
+            lambda say: _show(plan, say),
+            Hint("Carry these? ", ["undo"], " reverses it."),
+            as_json,
         ):
             return 1
         plan = project.carry(source, chosen, expect=plan)
@@ -48,11 +52,11 @@ def run(
             err("This was a dry run; nothing was changed.")
         elif plan.notes:
             out(
-                "To decide: spk-snap resolve    " * has_conflict,
-                "To review: spk-snap show --patch    To go back: spk-snap undo",
+                Hint("To decide: ", ["resolve"], "    ") if has_conflict else "",
+                Hint("To review: ", ["show", "--patch"], "    To go back: ", ["undo"]),
             )
         elif plan.waiting:
-            out("To decide: spk-snap resolve")
+            out(Hint("To decide: ", ["resolve"]))
         elif plan.applied:
             out("Commit .spk-snap.lock, so that the next carry follows the source's changes.")
     return 3 if has_conflict or plan.waiting or (exit_code and plan.notes) else 0
@@ -68,15 +72,11 @@ def _show(plan: Plan, say: Say) -> None:
     clashes = sum(note.action == "conflict" for note in plan.notes)
     if plan.notes:
         lead = "Carried edits to" if plan.applied else "Edits would go to"
-        say(
-            (
-                f"{lead} {count(len(plan.notes), 'file')}" + f", {clashes:,} with a conflict" * bool(clashes),
-                "bold",
-            )
-        )
+        trouble = f", {clashes:,} with a conflict" if clashes else ""
+        say((f"{lead} {count(len(plan.notes), 'file')}{trouble}", "bold"))
     else:
         why = "these edits cannot go here" if plan.skipped else "no edit there is lacking here"
         say("Nothing to carry: ", plan.message or why, ".")
     list_notes(say, plan.notes, None)
     for path, why in plan.skipped.items():
-        say("  ", (f"{'left out':<10}", "cyan"), path, (f"   {why}", "dim"))
+        say("  ", (f"{'left out':<10}", "cyan"), path, (f"   {aimed(why)}", "dim"))

@@ -6,6 +6,7 @@ from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import JSON, MESSAGE, argument, option
 from spk_snap.cli.terminal import out
 from spk_snap.core.errors import UsageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count, human_size
 
 
@@ -34,5 +35,5 @@ def run(
     label = f"{saved.name} ({saved.short_id})" if saved.name else saved.short_id
     out("Saved checkpoint ", (label, "bold"), f": {count(saved.files, 'file')}, {human_size(saved.size)}")
     if not saved.files:
-        context.reporter.notice("it holds no file. To see what is protected: spk-snap status")
+        context.reporter.notice(Hint("it holds no file. To see what is protected: ", ["status"]))
     return 0

@@ -8,7 +8,7 @@ from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import JSON, argument, flag
 from spk_snap.cli.terminal import out
 from spk_snap.core.codes import NO_BASE
-from spk_snap.core.reporter import quote
+from spk_snap.core.hints import Hint
 
 
 def run(
@@ -37,10 +37,18 @@ def run(
                 show_brief(conflict)
             else:
                 show_conflict(conflict, in_full=bool(paths))
-        path = quote(found[0].path) if len(found) == 1 else "PATH"
-        one_hunk = f" {path} --hunk N --ours | --theirs | --both | --file F" * brief
-        out(f"To decide hunk by hunk: spk-snap resolve{one_hunk}")
-        out(f"Or a file at once: spk-snap resolve {path} --ours | --theirs | --edit | --file F")
+        path = found[0].path if len(found) == 1 else "PATH"
+        if brief:
+            out(
+                Hint(
+                    "To decide hunk by hunk: ",
+                    ["resolve", path, "--hunk", "N", "--ours"],
+                    " | --theirs | --both | --file F",
+                )
+            )
+        else:
+            out(Hint("To decide hunk by hunk: ", ["resolve"]))
+        out(Hint("Or a file at once: ", ["resolve", path, "--ours"], " | --theirs | --edit | --file F"))
         if any(conflict.code == NO_BASE for conflict in found):
             out("If only uv or the network was lacking for a base, roll back that upgrade and run it again.")
     return 3 if found else 0

@@ -8,8 +8,9 @@ from spk_snap.cli.picker import pick
 from spk_snap.cli.prompts import confirm
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import Say, list_snapshots
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
-from spk_snap.core.results import ConsentError, Deletion
+from spk_snap.core.results import Deletion
 
 
 def run(
@@ -32,9 +33,8 @@ def run(
     result = plan = project.delete(*refs, older_than=older_than, dry_run=dry_run or not yes)
     ulids = [snapshot.id for snapshot in plan.snapshots] + plan.unreadable
     if ulids and not (yes or dry_run):
-        needed = ConsentError("deleting needs your consent, so nothing was changed", plan)
         if not confirm(
-            needed, lambda say: _show_deletion(plan, say), "Delete? This cannot be undone.", as_json
+            "deleting", plan, lambda say: _show_deletion(plan, say), "Delete? This cannot be undone.", as_json
         ):
             return 1
         result = project.delete(*ulids)
@@ -52,4 +52,4 @@ def _show_deletion(deletion: Deletion, say: Say = out) -> None:
     for ulid in deletion.unreadable:
         say("  ", (ulid[-8:], "bold"), "  (its record is unreadable)")
     if deletion.applied:
-        say("To free the space: spk-snap gc")
+        say(Hint("To free the space: ", ["gc"]))

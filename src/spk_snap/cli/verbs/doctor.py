@@ -1,19 +1,18 @@
 """`doctor`."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 
 from spk_snap.api.project import Project
 from spk_snap.cli.context import Context, emit_json
-from spk_snap.cli.findings import list_findings
 from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument, flag
-from spk_snap.cli.summary import in_project, root_for_hints
+from spk_snap.cli.prompts import confirm
 from spk_snap.cli.terminal import err, out
-from spk_snap.cli.words import Say
+from spk_snap.cli.words import Say, list_findings
 from spk_snap.core.errors import UsageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
-from spk_snap.core.results import ConsentError, Plan
+from spk_snap.core.results import Plan
 
 
 def run(
@@ -27,31 +26,29 @@ def run(
 ) -> int:
     """Check that the project works: find dead edits, and names of what is no longer there."""
     project, chosen = context.project, context.paths(paths)
-    say = in_project(out, root_for_hints(context, os.fspath(project)))
     if fix:
-        return _fix(project, chosen, say, yes=yes, dry_run=dry_run, as_json=as_json)
+        return _fix(project, chosen, yes=yes, dry_run=dry_run, as_json=as_json)
     if yes or dry_run:
         raise UsageError(
-            "doctor only reads, so it needs no --yes or --dry-run", "To mend: spk-snap doctor --fix"
+            "doctor only reads, so it needs no --yes or --dry-run", Hint("To mend: ", ["doctor", "--fix"])
         )
     found = project.doctor(chosen)
     if as_json:
         emit_json({"findings": found})
     else:
-        list_findings(say, found)
+        list_findings(out, found)
         out(f"{count(len(found), 'finding')}." if found else "Nothing is wrong that doctor can find.")
     return 3 if found else 0
 
 
-def _fix(project: Project, paths: list[str], say: Say, *, yes: bool, dry_run: bool, as_json: bool) -> int:
+def _fix(project: Project, paths: list[str], *, yes: bool, dry_run: bool, as_json: bool) -> int:
     """It exits 3 if findings are left, which in a dry run is all of them."""
-    from spk_snap.cli.prompts import confirm
-
     plan = project.fix(paths, dry_run=dry_run or not yes)
     is_shown = bool(plan.findings) and not (yes or dry_run)
     if is_shown:
-        needed = ConsentError("a fix needs your consent, so nothing was changed", plan)
-        if not confirm(needed, partial(_show, plan), "Mend these? spk-snap undo reverses it.", as_json):
+        if not confirm(
+            "a fix", plan, partial(_show, plan), Hint("Mend these? ", ["undo"], " reverses it."), as_json
+        ):
             return 1
         plan = project.fix(paths, expect=plan)
     found = project.doctor(paths)
@@ -62,9 +59,9 @@ def _fix(project: Project, paths: list[str], say: Say, *, yes: bool, dry_run: bo
         _show(plan, out)
     if left := [each for each in found if each not in plan.findings]:
         out(("These need you:", "bold"))
-        list_findings(say, left)
+        list_findings(out, left)
     if plan.applied:
-        say(("Mended", "green"), f" {_size(plan)}. To go back: spk-snap undo")
+        out(("Mended", "green"), Hint(f" {_size(plan)}. To go back: ", ["undo"]))
     elif plan.findings:
         err("This was a dry run; nothing was changed.")
     else:

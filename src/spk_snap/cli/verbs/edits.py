@@ -1,16 +1,14 @@
 """`edits`."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import JSON, argument, flag
 from spk_snap.cli.patches import show_diff
-from spk_snap.cli.summary import in_project, root_for_hints
 from spk_snap.cli.terminal import Style, err, out
-from spk_snap.cli.words import Say
-from spk_snap.core.reporter import count, quote
+from spk_snap.core.hints import Hint
+from spk_snap.core.reporter import count
 from spk_snap.core.results import Diff, Edit, UpstreamChange
 
 #: What needs attention comes last, where a terminal leaves it in view.
@@ -37,8 +35,10 @@ def run(
     """List the kit's files that you have edited or deleted, and the release that each came from."""
     if upstream:
         changes = context.project.upstream(context.paths(paths))
-        root = root_for_hints(context, os.fspath(context.project))
-        emit_json({"files": changes}) if as_json else _show_upstream(changes, in_project(err, root))
+        if as_json:
+            emit_json({"files": changes})
+        else:
+            _show_upstream(changes)
         return 0
     found = context.project.edits(patch=patch or bool(paths), paths=context.paths(paths))
     if as_json:
@@ -64,11 +64,11 @@ def _list(found: list[Edit], *, every: bool) -> None:
     totals = Counter(edit.state for edit in found).most_common()
     out(
         ", ".join(f"{number:,} {state}" for state, number in totals) or "No protected file exists yet.",
-        ". To list them all: spk-snap edits --all" * (len(listed) < len(found)),
+        Hint(". To list them all: ", ["edits", "--all"]) if len(listed) < len(found) else "",
     )
 
 
-def _show_upstream(changes: list[UpstreamChange], hint: Say) -> None:
+def _show_upstream(changes: list[UpstreamChange]) -> None:
     for change in changes:
         releases = f"{change.from_version or 'an earlier release'} to {change.to_version or 'this one'}"
         out((change.path, "bold"), f": upstream's changes from {releases}")
@@ -87,6 +87,6 @@ def _show_upstream(changes: list[UpstreamChange], hint: Say) -> None:
     if not changes:
         out("No rewrite, translation or override lacks upstream's changes.")
         return
-    path = quote(changes[0].path) if len(changes) == 1 else "PATH"
-    hint(f"To bring yours up to date: spk-snap resolve {path} --file FILE")
-    hint("In place of --file, --ours says that yours needs no change, and --theirs takes upstream's.")
+    path = changes[0].path if len(changes) == 1 else "PATH"
+    err(Hint("To bring yours up to date: ", ["resolve", path, "--file", "FILE"]))
+    err("In place of --file, --ours says that yours needs no change, and --theirs takes upstream's.")

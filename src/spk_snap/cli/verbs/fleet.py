@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import DRY_RUN, JSON, STRICT, YES, argument, flag, option
@@ -10,7 +10,7 @@ from spk_snap.cli.prompts import confirm
 from spk_snap.cli.terminal import TerminalReporter, err, out
 from spk_snap.cli.verbs import Group
 from spk_snap.cli.verbs.carry import SOURCE, from_here
-from spk_snap.core.results import ConsentError
+from spk_snap.core.hints import Hint
 from spk_snap.core.system.signals import die_of
 
 if TYPE_CHECKING:
@@ -53,10 +53,12 @@ class _Consent:
         from spk_snap.cli.fleet_table import show_fleet
 
         if not self._yes:
-            shown: Any = plan
-            needed = ConsentError(f"a fleet {plan.action} needs your consent, so nothing was changed", shown)
             self.declined = not confirm(
-                needed, lambda say: show_fleet(plan, say), self._question, self._as_json
+                f"a fleet {plan.action}",
+                plan,
+                lambda say: show_fleet(plan, say),
+                self._question,
+                self._as_json,
             )
         return not self.declined
 
@@ -103,7 +105,7 @@ def upgrade(
     as_json: bool = JSON,
 ) -> int:
     """Upgrade Spec Kit in each project, in a transaction of its own. One failure stops no other."""
-    consent = _Consent("Upgrade? spk-snap fleet rollback reverses it.", yes, as_json)
+    consent = _Consent(Hint("Upgrade? ", ["fleet", "rollback"], " reverses it."), yes, as_json)
     result = _find(context, folders, include, jobs).upgrade(
         to,
         extensions=extensions,
@@ -128,7 +130,7 @@ def carry(
 ) -> int:
     """Carry the edits of one source into each project, in a transaction of its own."""
     consent, fleet = (
-        _Consent("Carry? spk-snap fleet rollback reverses it.", yes, as_json),
+        _Consent(Hint("Carry? ", ["fleet", "rollback"], " reverses it."), yes, as_json),
         _find(context, folders, include, jobs),
     )
     result = fleet.carry(from_here(context, source), dry_run=dry_run, confirm=consent)

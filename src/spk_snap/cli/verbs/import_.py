@@ -3,6 +3,7 @@
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, argument, option
 from spk_snap.cli.terminal import out
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count, human_size
 from spk_snap.core.results import Snapshot
 
@@ -22,7 +23,7 @@ def run(
             (added.name or added.short_id, "bold"),
             f": {count(added.files, 'file')}, {human_size(added.size)}",
         )
-        out(f"To use it: spk-snap restore {added.short_id}")
+        out(Hint("To use it: ", ["restore", added.short_id]))
 
     emit(context.project.import_archive(file, name=name), as_json, show)
     return 0

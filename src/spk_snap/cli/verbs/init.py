@@ -3,7 +3,8 @@
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, flag
 from spk_snap.cli.terminal import out
-from spk_snap.cli.words import STEP_STYLES
+from spk_snap.cli.words import STEP_STYLES, list_protected
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count, human_size
 from spk_snap.core.results import Setup
 
@@ -32,8 +33,6 @@ def _show_setup(done: Setup) -> None:
         out((f"{step.outcome:<9}", STEP_STYLES[step.outcome]), what, (detail and f"  {detail}", "dim"))
     now = done.status
     out(("Protected", "bold"), f" in {now.root}: {count(now.files, 'file')}, {human_size(now.size)}")
-    for policy in ("keep", "merge", "track", "upstream"):
-        if paths := [path for path, its in now.protected.items() if its == policy]:
-            out(f"  {policy:<9}", ", ".join(paths))
+    list_protected(out, now.protected)
     if done.transaction:
-        out("To go back: spk-snap undo")
+        out(Hint("To go back: ", ["undo"]))

@@ -6,6 +6,7 @@ from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, option
 from spk_snap.cli.terminal import Part, is_terminal, out, table
 from spk_snap.cli.words import clipped, local_time, outcome, title
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count, human_size
 from spk_snap.core.results import Changed, Listing, Snapshot
 
@@ -26,10 +27,10 @@ def run(
     def show(listing: Listing) -> None:
         if not listing.total:
             if path:
-                out(f"No snapshot holds {path}. To see what is protected: spk-snap status")
+                out(Hint(f"No snapshot holds {path}. To see what is protected: ", ["status"]))
                 return
             out("No snapshots yet.")
-            out("To make the first: spk-snap checkpoint NAME, or spk-snap wrap -- COMMAND")
+            out(Hint("To make the first: ", ["checkpoint", "NAME"], ", or ", ["wrap", "--", "COMMAND"]))
             return
         _show_table(listing)
         shown = f"{len(listing.snapshots):,} of " if len(listing.snapshots) < listing.total else ""
@@ -43,7 +44,7 @@ def _show_table(listing: Listing) -> None:
     """On a terminal each row fits one line. A narrow one does without FILES and SIZE."""
     columns = _columns()
     is_wide = columns >= _WIDE
-    room = max(columns - (_FIXED + _NUMBERS * is_wide), 22)
+    room = max(columns - (_FIXED + _NUMBERS if is_wide else _FIXED), 22)
     titles = [clipped(title(s), min(max(room - 26, 15), 200)) for s in listing.snapshots]
     room -= max(map(len, ["NAME OR COMMAND", *titles]))
     heads = ("ID", "NAME OR COMMAND", "OUTCOME", "TIME", "FILES", "SIZE", "CHANGED")
@@ -76,7 +77,8 @@ def _in_brief(snapshot: Snapshot, changed: Changed | None, room: int) -> str:
 
 def _short_name(path: str) -> str:
     """The last two parts, since many files are called SKILL.md or spec.md."""
-    return "/".join(path.split("/")[-2 - path.endswith("/") :])
+    kept = 3 if path.endswith("/") else 2
+    return "/".join(path.split("/")[-kept:])
 
 
 def _columns() -> int:

@@ -9,7 +9,7 @@ from spk_snap.cli.patches import coloured, page, version_line
 from spk_snap.cli.terminal import Part, err
 from spk_snap.cli.words import clipped, local_time, title
 from spk_snap.core.errors import UsageError
-from spk_snap.core.reporter import quote
+from spk_snap.core.hints import Hint
 from spk_snap.core.results import Version
 from spk_snap.core.selection import NamedPath
 
@@ -26,7 +26,9 @@ def run(
 ) -> int:
     """List each stored version of one file, newest first."""
     if path is None and search is None:
-        raise UsageError("name a file, or a text to search for", "Use: spk-snap log PATH, or log -S TEXT")
+        raise UsageError(
+            "name a file, or a text to search for", Hint("Use: ", ["log", "PATH"], ", or log -S TEXT")
+        )
     name = NamedPath(os.fspath(context.project), context.path(path)).name if path else ""
     versions = context.project.log(name, patch=patch, search=search)
     if as_json:
@@ -40,9 +42,12 @@ def run(
     for version in versions:
         lines.append(_search_line(version) if search else version_line(version, sized=is_one_file))
         for file in version.files:
-            lines += [*coloured(file), [""]] if patch else [] if is_one_file else [["  ", file.path]]
+            if patch:
+                lines += [*coloured(file), [""]]
+            elif not is_one_file:
+                lines.append(["  ", file.path])
     page(
-        [*lines, [f"To print one: spk-snap show REF {quote(path) if path and is_one_file else 'PATH'}"]],
+        [*lines, [Hint("To print one: ", ["show", "REF", path if path and is_one_file else "PATH"])]],
         sys.stdout,
     )
     return 0

@@ -11,6 +11,7 @@ from spk_snap.cli.hunks import show_resolved
 from spk_snap.cli.parameters import JSON, argument, flag, option
 from spk_snap.cli.terminal import can_ask
 from spk_snap.core.errors import UsageError
+from spk_snap.core.hints import Hint
 
 
 def run(
@@ -69,7 +70,9 @@ def _check_hunk_options(paths: int, *, hunk: bool, both: bool, edit: bool, file:
     if (both and not hunk) or (edit and hunk):
         raise UsageError(
             "--both needs --hunk" if both else "--edit opens the whole file",
-            "A hunk takes --ours, --theirs, --both or --file F. To see the hunks: spk-snap conflicts PATH",
+            Hint(
+                "A hunk takes --ours, --theirs, --both or --file F. To see the hunks: ", ["conflicts", "PATH"]
+            ),
         )
 
 

@@ -8,9 +8,10 @@ from spk_snap.cli.context import Context
 from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument, flag
 from spk_snap.cli.picker import pick, pick_version
 from spk_snap.cli.plans import show_result
+from spk_snap.cli.prompts import confirm_restore
 from spk_snap.cli.terminal import can_ask
 from spk_snap.core.errors import NotFoundError, UsageError
-from spk_snap.core.reporter import quote
+from spk_snap.core.hints import Hint
 from spk_snap.core.results import Version
 
 
@@ -40,7 +41,7 @@ def run(
     except NotFoundError:
         if paths or not _versions_of_path(context, ref):
             raise
-    hint = f"To see its versions: spk-snap log {quote(ref)}\nThen name one: spk-snap restore REF PATH"
+    hint = Hint("To see its versions: ", ["log", ref], "\nThen name one: ", ["restore", "REF", "PATH"])
     raise NotFoundError(f"{ref} is a path, and picking one of its versions needs a terminal", hint)
 
 
@@ -52,11 +53,8 @@ def _restore(
         plan = project.restore(ref, chosen, keep_new=keep_new, dry_run=True)
         if dry_run:
             return show_result(plan, as_json, dry_run=True)
-        if plan.changes:
-            from spk_snap.cli.prompts import confirm_restore
-
-            if not confirm_restore(project, ref, plan, as_json):
-                return 1
+        if plan.changes and not confirm_restore(project, ref, plan, as_json):
+            return 1
     return show_result(project.restore(ref, chosen, keep_new=keep_new, expect=plan), as_json)
 
 

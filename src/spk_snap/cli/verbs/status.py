@@ -4,7 +4,8 @@ from spk_snap.api.project import Project
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON
 from spk_snap.cli.terminal import out
-from spk_snap.cli.words import clipped, list_changes, local_time, title
+from spk_snap.cli.words import clipped, list_changes, list_protected, local_time, title
+from spk_snap.core.hints import Hint
 from spk_snap.core.memory import in_words
 from spk_snap.core.reporter import command_line, count, human_size, some
 from spk_snap.core.results import LostText, Status
@@ -23,17 +24,15 @@ def _show_status(project: Project, now: Status) -> None:
     out(("Store      ", "dim"), now.store)
     out(("Spare      ", "dim"), now.spare or "none yet")
     out(("Protected  ", "dim"), f"{count(now.files, 'file')}, {human_size(now.size)}")
-    for policy in ("keep", "merge", "track", "upstream"):
-        if paths := [path for path, its in now.protected.items() if its == policy]:
-            out(f"  {policy:<9}", ", ".join(paths))
+    list_protected(out, now.protected)
     if now.locked:
         out((f"The project is locked ({now.locked}): wrap, begin and upgrade refuse.", "yellow"))
     if now.read_only:
         out(("The project is read-only: only commands that read work.", "yellow"))
     if open_ := now.transaction:
         step = {
-            "open": ". To end it: spk-snap commit, or spk-snap rollback",
-            "interrupted": ". See: spk-snap recover",
+            "open": Hint(". To end it: ", ["commit"], ", or ", ["rollback"]),
+            "interrupted": Hint(". See: ", ["recover"]),
         }
         what = command_line(open_.command) or open_.message or f"since {local_time(open_.time)}"
         out(
@@ -43,7 +42,7 @@ def _show_status(project: Project, now: Status) -> None:
     if now.conflicts:
         out(
             (f"{count(len(now.conflicts), 'conflict')}: {', '.join(now.conflicts)}", "red"),
-            ". See: spk-snap conflicts",
+            Hint(". See: ", ["conflicts"]),
         )
     if lost := now.lost_edits:
         change = (
@@ -57,14 +56,14 @@ def _show_status(project: Project, now: Status) -> None:
                 "red",
             )
         )
-        out(f"To bring them back: spk-snap carry --from {lost.source}")
+        out(Hint("To bring them back: ", ["carry", "--from", lost.source]))
     _show_lost_text(project, now.lost_text)
     if now.last is None:
-        out("No snapshots yet. To make the first: spk-snap checkpoint NAME")
+        out(Hint("No snapshots yet. To make the first: ", ["checkpoint", "NAME"]))
         return
     since = f"since {now.last.name or now.last.short_id} ({local_time(now.last.time)})"
     out(f"Changed {since}:" if now.changes else f"Nothing has changed {since}.")
-    list_changes(out, now.changes, 30, ": spk-snap diff --stat")
+    list_changes(out, now.changes, 30, Hint(": ", ["diff", "--stat"]))
 
 
 def _show_lost_text(project: Project, files: list[LostText]) -> None:
@@ -75,13 +74,15 @@ def _show_lost_text(project: Project, files: list[LostText]) -> None:
     if files[_MOST_LOST:]:
         out(
             (
-                f"{len(files) - _MOST_LOST:,} more files lost their text. To see them all: spk-snap doctor",
+                Hint(
+                    f"{len(files) - _MOST_LOST:,} more files lost their text. To see them all: ", ["doctor"]
+                ),
                 "red",
             )
         )
     if files:
         ids = dict.fromkeys(lost.ref.partition(":")[0] for lost in files)
-        out(f"  The full text is kept for you. If nobody needs it: spk-snap delete {' '.join(ids)}")
+        out(Hint("  The full text is kept for you. If nobody needs it: ", ["delete", *ids]))
         for it in (project.report(each).snapshot for each in ids):
             if it.kind != "hook":
                 what = f"your checkpoint {it.name}" if it.name else f"the snapshot {clipped(title(it), 60)}"

@@ -2,12 +2,14 @@
 
 from spk_snap.cli.context import Context
 from spk_snap.cli.parameters import DRY_RUN, JSON, YES
-from spk_snap.cli.verbs import rollback
+from spk_snap.cli.plans import show_result
+from spk_snap.cli.prompts import with_consent
 
 
 def run(context: Context, *, yes: bool = YES, dry_run: bool = DRY_RUN, as_json: bool = JSON) -> int:
     """Reverse the newest change of any kind. A second undo returns."""
     project = context.project
-    return rollback.reverse(
-        lambda plan: project.undo(force=yes or bool(plan), dry_run=dry_run, expect=plan), dry_run, as_json
+    plan = with_consent(
+        lambda agreed: project.undo(force=yes or bool(agreed), dry_run=dry_run, expect=agreed), as_json
     )
+    return show_result(plan, as_json, dry_run=dry_run) if plan else 1

@@ -5,8 +5,9 @@ from spk_snap.cli.parameters import DRY_RUN, JSON, YES
 from spk_snap.cli.prompts import confirm
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import STEP_STYLES, Say
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count, some
-from spk_snap.core.results import ConsentError, Uninstall
+from spk_snap.core.results import Uninstall
 
 
 def run(context: Context, *, yes: bool = YES, dry_run: bool = DRY_RUN, as_json: bool = JSON) -> int:
@@ -14,9 +15,8 @@ def run(context: Context, *, yes: bool = YES, dry_run: bool = DRY_RUN, as_json: 
     project = context.project
     result = plan = project.uninstall(dry_run=dry_run or not yes)
     if not (yes or dry_run) and any(step.outcome != "kept" for step in plan.steps):
-        needed = ConsentError("uninstalling needs your consent, so nothing was changed", plan)
         question = "Uninstall? This cannot be undone."
-        if not confirm(needed, lambda say: _show_uninstall(plan, say), question, as_json):
+        if not confirm("uninstalling", plan, lambda say: _show_uninstall(plan, say), question, as_json):
             return 1
         result = project.uninstall(expect=plan)
     emit(result, as_json, _show_uninstall)
@@ -38,4 +38,4 @@ def _show_uninstall(plan: Uninstall, say: Say = out) -> None:
         verb = "Deleted" if plan.applied else "This would delete"
         say(f"{verb} {count(plan.snapshots, 'snapshot')}{named}.")
     if plan.snapshots and not plan.applied:
-        say("To keep one: spk-snap export REF FILE.tar.gz")
+        say(Hint("To keep one: ", ["export", "REF", "FILE.tar.gz"]))

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from spk_snap.api.project import Project
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import DRY_RUN, JSON, STRICT, YES, flag, option
-from spk_snap.cli.prompts import confirm
+from spk_snap.cli.prompts import confirm, reviewer
 from spk_snap.cli.resolver import offer
-from spk_snap.cli.review import reviewer
-from spk_snap.cli.summary import in_project, list_notes, quiet_changes, root_for_hints, summarize
-from spk_snap.cli.terminal import err, out
+from spk_snap.cli.summary import list_notes, quiet_changes, summarize
+from spk_snap.cli.terminal import aimed, err, out
 from spk_snap.cli.words import Say, list_changes
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import command_line, quote, some
-from spk_snap.core.results import ConsentError, Upgrade
+from spk_snap.core.results import Upgrade
 
 
 def run(
@@ -44,9 +44,12 @@ def run(
         if yes:
             _warn(plan.warnings, err)
             return True
-        needed = ConsentError("an upgrade needs your consent, so nothing was changed", plan)
         return confirm(
-            needed, lambda say: _show_plan(plan, say), "Upgrade? spk-snap undo reverses it.", as_json
+            "an upgrade",
+            plan,
+            lambda say: _show_plan(plan, say),
+            Hint("Upgrade? ", ["undo"], " reverses it."),
+            as_json,
         )
 
     project = context.project
@@ -69,11 +72,10 @@ def run(
     if as_json:
         emit_json(result)
         return result.exit_code
-    elsewhere = root_for_hints(context, root)
     if result.outcome == "no-agent":
-        _show_no_agent(result, in_project(out, elsewhere))
+        _show_no_agent(result)
     elif result.report:
-        _show_upgrade(project, result, [each for each in result.warnings if each not in said], elsewhere)
+        _show_upgrade(project, result, [each for each in result.warnings if each not in said])
     else:
         _show_rehearsal(result)
     # --yes is for scripts, which may have a terminal and nobody at it.
@@ -99,7 +101,7 @@ def _releases(result: Upgrade) -> str:
 
 def _warn(warnings: Sequence[str], say: Say) -> None:
     for warning in warnings:
-        say(("Warning: ", "yellow"), warning)
+        say(("Warning: ", "yellow"), aimed(warning))
 
 
 def _show_plan(plan: Upgrade, say: Say) -> None:
@@ -111,29 +113,28 @@ def _show_plan(plan: Upgrade, say: Say) -> None:
     _warn(plan.warnings, say)
 
 
-def _show_no_agent(result: Upgrade, say: Say) -> None:
+def _show_no_agent(result: Upgrade) -> None:
     _warn(result.warnings, err)
     if result.warnings:
-        say("So there is nothing to upgrade here.")
+        out("So there is nothing to upgrade here.")
     else:
-        say("No Spec Kit agent is installed here, so there is nothing to upgrade.")
-        say("If git ignores its folder, or to install one: spk-snap upgrade --integration claude")
+        out("No Spec Kit agent is installed here, so there is nothing to upgrade.")
+        out(Hint("If git ignores its folder, or to install one: ", ["upgrade", "--integration", "claude"]))
 
 
-def _show_upgrade(project: Project, result: Upgrade, warnings: list[str], root: str | None) -> None:
+def _show_upgrade(project: Project, result: Upgrade, warnings: list[str]) -> None:
     assert result.report
-    say = in_project(out, root)
     if result.already_current:
-        say(f"The project is already current: Spec Kit {result.to_version}. Nothing was changed.")
+        out(f"The project is already current: Spec Kit {result.to_version}. Nothing was changed.")
         for warning in warnings:
-            say(("Note: ", "yellow"), warning)
+            out(("Note: ", "yellow"), aimed(warning))
     else:
         heading = f"Upgraded {_releases(result)}"
-        summarize(result.report, out, warnings, root, heading=heading, commit=result.commit_command)
+        summarize(result.report, out, warnings, heading=heading, commit=result.commit_command)
     if result.outcome == "committed" and result.exit_code:
         named = {note.path for note in result.notes if note.action == "conflict"}
         if earlier := [path for path in project.status().conflicts if path not in named]:
-            say(f"Earlier conflicts are still open, in {some(earlier)}: spk-snap conflicts")
+            out(Hint(f"Earlier conflicts are still open, in {some(earlier)}: ", ["conflicts"]))
 
 
 def _show_rehearsal(result: Upgrade) -> None:
@@ -143,7 +144,9 @@ def _show_rehearsal(result: Upgrade) -> None:
         out, result.notes, None, kit="Spec Kit", findings=result.findings, differences=result.differences
     )
     if not (result.changes or result.notes or result.reason):
-        out("The project is already current. " * result.already_current, "No protected file would change.")
-    for line in f"It would be rolled back, because {result.reason}".split("\n") if result.reason else ():
-        out((line, "red"))
+        lead = "The project is already current. " if result.already_current else ""
+        out(lead, "No protected file would change.")
+    if result.reason:
+        for line in f"It would be rolled back, because {result.reason}".split("\n"):
+            out((line, "red"))
     err("This was a rehearsal in a scratch copy; nothing was changed.")

@@ -3,6 +3,7 @@
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, flag
 from spk_snap.cli.terminal import out
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
 from spk_snap.core.results import Verification
 
@@ -32,9 +33,9 @@ def run(
             out(("OK", "green"), f": {checked}, no damage")
         elif repair:
             out(f"Checked {checked}. What is named above cannot be mended. All else can be restored by path.")
-            out("To drop a damaged snapshot: spk-snap delete ID")
+            out(Hint("To drop a damaged snapshot: ", ["delete", "ID"]))
         else:
-            out(f"Checked {checked}, and found damage. To mend it: spk-snap verify --repair")
+            out(Hint(f"Checked {checked}, and found damage. To mend it: ", ["verify", "--repair"]))
 
     result = context.project.verify(repair=repair)
     emit(result, as_json, show)

@@ -1,12 +1,12 @@
 """`wrap`."""
 
-import os
 from collections.abc import Sequence
 
 from spk_snap.cli.context import Context
 from spk_snap.cli.parameters import ACCEPT, KEEP, MESSAGE, STRICT, TRACK, argument, flag, option
-from spk_snap.cli.review import reviewer
-from spk_snap.cli.summary import root_for_hints, summarize
+from spk_snap.cli.prompts import reviewer
+from spk_snap.cli.summary import summarize
+from spk_snap.cli.terminal import aim_hints_at
 from spk_snap.core.system.signals import die_of
 
 
@@ -45,8 +45,9 @@ def run(
         deliver_signal=False,
     )
     if done.report:
-        root = done.other_root or root_for_hints(context, os.fspath(context.project))
-        summarize(done.report, warnings=done.warnings, root=root)
+        if done.other_root:
+            aim_hints_at(done.other_root)
+        summarize(done.report, warnings=done.warnings)
     if done.signal:
         die_of(done.signal)
     return done.exit_code

@@ -33,8 +33,8 @@ from support.commands import WINDOWS
 from support.sandbox import Sandbox
 
 from spk_snap import SpkSnapError
-from spk_snap.core.store import records
 from spk_snap.core import recovery
+from spk_snap.core.store import records
 
 #: Where the spare and store are: the spare linked, the spare on another file system, no spare, and the
 #: store on another file system than the project.

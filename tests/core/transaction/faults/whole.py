@@ -7,11 +7,11 @@ from pathlib import Path
 
 from support.sandbox import picture
 
-from spk_snap.core.store_folders import store_path
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.layout import SHELVES, Layout
 from spk_snap.core.store.spare import Spare
 from spk_snap.core.store.store import Store
+from spk_snap.core.store_folders import store_path
 from spk_snap.core.system.fs import TEMP_PREFIX
 from spk_snap.core.worktree.config import Config
 

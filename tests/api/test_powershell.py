@@ -16,7 +16,7 @@ EDITS = {
 }
 STRICT = "$ErrorActionPreference = 'Stop'\r\n"
 OURS = "$ProgressPreference = 'SilentlyContinue'\r\n"
-PARSE = Path(__file__).parents[2] / "support/parse.ps1"
+PARSE = Path(__file__).parents[1] / "support/parse.ps1"
 
 
 def test_it_is_upgraded_with_its_edits_and_rolled_back_exactly(empty, speckits, on_path):

@@ -1,9 +1,8 @@
 import pytest
 
 from spk_snap.api.setup.hooks import added_to
-from spk_snap.kits.hooks import formats
-from spk_snap.kits.hooks import switched_off
 from spk_snap.kits.files import FolderFiles
+from spk_snap.kits.hooks import formats, switched_off
 
 COPILOT = ".github/copilot/settings"
 
