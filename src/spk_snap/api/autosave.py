@@ -69,7 +69,7 @@ def _tell_of_lost_text(workspace: Workspace) -> dict[str, int]:
 
 
 def _scope_inputs(root: str) -> dict[str, int]:
-    """The stat hashes of what decides the scope and may lie outside it. Take them before any of it is read."""
+    """The stat hashes of what decides the scope and may lie outside it. Take them before it is read."""
     config = os.path.join(root, CONFIG_NAME)
     places = [config, os.path.realpath(config), *(os.path.join(DATA, name) for name in os.listdir(DATA))]
     places += [os.path.join(root, path) for kit in all_kits() if not kit.always for path in kit.present]
