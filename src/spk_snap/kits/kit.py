@@ -112,8 +112,11 @@ class Kit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     track: list[str] = []
     upstream: list[str] = []
     skip: list[str] = []
-    #: Patterns for the installer's own records, which are tracked rather than merged.
+    #: Patterns for the installer's own records, which are tracked rather than merged. None may match a file
+    #: that people write by hand.
     bookkeeping: list[str] = []
+    #: Patterns for files that are the user's, even where one of its commands wrote them on request.
+    own: list[str] = []
     settings: list[str] = []
     instructions: list[str] = []
     #: Patterns for the files that its installer writes.

@@ -7,6 +7,7 @@ import pytest
 from support import twelve
 from support.commands import py
 from support.sandbox import M, T, posix_only
+from support.speckit import init
 from support.twelve import GEMINI_PLAN, PLAN_SKILL
 
 SETTINGS = ".claude/settings.json"
@@ -189,3 +190,63 @@ def test_an_edit_made_through_a_development_extensions_link_stays(project):
     box.append(skill, "\nMine.\n")
     assert [(note.path, note.action) for note in box.api.upgrade().notes] == [(skill, "merged")]
     assert box.read(skill).endswith("\nMine.\n")
+
+
+@pytest.mark.parametrize("was_watched", [True, False])
+def test_one_script_may_replace_a_preset_with_its_next_version(project, was_watched):
+    box = project("1.2.3")
+    words = preset(box, "command", "speckit.plan", HOUSE_PLAN)
+    if was_watched:
+        wrapped(box, *words)
+    else:
+        box.specify(*words)
+    box.replace(PLAN_SKILL, "Read", "My rule.\n\nRead")
+    box.append("../out/house/commands/speckit.plan.md", "\nThe new rule.\n")
+    box.replace("../out/house/preset.yml", '"1.0.0"', '"1.1.0"')
+    steps = (["preset", "remove", "house"], ["preset", "add", "--dev", str(box.out / "house")])
+    script = f"import subprocess\nfor step in {steps}: subprocess.run(['specify', *step], check=True)"
+    assert box.api.run(py(script)).committed
+    assert "The new rule." in box.read(PLAN_SKILL)
+    (edit,) = (each for each in box.api.edits(patch=True) if each.state == "edited")
+    assert edit.path == PLAN_SKILL and "+My rule." in edit.diff.patch and "+The new" not in edit.diff.patch
+
+
+def test_the_description_that_spec_kit_gave_a_presets_skill_is_no_edit(project):
+    box = project("0.9.4")
+    box.specify(*preset(box, "command", "speckit.plan", HOUSE_PLAN))
+    # Spec Kit 0.8, which the package index does not have, put this in place of the preset's own.
+    box.replace(
+        PLAN_SKILL, "Plan our way", "Generate technical implementation plans from feature specifications."
+    )
+    box.append(PLAN_SKILL, "\nMy rule.\n")
+    assert [(note.path, note.action) for note in box.api.upgrade().notes] == [(PLAN_SKILL, "merged")]
+    assert "Plan our way" in box.read(PLAN_SKILL) and box.read(PLAN_SKILL).endswith("\nMy rule.\n")
+
+
+def test_a_catalog_list_that_was_written_by_hand_outlasts_a_new_install(project):
+    box, path = project("1.2.3"), ".specify/extension-catalogs.yml"
+    text = "# Ours.\ncatalogs:\n- name: ours\n  url: https://localhost/catalog.json\n  priority: 1\n"
+    box.write(path, text)
+
+    def check_after_a_new_install():
+        text = box.read(path)
+        script = f"import shutil, subprocess\nshutil.rmtree('.specify')\nsubprocess.run({init()}, check=True)"
+        notes = box.api.run(py(script)).report.notes
+        assert box.read(path) == text and (path, "kept") in [(note.path, note.action) for note in notes]
+
+    check_after_a_new_install()
+    # Spec Kit's own commands still change it, and it is still the user's.
+    wrapped(box, "extension", "catalog", "add", "https://localhost/more.json", "--name", "more")
+    wrapped(box, "extension", "catalog", "remove", "ours")
+    assert "more.json" in box.read(path) and "catalog.json" not in box.read(path) and not box.api.conflicts()
+    check_after_a_new_install()
+
+
+def test_a_key_that_the_user_took_out_of_shipped_settings_stays_out(project):
+    box, path = project("0.9.4", "copilot"), ".vscode/settings.json"
+    mine = json.loads(box.read(path)) | {"editor.tabSize": 2}
+    del mine["chat.tools.terminal.autoApprove"]
+    box.write(path, json.dumps(mine, indent=2))
+    for _ in range(2):
+        box.api.run(init("copilot") + ("--integration-options=--commands",))
+        assert json.loads(box.read(path)) == mine

@@ -52,6 +52,8 @@ class SpecKitInstaller(Installer):
 
     def has_run(self) -> bool:
         """A script that runs Spec Kit, or a `begin` before it, shows only in the records."""
+        if self._invocation and self._invocation.arguments[1:2] == ["catalog"]:
+            return False  # It installs nothing, and edits the user's list as they asked.
         manifests = self._now.manifests
         rewrote_manifests = any(map(is_manifest, self.written)) or manifests != self._then.manifests
         has_new_addons = any(addon not in self.before.addons for addon in self.after.addons)

@@ -20,6 +20,7 @@ from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import LOCK_NAME
 from spk_snap.kits.installation import Origin
 from spk_snap.kits.installer import Installer
+from spk_snap.kits.kit import matches
 from spk_snap.kits.layout import Layout
 from spk_snap.kits.manifests import top_folder, with_digest
 from spk_snap.kits.matching import Matcher
@@ -163,7 +164,9 @@ class Evidence:
 
     def recorded(self, path: str) -> Base | None:
         """A base whose bytes are lost is as good as none."""
-        base = self.ledger.bases.get(self.layout.tree_path(path))
+        base, origin = self.ledger.bases.get(self.layout.tree_path(path)), self.layout.origin(path)
+        if base and matches(origin.name, origin.installation.kit.own):
+            return None
         try:
             if base:
                 self.text(base.node)
