@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spk_snap.audit.additions import fault_in_adding, fault_in_removing
-from spk_snap.audit.sequences import Due, folded
+from spk_snap.audit.sequences import Due, folded, unchanged
 from spk_snap.audit.texts import fault_in
 from spk_snap.merge.formats import format_of
 
@@ -68,9 +68,7 @@ def test_data_is_judged_by_its_values_and_comments():
     assert fault(*sides, '{\n  // why\n  "a": [\n1,\n2],\n  "b": 3\n}', "a.jsonc") is None
     assert fault(*sides, '{"a": [1, 2], "b": 3}', "a.jsonc")
     assert fault(*sides, '{\n  // why\n  "a": [1, 3],\n  "b": 2\n}', "a.jsonc")
-    assert "parse" in fault(
-        "a: 1\n", "a: 1\nb:\n- c\n", "a: 1\n  # x\nd: 1\n", "a: 1\nb:\n  # x\nd: 1\n- c\n", "a.yml"
-    )
+    assert "parse" in fault("a: 1\n", "b: 1\na: 1\n", "a: 1\nb: 2\n", "b: 1\na: 1\nb: 2\n", "a.yml")
 
 
 def test_init_may_only_add_and_uninstall_only_take_out_its_own():
@@ -83,5 +81,8 @@ def test_init_may_only_add_and_uninstall_only_take_out_its_own():
 
 @given(st.lists(st.lists(st.sampled_from("abcdefgh"), max_size=8), min_size=4, max_size=4))
 def test_folding_hides_no_miscount(sides):
-    hidden = [Counter(side) - Counter(short) for side, short in zip(sides, folded(*sides), strict=True)]
+    hidden = [
+        Counter(side) - Counter(short)
+        for side, short in zip(sides, map(folded, sides, unchanged(*sides)), strict=True)
+    ]
     assert all(each == hidden[0] for each in hidden)

@@ -1,13 +1,12 @@
 """The audit of a text with which someone decides a conflict. Only the clashes were theirs to decide."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
-from spk_snap.audit.texts import Format, quoted
+from spk_snap.audit.sequences import quoted
+from spk_snap.audit.structure import PHRASE
+from spk_snap.audit.texts import Format
 from spk_snap.core.text.lines import decode, lines_of
-
-_PHRASE = re.compile(r"\w\W+\w")
 
 
 def undone(
@@ -28,7 +27,7 @@ def undone(
     return [
         *(f"drops {quoted(shown[text])}" for text in dropped),
         *(f"brings back {quoted(shown[text])}" for text in sorted(back)),
-        *(f"repeats {quoted(shown[text])}" for text in repeated if _PHRASE.search(text)),
+        *(f"repeats {quoted(shown[text])}" for text in repeated if PHRASE.search(text)),
     ]
 
 

@@ -6,7 +6,7 @@ it must keep each side's order. Where both sides did the same thing in the same 
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -22,6 +22,19 @@ class Due(NamedTuple):
     theirs: bool = True
 
 
+class Finding(NamedTuple):
+    """Something that is wrong with a merged text."""
+
+    message: str
+    #: The lines at fault, without their endings.
+    lines: tuple[str, ...] = ()
+
+
+def quoted(line: str) -> str:
+    text = line.strip()
+    return f'"{text[:60]}…"' if len(text) > 60 else f'"{text}"'
+
+
 class _Edit(NamedTuple):
     """What one side did at one place."""
 
@@ -30,12 +43,14 @@ class _Edit(NamedTuple):
 
 
 class Comparison:
-    """With `as_set`, the same change counts once even if the sides made it in different places."""
+    """Of the base, ours, theirs and the result.
 
-    def __init__(
-        self, base: Items, ours: Items, theirs: Items, result: Items, due: Due, as_set: bool
-    ) -> None:
-        self.base, self.ours, self.theirs, self.result, self._due = base, ours, theirs, result, due
+    With `as_set`, the same change counts once even if the sides made it in different places.
+    """
+
+    def __init__(self, versions: Iterable[Items], due: Due, *, as_set: bool) -> None:
+        base, self.ours, self.theirs, result = versions
+        self.base, self.result, self._due = base, result, due
         self._places = list(self._edits(as_set))
         least, most = Counter(base), Counter(base)
         for mine, new in self._places:
@@ -97,27 +112,33 @@ class Comparison:
             )
 
 
-def folded(base: Items, ours: Items, theirs: Items, result: Items) -> tuple[Items, Items, Items, Items]:
-    """With one item in the place of each stretch that all four have unchanged, which keeps the cost low."""
-    sides = (base, ours, theirs, result)
-    changes = [diff(base, side) for side in sides[1:]]
+def unchanged(base: Items, *others: Items) -> list[list[range]]:
+    """The stretches that all versions have unchanged: their rows in the base, and then in each other one."""
+    changes = [diff(base, side) for side in others]
     edges = sorted((each.start, each.end) for found in changes for each in found)
     stretches, reach = [], 0
     for start, end in [*edges, (len(base), len(base))]:
-        stretches += [(reach, start)] * (start > reach)
+        if start > reach:
+            stretches.append(range(reach, start))
         reach = max(reach, end)
 
-    def fold(side: Items, own: list[Change]) -> Items:
-        items, done, ends = list[str](), 0, [each.end for each in own]
-        for start, end in stretches:
-            above = bisect_right(ends, start)
-            at = start + (own[above - 1].new_end - own[above - 1].end if above else 0)
-            items += [*side[done:at], f"\0{start}"]
-            done = at + end - start
-        return [*items, *side[done:]]
+    def shifted(own: list[Change]) -> Iterator[range]:
+        ends = [each.end for each in own]
+        for rows in stretches:
+            above = bisect_right(ends, rows.start)
+            shift = own[above - 1].new_end - own[above - 1].end if above else 0
+            yield range(rows.start + shift, rows.stop + shift)
 
-    old, mine, new, merged = map(fold, sides, [[], *changes])
-    return old, mine, new, merged
+    return [stretches, *(list(shifted(own)) for own in changes)]
+
+
+def folded(side: Items, stretches: list[range]) -> list[str]:
+    """With one item in the place of each unchanged stretch, which keeps the cost low."""
+    items, done = list[str](), 0
+    for number, rows in enumerate(stretches):
+        items += [*side[done : rows.start], f"\0{number}"]
+        done = rows.stop
+    return [*items, *side[done:]]
 
 
 def _positions(items: Items) -> dict[str, int]:

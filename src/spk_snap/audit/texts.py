@@ -1,21 +1,31 @@
-"""Whether one merged text accounts for both sides: by its lines, or else by its words and signs."""
+"""Whether one merged text accounts for both sides, and keeps their structure."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from typing import NamedTuple, Protocol
 
-from spk_snap.audit.normal.form import YAML, NormalForm
-from spk_snap.audit.normal.proof import reformatted, unformatted
-from spk_snap.audit.sequences import Comparison, Due, folded
+from spk_snap.audit.calls import broken_calls
+from spk_snap.audit.normal.form import VERBATIM, NormalForm
+from spk_snap.audit.normal.proof import reformatted, shape
+from spk_snap.audit.normal.yaml import YAML
+from spk_snap.audit.sequences import Comparison, Due, Finding, folded, quoted, unchanged
+from spk_snap.audit.structure import Structures
 from spk_snap.core.text.diff import matches
 from spk_snap.core.text.lines import is_binary, lines_of
-from spk_snap.kits.line import UNKNOWN_LINE, short_hash
+from spk_snap.kits.line import (
+    UNKNOWN_LINE,
+    Line,
+    all_known,
+    parse_lines,
+    text_of,
+    with_known_text,
+    with_known_values,
+)
 from spk_snap.kits.text import front_matter
-from spk_snap.kits.text.hashed import hashes_of, is_stand_in, with_known_text, with_known_values
 
-#: Indentation is a word too, where the normal form keeps it.
-_WORD = re.compile(r"^[ \t]+|\w+|\S")
+#: Indentation is a word too where it was kept, and so are several blanks.
+_WORD = re.compile(r"^[ \t]+|\s\s+|\w+|\S")
+_WORD_OF_VALUE = re.compile(r"\S+|\s\s+|[^\S ]")
 _COMMENT = re.compile(r"""(?:^|\s)((?:\#|//)\s[^"']*)$""")
 
 
@@ -35,38 +45,25 @@ class Format(Protocol):
     def problem(self, data: bytes, unique_keys: bool) -> str | None: ...
 
 
-class Texts(NamedTuple):
-    base: Sequence[str]
-    ours: Sequence[str]
-    theirs: Sequence[str]
-    result: Sequence[str]
+class _Texts(NamedTuple):
+    base: list[Line]
+    ours: list[str]
+    theirs: list[str]
+    result: list[str]
 
 
 def fault_in(
     form: Format, base: bytes | None, ours: bytes, theirs: bytes, result: bytes, due: Due
 ) -> str | None:
     """What is wrong with `result`, if anything."""
-    if any(map(is_binary, (base or b"", ours, theirs, result))):
-        return fault_in_whole(base, ours, theirs, result, due)
-    # The versions share the lines that they have in common, which saves memory.
-    shared, versions = dict[str, str](), map(lines_of, (base, ours, theirs, result))
-    old, mine, new, merged = (list(map(shared.setdefault, lines, lines)) for lines in versions)
-    # With no base, the lines that both sides have stand for it, and those that a kit marks as its own.
-    if base is None:
-        old = [mine[at] for at in sorted({at for at, _ in matches(mine, new)} | form.kits_rows(mine))]
-    if result == theirs and base is not None and list(filter(None, old)) == list(filter(None, mine)):
-        return None  # The user changed no line, and the result is upstream's.
-    texts = Texts(*(with_known_text(side, mine + new) for side in (old, mine, new, merged)))
-    if (fault := _fault_in_text(texts, form, due)) and not _is_right_by_values(texts, form, due):
-        return fault
-    is_new_data = form.normal.load and result not in (ours, theirs)
-    if is_new_data and (problem := form.problem(result, False)):
-        return (
-            None
-            if form.problem(ours, False) or form.problem(theirs, False)
-            else f"it does not parse: {problem}"
-        )
-    return None
+    return next((each.message for each in _findings(form, base, ours, theirs, result, due)), None)
+
+
+def findings(
+    form: Format, base: bytes | None, ours: bytes, theirs: bytes, result: bytes, due: Due
+) -> list[Finding]:
+    """All that is wrong with `result`, with the lines at fault."""
+    return list(dict.fromkeys(_findings(form, base, ours, theirs, result, due)))
 
 
 def fault_in_whole(base: object, ours: object, theirs: object, result: object, due: Due) -> str | None:
@@ -78,67 +75,129 @@ def fault_in_whole(base: object, ours: object, theirs: object, result: object, d
     return None if result in (ours, theirs) else "it is neither side's file"
 
 
-def _fault_in_text(texts: Texts, form: Format, due: Due) -> str | None:
-    if not _described(Comparison(*folded(*texts), due, form.is_set), {}):
-        return None
-    lines, shown = _in_normal_form(texts, form.normal)
-    by_lines = Comparison(*lines, due, form.is_set)
-    if (
-        form.is_set
-    ):  # Its lines have no order, and its merge adds some to keep the user's exceptions in force.
-        return next((f'it lacks the line "{shown[key]}"' for key in by_lines.missing), None)
-    fault, disputed = _described(by_lines, shown), by_lines.disputed()
+def _findings(
+    form: Format, base: bytes | None, ours: bytes, theirs: bytes, result: bytes, due: Due
+) -> Iterator[Finding]:
+    if any(map(is_binary, (base or b"", ours, theirs, result))):
+        if fault := fault_in_whole(base, ours, theirs, result, due):
+            yield Finding(fault)
+        return
+    texts = _read(form, base, ours, theirs, result)
+    if base is not None and texts.result == texts.theirs and texts.base == texts.ours:
+        return
+    if form.is_set:
+        yield from _lacking_rules(texts, due)
+        return
+    items = [_as_items(texts.base), *texts[1:]]
+    stretches = unchanged(*items)
+    if any(_miscounts(Comparison(map(folded, items, stretches), due, as_set=False), {})):
+        found = _miscounts_but_for_formatting(texts, form.normal, due)
+        if found and not _is_right_by_values(texts, form, due):
+            yield from found
+    skeleton = texts.base if all_known(texts.base) else list(map(shape, texts.base))
+    structures = Structures([skeleton, *texts[1:]], stretches, form.normal, due)
+    # A block that a kit marks as its own belongs under no heading of the user's.
+    misplaced = list(structures.misplaced({texts.result[at] for at in form.kits_rows(texts.result)}))
+    if misplaced and not (form.normal.structure.is_by_custom and _is_right_by_values(texts, form, due)):
+        yield from misplaced
+    yield from structures.surplus()
+    if form.normal.structure.has_functions:
+        yield from broken_calls(*texts[1:])
+    if (form.normal.load or form.has_front_matter) and result not in (ours, theirs):
+        yield from _broken_syntax(form, ours, theirs, result)
+
+
+def _read(form: Format, base: bytes | None, ours: bytes, theirs: bytes, result: bytes) -> _Texts:
+    # The versions share the lines that they have in common, which saves memory.
+    shared, versions = dict[str, str](), map(lines_of, (base, ours, theirs, result))
+    old, mine, new, merged = (list(map(shared.setdefault, lines, lines)) for lines in versions)
+    # With no base, the lines that both sides have stand for it, and those that a kit marks as its own.
+    if base is None:
+        old = [mine[at] for at in sorted({at for at, _ in matches(mine, new)} | form.kits_rows(mine))]
+    return _Texts(with_known_text(parse_lines(old), mine + new), mine, new, merged)
+
+
+def _as_items(lines: list[Line]) -> list[str]:
+    """An unknown line becomes an item that equals no text, since no text has a NUL."""
+    if all_known(lines):
+        return lines
+    return [line if isinstance(line, str) else "\0?" + line.line.hex() for line in lines]
+
+
+def _lacking_rules(texts: _Texts, due: Due) -> Iterator[Finding]:
+    """The lines of a set have no order, and its merge adds some to keep the user's exceptions in force."""
+    sides = ([x.rstrip() for x in side if x.strip()] for side in (_as_items(texts.base), *texts[1:]))
+    for line in Comparison(sides, due, as_set=True).missing:
+        yield Finding(f"it lacks the line {quoted(line)}", (line,))
+
+
+def _broken_syntax(form: Format, ours: bytes, theirs: bytes, result: bytes) -> Iterator[Finding]:
+    """A key that both sides added in different places parses, but one value hides the other."""
+    for unique_keys in (True, False):
+        if not (problem := form.problem(result, unique_keys)):
+            return
+        if not any(form.problem(side, unique_keys) for side in (ours, theirs)):
+            yield Finding(f"it does not parse: {problem}")
+            return
+
+
+def _miscounts_but_for_formatting(texts: _Texts, normal: NormalForm, due: Due) -> list[Finding]:
+    lines, shown = _without_formatting(texts, normal)
+    by_lines = Comparison(lines, due, as_set=False)
+    found, disputed = list(_miscounts(by_lines, shown)), by_lines.disputed()
     if not disputed or any(by_lines.misplaced()) or any(shown[key] == UNKNOWN_LINE for key in disputed):
-        return fault
+        return found
     # Both sides changed these lines, so they may have been merged word by word.
-    words = {key: _WORD.findall(form.normal.text(shown[key])) for key in disputed}
-    sides = Texts(*([word for key in side for word in words.get(key, [key])] for side in lines))
-    return fault if _described(Comparison(*sides, due, False), {}) else None
+    words = {key: _WORD.findall(key) or [key] for key in disputed}
+    sides = ([word for key in side for word in words.get(key, ["\0" + key])] for side in lines)
+    return found if any(_miscounts(Comparison(sides, due, as_set=False), {})) else []
 
 
-def _in_normal_form(texts: Texts, normal: NormalForm) -> tuple[Texts, dict[str, str]]:
-    """Each line as the hash of its normal form, with the base's wrapping; and a line for each hash."""
+def _without_formatting(texts: _Texts, normal: NormalForm) -> tuple[list[list[str]], dict[str, str]]:
+    """Each version as keys, with the base's where only formatting differs; and a line for each key."""
     shown: dict[str, str] = {}
 
-    @cache
-    def key(line: str) -> str:
-        if is_stand_in(line):
-            shown.setdefault(hashed := (hashes_of(line).form[:4] or hashes_of(line).line).hex(), UNKNOWN_LINE)
-        else:
-            shown[hashed := short_hash(normal.text(line)).hex()] = line
-        return hashed
+    def keys_of(lines: Sequence[Line], items: list[str]) -> list[str | None]:
+        keys: list[str | None] = []
+        for line, item, place in zip(lines, items, normal.places(list(map(shape, lines))), strict=True):
+            if not item.strip() and place.dialect is not VERBATIM:
+                keys.append(None)
+                continue
+            keys.append(key := place.dialect.core(place.content(item)))
+            shown[key] = text_of(line)
+        return keys
 
-    def keys(side: Sequence[str]) -> list[str]:
-        runs = reformatted(texts.base, side, normal)
-        wrapped = [run for run in runs if (run.end - run.start, run.new_end - run.new_start) != (1, 1)]
-        return [key(line) for line in unformatted(texts.base, side, wrapped) if line.strip()]
+    base = keys_of(texts.base, _as_items(texts.base))
+    versions = [base]
+    for side in texts[1:]:
+        versions.append(keys := keys_of(side, side))
+        for run in reversed(reformatted(texts.base, side, normal)):
+            keys[run.new_start : run.new_end] = base[run.start : run.end]
+    return [[key for key in keys if key is not None] for keys in versions], shown
 
-    return Texts(*map(keys, texts)), shown
 
-
-def _is_right_by_values(texts: Texts, form: Format, due: Due) -> bool:
+def _is_right_by_values(texts: _Texts, form: Format, due: Due) -> bool:
     if not form.has_front_matter:
         return _has_right_values(texts, form.normal, due)
-    heads, bodies = zip(*(front_matter.split(list(side)) for side in texts), strict=True)
-    keys = Texts(*(head[1:-1] for head in heads))
-    return _has_right_values(keys, YAML, due) and not _fault_in_text(Texts(*bodies), form, due)
+    heads, bodies = zip(front_matter.split(texts.base), *map(front_matter.split, texts[1:]), strict=True)
+    if not _has_right_values(_Texts(*(head[1:-1] for head in heads)), YAML, due):
+        return False
+    return not _miscounts_but_for_formatting(_Texts(*bodies), form.normal, due)
 
 
-def _has_right_values(texts: Texts, normal: NormalForm, due: Due) -> bool:
+def _has_right_values(texts: _Texts, normal: NormalForm, due: Due) -> bool:
     """A data file may be laid out anew. Then its values, and the user's comments, must tell."""
-    if not normal.load:
+    if not normal.load or not all_known(base := with_known_values(texts.base, texts.ours + texts.theirs)):
         return False
-    texts = texts._replace(base=with_known_values(list(texts.base), [*texts.ours, *texts.theirs]))
-    if any(map(is_stand_in, texts.base)):
-        return False
+    sides = (base, *texts[1:])
     try:
-        values = [normal.load("\n".join(side) + "\n") for side in texts]
+        values = [normal.load("\n".join(side) + "\n") for side in sides]
         # A list's elements are compared whole. If that fails, both sides may have changed one.
-        tries = (Texts(*(list(_leaves(each, "", whole)) for each in values)) for whole in (True, False))
-        is_right = any(not _described(Comparison(*leaves, due, True), {}) for leaves in tries)
+        tries = ([list(_leaves(each, "", whole)) for each in values] for whole in (True, False))
+        is_right = any(not any(_miscounts(Comparison(leaves, due, as_set=True), {})) for leaves in tries)
     except (ValueError, RecursionError):
         return False
-    old, mine, _, merged = map(comments_in, texts)
+    old, mine, _, merged = map(comments_in, sides)
     return is_right and not (due.ours and mine - old - merged)
 
 
@@ -155,24 +214,21 @@ def _leaves(value: object, path: str, whole: bool) -> Iterator[str]:
             leaves = _leaves(each, path + "[]", whole)
             yield from [" ".join(leaves)] if whole and path else leaves
     elif isinstance(value, str):
-        yield from (f"{path}: {word}" for word in value.split() or [""])
+        yield from (f"{path}: {word}" for word in _WORD_OF_VALUE.findall(value) or [""])
     elif value is not None:
         yield f"{path}= {value!r}"
 
 
-def quoted(line: str) -> str:
-    text = line.strip()
-    return f'"{text[:60]}{"…" * (len(text) > 60)}"'
-
-
-def _described(found: Comparison, shown: dict[str, str]) -> str | None:
-    def line(item: str) -> str:
-        return quoted(shown.get(item, item))
+def _miscounts(found: Comparison, shown: dict[str, str]) -> Iterator[Finding]:
+    def finding(message: str, item: str) -> Finding:
+        line = shown.get(item, item)
+        return Finding(message.format(quoted(line)), (line,))
 
     for item in found.missing:
         whose = "the" if item in found.base else "your" if item in found.ours else "the new"
-        return f"it lacks {whose} line {line(item)}"
+        yield finding(f"it lacks {whose} line {{}}", item)
     for item in found.extra:
         was_removed = item in found.base and not (item in found.ours and item in found.theirs)
-        return f"it has {'the removed line' if was_removed else 'one line too many:'} {line(item)}"
-    return next((f"it has {line(item)} out of order" for item in found.misplaced()), None)
+        yield finding("it has the removed line {}" if was_removed else "it has one line too many: {}", item)
+    for item in found.misplaced():
+        yield finding("it has {} out of order", item)

@@ -2,11 +2,29 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from spk_snap.audit.normal.form import BREAK, NormalForm, Place, margin, yaml_places
+from spk_snap.audit.normal.form import (
+    BREAK,
+    VERBATIM,
+    Dialect,
+    NormalForm,
+    Place,
+    Rank,
+    Span,
+    Structure,
+    core_of,
+    indentation,
+    margin,
+)
+from spk_snap.audit.normal.yaml import YAML
 from spk_snap.kits.text import front_matter
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 _RULE = re.compile(r"([-*_])(?: *\1){2,}")
 _FENCE = re.compile(r"(?:`{3,}|~{3,}) *([^`]*)")
@@ -15,9 +33,20 @@ _CODE = re.compile(r"((?<!\\)`[^`]*`)")
 _ESCAPE = re.compile(r"\\(?=[!-/:-@\[-`{-~]|$)")
 _EMPHASIS = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
 _LINK = re.compile(r"<(https?://[^\s<>]+)>")
-#: Formatters also format the code in a fence that names one of these.
-_FORMATTED = ("json", "yaml", "yml")
-_PROSE = ("markdown", "md")
+_AMBIGUOUS = re.compile(r"""["'*`\\<&]|(?<![^\W_])_|_(?![^\W_])|\]\(""")
+
+_OPENING_FENCE = re.compile(r"[ \t]*(?:(?:[-*+]|\d{1,9}[.)]) +)*(`{3,}(?=[^`]*$)|~{3,})\s*(.*)")
+_OPENING_HTML = re.compile(r"<!--|<(?:pre|script|style|textarea)\b", re.IGNORECASE)
+_HEADING = re.compile(r"(#{1,6})(?:\s+|$)")
+_UNDERLINE = re.compile(r"=+|-+")
+_TAG = re.compile(r"<(?:/?[A-Za-z][\w-]*(?:[\s>]|/>|$)|[?!])")
+#: A quotation, a link's definition, or a list item that is empty or begins with code.
+_UNREAD = re.compile(r">|\[[^]]+]:|(?:[-*+]|\d{1,9}[.)])(?:\s|$)")
+#: A table's first cell, a bold label, the name of a link's target, or a step's number.
+_NAME = re.compile(
+    r"\s*(?:\|([^|\w]*+\w[^|]*+)\||(?:[-*+] +|\d+\. +)?\*\*([^*]+)(?::\*\*|\*\* ?:|\*\*$)"
+    r"|\[([^]]+)]: |(\d+)[.)] )"
+)
 #: So much more indentation than its block has makes code of a line.
 _CODE_INDENT = 4
 
@@ -44,11 +73,99 @@ def _inline(text: str) -> list[str]:
     return "".join(parts).split()
 
 
-def _places(lines: Sequence[str]) -> list[Place]:
+# Reading a paragraph, a heading or a table's row.
+
+
+def _cells(lines: list[str]) -> list[str]:
+    """The inline text. A rule, a fence and a table's divider have none."""
+    first = lines[0].strip()
+    if _RULE.fullmatch(first) or _FENCE.fullmatch(first) or _DIVIDER.fullmatch(first):
+        return []
+    text = "\n".join([first[len(margin(first)[1]) :], *(line.strip() for line in lines[1:])])
+    return re.split(r"(?<!\\)\|", text) if first.startswith("|") else [text]
+
+
+def _reading(lines: list[str]) -> object:
+    return [_rendered(cell.strip()).split(" ") for cell in _cells(lines)]
+
+
+def _rendered(text: str) -> str:
+    """As HTML, with single blanks between words. Those in code are kept."""
+    if not _AMBIGUOUS.search(text):
+        return " ".join(text.split())
+    # Formatters put a bare address between angle brackets.
+    parts = re.split("(<code>.*?</code>)", _parser().renderInline(_LINK.sub(r"\1", text)))
+    parts[::2] = [re.sub(r"\s+", " ", part) for part in parts[::2]]
+    return "".join(parts)
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # Slow to load, and most runs do without it.
+
+    return MarkdownIt("commonmark")
+
+
+def _spellings(text: str) -> Iterator[str]:
+    parts = _CODE.split(text)
+
+    def outside_code(pattern: str | re.Pattern[str], new: str) -> str:
+        return "".join(part if at % 2 else re.sub(pattern, new, part) for at, part in enumerate(parts))
+
+    starred = outside_code(_EMPHASIS, "*")
+    for each in (text, starred, outside_code(r"\*", "_"), outside_code(_LINK, r"\1")):
+        yield from (each, _ESCAPE.sub("", each), " ".join(each.split()))
+
+
+def _core(line: str) -> str:
+    text = line.strip()
+    if fence := _FENCE.fullmatch(text):
+        return "```" + fence[1]
+    return re.sub(r" *\| *", "|", text) if text.startswith("|") else core_of(line)
+
+
+_PROSE = Dialect(_reading, lambda lines: any(map(_AMBIGUOUS.search, _cells(lines))), _spellings, _core)
+#: Formatters leave HTML and comments alone, but editors trim them.
+_HTML = Dialect(lambda lines: [line.rstrip() for line in lines], core=str.strip)
+
+
+# Blocks.
+
+
+def _spans(lines: Sequence[str]) -> list[Span]:
     front = front_matter.length(lines)
-    places, blocks = yaml_places(lines[:front]), _Blocks()
-    for at in range(front, len(lines)):
-        places.append(blocks.place(at, lines[at], follows_text=at > front and bool(lines[at - 1].strip())))
+    spans = [Span(0, front - 1, "the front matter", YAML.structure)] if front else []
+    # Only these few lines can open or close anything.
+    marked = (
+        at for at, line in enumerate(lines) if "``" in line or "~~" in line or "<" in line or "->" in line
+    )
+    rows = (at for at in marked if at >= front)
+    for at in rows:
+        line = lines[at]
+        if fence := _OPENING_FENCE.match(line):
+            closers = (row for row in rows if _closes(lines[row], fence[1], fence.start(1)))
+            # A sample of Markdown is prose, which formatters treat as they do the rest.
+            inside = _STRUCTURE if fence[2].strip() in ("markdown", "md") else None
+            spans.append(Span(at, next(closers, len(lines) - 1), "a fence", inside))
+        elif tags := _OPENING_HTML.findall(line := _CODE.sub("", line)):
+            kind, end = ("a comment", "-->") if tags[-1] == "<!--" else ("HTML", f"</{tags[-1][1:]}")
+            if end not in line.rpartition(tags[-1])[2]:
+                spans.append(Span(at, next((row for row in rows if end in lines[row]), len(lines) - 1), kind))
+    return spans
+
+
+def _closes(line: str, fence: str, column: int) -> bool:
+    text = line.strip()
+    return text.startswith(fence) and not text.strip(fence[0]) and indentation(line) < column + _CODE_INDENT
+
+
+def _places(lines: Sequence[str]) -> list[Place]:
+    spans, blocks = {span.opener: span for span in _spans(lines)}, _Blocks()
+    places: list[Place] = []
+    while (at := len(places)) < len(lines):
+        places.append(blocks.place(at, lines[at]))
+        if span := spans.get(at):
+            places += blocks.inside(span, lines[at], lines[at + 1 : span.closer + 1])
     for items in blocks.numbered.values():
         steps = {b - a for (_, a), (_, b) in pairwise(items)}
         if steps not in (set(), {0}, {1}) or items[0][1] > 1:
@@ -58,37 +175,133 @@ def _places(lines: Sequence[str]) -> list[Place]:
 
 
 class _Blocks:
-    """Follows the lists and fences of a text, line by line."""
+    """Follows the lists and paragraphs of a text, line by line."""
 
     def __init__(self) -> None:
         #: For each list item that is open: the column of its text, and the row of its list's first item.
         self._items: list[tuple[int, int]] = []
-        #: The open fence's indentation and language.
-        self._fence: tuple[int, str] | None = None
+        #: What the line above is part of, if the next can go on with it: "text", "table", "html" or "unread".
+        self._above = ""
+        #: Whether the last line that was not blank is indented code.
+        self._is_in_code = False
         #: The row and number of each item, by the row of the list's first.
         self.numbered: dict[int, list[tuple[int, int]]] = defaultdict(list)
 
-    def place(self, at: int, line: str, *, follows_text: bool) -> Place:
-        (indent, marker), fence = margin(line), _FENCE.fullmatch(line.strip())
-        if fence and self._fence and not fence[1]:
-            self._fence = None
-            return Place()
-        if self._fence and self._fence[1] not in _PROSE and line.strip():
-            return Place(max(indent - self._fence[0], 0), is_verbatim=self._fence[1] not in _FORMATTED)
-        if not line.strip() or (follows_text and not marker and not line.lstrip().startswith("#")):
-            return Place()
-        self._fence = self._fence or (fence and (indent, fence[1].strip()))
-        closed = [first for column, first in self._items if column > indent]
-        del self._items[len(self._items) - len(closed) :]
-        is_code = indent - (self._items[-1][0] if self._items else 0) >= _CODE_INDENT
-        place = Place(2 * len(self._items) + is_code)
-        if marker.endswith(" "):
-            is_numbered = marker[0].isdigit()
-            first = closed[0] if closed and (closed[0] in self.numbered) == is_numbered else at
-            self._items.append((indent + len(marker), first))
+    @property
+    def _column(self) -> int:
+        return self._items[-1][0] if self._items else 0
+
+    def place(self, at: int, line: str) -> Place:
+        text, above, self._above = line.strip(), self._above, ""
+        if not text:
+            return Place(VERBATIM if self._is_in_code else _PROSE, indent=self._column)
+        indent = indentation(line)
+        depth = sum(column <= indent for column, _ in self._items)
+        is_deep = indent - (self._items[depth - 1][0] if depth else 0) >= _CODE_INDENT
+        if above == "html" and depth == len(self._items):
+            self._above = above
+            return Place(_HTML, (depth, above), self._column)
+        if above and not self._interrupts(text, is_sibling=depth < len(self._items)):
+            self._above = above
+            if above == "text" and not _UNDERLINE.fullmatch(text):
+                return Place(_PROSE, continues=True)
+            return Place(VERBATIM, (depth, above), self._column)
+        closed = self._items[depth:]
+        del self._items[depth:]
+        self._is_in_code = is_deep and not above
+        if self._is_in_code:
+            return Place(VERBATIM, (depth, "code"), self._column)
+        outer = self._column
+        text = self._open_items(at, text, indent, closed[0][1] if closed else None)
+        dialect, self._above = self._block(text)
+        is_joined = above == self._above != "text" or (above == "text" and bool(_UNDERLINE.fullmatch(text)))
+        return Place(dialect, (depth, is_deep, is_joined and bool(above)), outer if dialect != _PROSE else 0)
+
+    @staticmethod
+    def _interrupts(text: str, is_sibling: bool) -> bool:
+        """Whether a line starts a block although no blank line is above it."""
+        marker = margin(text)[1]
+        if marker[:1].isdigit():
+            return is_sibling or int(marker.rstrip(".) ")) == 1
+        starts = (_HEADING, _TAG, _OPENING_FENCE)
+        return (
+            marker.endswith(" ")
+            or text.startswith(("|", ">"))
+            or bool(_RULE.fullmatch(text) or (is_sibling and _UNREAD.match(text)))
+            or any(each.match(text) for each in starts)
+        )
+
+    def _open_items(self, at: int, text: str, column: int, sibling_list: int | None) -> str:
+        """Opens an item for each list marker that begins `text`, and returns the rest of it."""
+        while (marker := margin(text)[1]).endswith(" ") and not _RULE.fullmatch(text):
+            is_numbered, first = marker[0].isdigit(), at
+            if sibling_list is not None and (sibling_list in self.numbered) == is_numbered:
+                first = sibling_list
             if is_numbered:
                 self.numbered[first].append((at, int(marker.rstrip(".) "))))
-        return place
+            text, column, sibling_list = text[len(marker) :], column + len(marker), None
+            self._items.append((column, first))
+        return text
+
+    @staticmethod
+    def _block(text: str) -> tuple[Dialect, str]:
+        """How to read the first line of a block, and what the next line can go on with."""
+        if _RULE.fullmatch(text) or _HEADING.match(text) or _OPENING_FENCE.match(text):
+            return _PROSE, ""
+        if _TAG.match(text):
+            return _HTML, "" if _OPENING_HTML.match(text) else "html"
+        if _UNREAD.match(text):
+            return VERBATIM, "unread"
+        return _PROSE, "table" if text.startswith("|") else "text"
+
+    def inside(self, span: Span, opener: str, body: Sequence[str]) -> list[Place]:
+        """The places of the lines in a span, with the one that closes it."""
+        self._above = ""
+        if span.structure == YAML.structure:
+            return [*YAML.places(body[:-1]), Place(_HTML)]
+        if not (fence := _OPENING_FENCE.match(opener)) or self._is_in_code:
+            return [Place(_HTML if span.kind == "a comment" else VERBATIM, span.kind, self._column)] * len(
+                body
+            )
+        code = Place(VERBATIM, span.kind, fence.start(1))
+        is_closed = bool(body) and _closes(body[-1], fence[1], code.indent)
+        content = body[:-1] if is_closed else body
+        places = [code] * len(content)
+        if span.structure:
+            inner = _places([code.content(line) for line in content])
+            places = [
+                each._replace(level=(span.kind, each.level), indent=each.indent + code.indent)
+                for each in inner
+            ]
+        return [*places, Place(_PROSE, "closing fence")] if is_closed else places
 
 
-MARKDOWN = NormalForm(_words, _places)
+# Structure.
+
+
+def _rank(line: str) -> Rank:
+    text, depth = line.strip(), 10 + 3 * indentation(line)
+    if heading := _HEADING.match(line):
+        return Rank(len(heading[1]), "heading")
+    if _DIVIDER.fullmatch(text):
+        return Rank(depth + 1, "table")
+    if text.startswith("|"):
+        return Rank(depth + 2)
+    if margin(text)[1].endswith(" "):
+        return Rank(depth + 1, "item")
+    # A line that leads into a list is its parent.
+    is_label = text.rstrip("*").endswith(":") or (text.startswith("**") and text.endswith("**"))
+    return Rank(depth, "item" if is_label else "")
+
+
+def _name(line: str) -> str | None:
+    if _HEADING.match(line):
+        return line.strip()
+    found = _NAME.match(line)
+    if not found or found[4] == "1":  # Many lists number every item so.
+        return None
+    return found[found.lastindex or 0].strip()
+
+
+_STRUCTURE = Structure(_rank, _spans, _name, is_prose=True)
+MARKDOWN = NormalForm(_words, _places, _STRUCTURE)

@@ -1,86 +1,119 @@
 """Proving that lines differ from a base's only by a formatter's work. What is not proved is an edit.
 
-The base may have stand-ins. One that has no hash of its normal form matches only its exact text.
+Lines with the same words are paired. A pair must then have the same place, and read alike. Where the base has
+only a line's hashes, its text is guessed from the other line, and the hash tells whether the guess is right.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import accumulate, pairwise
+from functools import cache, cached_property
+from itertools import accumulate, islice, pairwise, product
+from typing import TypeVar
 
-from spk_snap.audit.normal.form import NormalForm, Place, margin
+from spk_snap.audit.normal.form import BREAK, VERBATIM, NormalForm, Place, margin, unmarked
 from spk_snap.core.text.diff import Change, diff, matches
-from spk_snap.core.text.lines import bare_lines
-from spk_snap.kits.line import short_hash
-from spk_snap.kits.text.hashed import has_stand_ins, hashes_of, is_stand_in, with_known_text
+from spk_snap.core.text.lines import bare, bare_lines
+from spk_snap.kits.line import Hashes, Line, all_known, parse_lines, short_hash, with_known_text
 
 #: How many lines are searched for the start of one that was wrapped anew.
 _AHEAD = 30
 _NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
+_L = TypeVar("_L", bound=Line)
 
 
-def reformatted(base: Sequence[str], lines: Sequence[str], normal: NormalForm) -> list[Change]:
+def reformatted(base: Sequence[Line], lines: Sequence[str], normal: NormalForm) -> list[Change]:
     """The runs of lines that a formatter may have made of the base's. None starts or ends with a blank."""
-    return _Proof(base, lines, normal).runs()
+    return _Proof(_parsed(base), lines, normal).formatted_runs()
 
 
-def is_reformatted(base: Sequence[str], lines: Sequence[str], normal: NormalForm) -> bool:
-    if _letters(base) != _letters(lines) and not has_stand_ins(base):
+def is_reformatted(base: Sequence[Line], lines: Sequence[str], normal: NormalForm) -> bool:
+    base = _parsed(base)
+    if all_known(base) and _letters(base) != _letters(lines):
         return False  # This is quick, and no formatter changes a letter.
-    old = with_known_text(bare_lines(base), bare_lines(lines))
-    restored = unformatted(old, bare_lines(lines), reformatted(old, lines, normal))
-    return [line for line in old if line.strip()] == [line for line in restored if line.strip()]
+    return _Proof(base, lines, normal).covers_all()
+
+
+def _parsed(base: Sequence[Line]) -> Sequence[Line]:
+    return parse_lines(base) if all_known(base) else base
 
 
 def _letters(lines: Sequence[str]) -> bytes:
     return "".join(lines).encode("ascii", "ignore").translate(None, _NOT_LETTERS)
 
 
-def unformatted(base: Sequence[str], lines: Sequence[str], runs: Sequence[Change]) -> list[str]:
+def unformatted(base: Sequence[_L], lines: Sequence[_L], runs: Sequence[Change]) -> list[_L]:
     """`lines`, with the base's in place of these runs."""
-    result, done = list[str](), 0
+    result, done = list[_L](), 0
     for start, end, new_start, new_end in runs:
         result += [*lines[done:new_start], *base[start:end]]
         done = new_end
     return [*result, *lines[done:]]
 
 
-def shape(line: str) -> str:
-    """For a stand-in, a line with its indentation and its list marker or fence. Any other line as it is."""
-    if not is_stand_in(line):
+def shape(line: Line) -> str:
+    """For an unknown line, one with its indentation and its list marker or fence. Any other line as it is."""
+    line = _parsed([line])[0]
+    if isinstance(line, str):
         return line
-    form = hashes_of(line).form
-    marker = form[7:].decode("ascii", "replace")
-    return " " * int.from_bytes(form[6:7]) + (marker if marker[:1] in ("`", "~") else marker + "x: x")
+    indent, marker = _margin(line)
+    return " " * indent + (marker if marker.startswith(("`", "~")) else marker + "x: x")
+
+
+def _margin(line: Hashes) -> tuple[int, str]:
+    return int.from_bytes(line.form[6:7]), line.form[7:].decode("ascii", "replace")
+
+
+def _filled(lines: Sequence[Line]) -> list[int]:
+    return [at for at, line in enumerate(lines) if not isinstance(line, str) or line.strip()]
 
 
 class _Proof:
-    def __init__(self, base: Sequence[str], lines: Sequence[str], normal: NormalForm) -> None:
+    def __init__(self, base: Sequence[Line], lines: Sequence[str], normal: NormalForm) -> None:
         self._normal, self._new = normal, bare_lines(lines)
-        self._old = with_known_text(bare_lines(base), self._new)
+        self._base = with_known_text([bare(x) if isinstance(x, str) else x for x in base], self._new)
+        self._rows = _filled(self._base), _filled(self._new)
+        #: The runs that have the same words, whether or not they differ.
+        self._runs = list(self._aligned())
+        #: The runs in which the text of a base's line was not found.
+        self._uncertain: set[Change] = set()
+        self._blocks_read_alike = cache(self._compare_blocks)
 
-    def runs(self) -> list[Change]:
-        aligned = list(self._aligned())
-        changed = [
-            (run, following)
-            for run, following in pairwise([*aligned, None])
-            if run and self._old[run.start : run.end] != self._new[run.new_start : run.new_end]
+    def formatted_runs(self) -> list[Change]:
+        return [
+            run
+            for run, following in pairwise([*self._runs, None])
+            if run
+            and self._base[run.start : run.end] != self._new[run.new_start : run.new_end]
+            and self._is_formatting(run)
+            # Another indentation may give the next line another parent.
+            and (not following or not self._is_shifted(run) or self._is_in_place(following))
         ]
-        return [run for run, following in changed if self._is_in_place(run, following)]
+
+    def covers_all(self) -> bool:
+        old = {at for run in self._runs for at in range(run.start, run.end)}
+        new = {at for run in self._runs for at in range(run.new_start, run.new_end)}
+        if not (old.issuperset(self._rows[0]) and new.issuperset(self._rows[1])):
+            return False
+        ends = [Change(0, 0, 0, 0), *self._runs, Change(len(self._base), 0, len(self._new), 0)]
+        return all(map(self._is_formatting, self._runs)) and all(
+            _verbatim(*self._old.rows(above.end, run.start))
+            == _verbatim(*self._user.rows(above.new_end, run.new_start))
+            for above, run in pairwise(ends)
+        )
 
     def _aligned(self) -> Iterator[Change]:
-        """The runs that have the same words, whether or not they differ."""
-        old, new = ([at for at, line in enumerate(side) if line.strip()] for side in (self._old, self._new))
-        if not (changes := diff([self._old[at] for at in old], [self._new[at] for at in new])):
-            return
-        # Only the lines from the first change to the one after the last need a normal form.
-        old, new = (
-            old[changes[0].start : changes[-1].end + 1],
-            new[changes[0].start : changes[-1].new_end + 1],
-        )
-        forms, texts = (
-            [self._form(self._old[at]) for at in old],
-            [self._normal.text(self._new[at]) for at in new],
-        )
+        old, new = self._rows
+        changes = diff([self._base[at] for at in old], [self._new[at] for at in new])
+        # Only the lines from the first change to the last need a normal form.
+        i, j = (changes[0].start, changes[0].new_start) if changes else (0, 0)
+        end, new_end = (changes[-1].end, changes[-1].new_end) if changes else (0, 0)
+        yield from (Change(a, a + 1, b, b + 1) for a, b in zip(old[:i], new[:j], strict=True))
+        yield from self._aligned_by_words(old[i:end], new[j:new_end])
+        yield from (Change(a, a + 1, b, b + 1) for a, b in zip(old[end:], new[new_end:], strict=True))
+
+    def _aligned_by_words(self, old: list[int], new: list[int]) -> Iterator[Change]:
+        forms = [self._form(self._base[at]) for at in old]
+        texts = [self._normal.text(self._new[at]) for at in new]
         i = j = 0
         pairs = matches(forms, [(short_hash(text), len(text)) for text in texts])
         for end, new_end in [*pairs, (len(old), len(new))]:
@@ -90,46 +123,106 @@ class _Proof:
                 yield Change(old[end], old[end] + 1, new[new_end], new[new_end] + 1)
             i, j = end + 1, new_end + 1
 
-    def _form(self, line: str) -> tuple[bytes, int]:
+    def _form(self, line: Line) -> tuple[bytes, int]:
         """The hash and the length of a base line's normal form."""
-        if not is_stand_in(line):
+        if isinstance(line, str):
             return short_hash(text := self._normal.text(line)), len(text)
-        form = hashes_of(line).form
-        return form[:4], int.from_bytes(form[4:6])
+        return line.form[:4], int.from_bytes(line.form[4:6])
 
     @cached_property
-    def _skeleton(self) -> list[str]:
-        return list(map(shape, self._old))
+    def _user(self) -> "_Placed":
+        return _Placed(self._new, self._normal)
 
     @cached_property
-    def _places(self) -> tuple[list[Place], list[Place]]:
-        return self._normal.places(self._skeleton), self._normal.places(self._new)
+    def _old(self) -> "_Placed":
+        """The base as text, as far as it can be told."""
+        lines = [line if isinstance(line, str) else shape(line) for line in self._base]
+        for run in self._runs if not all_known(self._base) else ():
+            if not all_known(self._base[run.start : run.end]):
+                for at, text in self._guessed(run):
+                    lines[at] = text
+        return _Placed(lines, self._normal)
 
-    def _is_in_place(self, run: Change, following: Change | None) -> bool:
-        """Whether a run with the same words also means the same where it stands."""
-        places = self._places[1][run.new_start : run.new_end]
-        old, new = margin(self._skeleton[run.start]), margin(self._new[run.new_start])
-        if places[0].is_miscounted and old[1].rstrip(".) ") != new[1].rstrip(".) "):
+    def _guessed(self, run: Change) -> Iterator[tuple[int, str]]:
+        """The text of each unknown line of a run. Where no guess is right, a line with its words."""
+        new, places = self._user.rows(run.new_start, run.new_end)
+        stream, words = "".join(map(self._normal.text, filter(str.strip, new))), iter(" ".join(new).split())
+        is_wrapped = run.end - run.start > 1 or len(new) > 1
+        for at in _filled(self._base[run.start : run.end]):
+            line = self._base[run.start + at]
+            length = self._form(line)[1]
+            own, stream = stream[:length].replace(BREAK, "").strip(), stream[length:]
+            text = " ".join(islice(words, len(own.split()))) if is_wrapped else new[0]
+            if isinstance(line, str):
+                continue
+            indent, marker = _margin(line)
+            indents = (" " * indent, "\t" * (indent // 4))
+            bodies = (body := unmarked(text), *places[0].dialect.spellings(body))
+            guesses = map("".join, product(indents, [marker], bodies, ("", " ", "  ")))
+            if (found := next((each for each in guesses if short_hash(each) == line.line), None)) is None:
+                self._uncertain.add(run)
+                found = " " * indent + marker + unmarked(own if is_wrapped else text)
+            yield run.start + at, found
+
+    def _is_shifted(self, run: Change) -> bool:
+        return margin(self._old.lines[run.start])[0] != margin(self._new[run.new_start])[0]
+
+    def _is_in_place(self, run: Change) -> bool:
+        old, new = self._old.places[run.start : run.end], self._user.places[run.new_start : run.new_end]
+        was, now = old[0], new[0]
+        if (was.dialect, was.level, was.continues) != (now.dialect, now.level, now.continues):
             return False
-        if any(place.is_verbatim for place in places):
-            is_one_line = run.end - run.start == len(places) == 1
-            if not (
-                is_one_line and self._has_same_text(run, old[0] if places[0].level is not None else None)
-            ):
-                return False
-        return old[0] == new[0] or all(map(self._has_same_level, filter(None, (run, following))))
+        markers = (margin(line)[1] for line in (self._old.lines[run.start], self._new[run.new_start]))
+        if now.is_miscounted and len({marker.rstrip(".) ") for marker in markers}) > 1:
+            return False
+        return all(each.dialect == now.dialect and each.level is None for each in (*old[1:], *new[1:]))
 
-    def _has_same_text(self, run: Change, indent: int | None) -> bool:
-        """Trailing blanks aside. With `indent`, the line may have moved from that column."""
-        old, new = self._old[run.start], self._new[run.new_start].rstrip()
-        new = new if indent is None else " " * indent + new.lstrip()
-        if is_stand_in(old):
-            return any(short_hash(new + blanks) == hashes_of(old).line for blanks in ("", " ", "  "))
-        return old.rstrip() == new
+    def _is_formatting(self, run: Change) -> bool:
+        """Whether a run with the same words also means the same where it stands."""
+        if not self._is_in_place(run):
+            return False
+        old, new = self._old.content(run.start, run.end), self._user.content(run.new_start, run.new_end)
+        if run in self._uncertain and self._user.places[run.new_start].dialect.is_ambiguous(new):
+            return False
+        if old == new:
+            return True
+        blocks = self._old.block(run.start, run.end), self._user.block(run.new_start, run.new_end)
+        if (is_alike := self._blocks_read_alike(*blocks)) is not None:
+            return is_alike
+        # The paragraph has an edit too. Without knowing how it reads, only wrapping can be forgiven.
+        return unmarked(" ".join(map(str.strip, old))) == unmarked(" ".join(map(str.strip, new)))
 
-    def _has_same_level(self, run: Change) -> bool:
-        levels = self._places[0][run.start].level, self._places[1][run.new_start].level
-        return None in levels or levels[0] == levels[1]
+    def _compare_blocks(self, old: tuple[int, int], new: tuple[int, int]) -> bool | None:
+        """None if they have other words."""
+        was, now = self._old.rows(*old)[0], self._user.rows(*new)[0]
+        if len({"".join(map(self._normal.text, filter(str.strip, lines))) for lines in (was, now)}) > 1:
+            return None if len(was) + len(now) > 2 else False
+        reading = self._user.places[new[0]].dialect.reading
+        return reading(self._old.content(*old)) == reading(self._user.content(*new))
+
+
+class _Placed:
+    """A text with the place of each line."""
+
+    def __init__(self, lines: list[str], normal: NormalForm) -> None:
+        self.lines, self.places = lines, normal.places(lines)
+        self._starts = [at for at, place in enumerate(self.places) if not at or not place.continues]
+
+    def rows(self, start: int, end: int) -> tuple[list[str], list[Place]]:
+        return self.lines[start:end], self.places[start:end]
+
+    def content(self, start: int, end: int) -> list[str]:
+        return [place.content(line) for line, place in zip(*self.rows(start, end), strict=True)]
+
+    def block(self, start: int, end: int) -> tuple[int, int]:
+        """These rows, widened to whole paragraphs or scalars."""
+        after = bisect_left(self._starts, end)
+        last = self._starts[after] if after < len(self._starts) else len(self.lines)
+        return self._starts[bisect_right(self._starts, start) - 1], last
+
+
+def _verbatim(lines: list[str], places: list[Place]) -> list[str]:
+    return [each.content(line) for line, each in zip(lines, places, strict=True) if each.dialect is VERBATIM]
 
 
 def _wrapped(forms: list[tuple[bytes, int]], texts: list[str]) -> Iterator[Change]:

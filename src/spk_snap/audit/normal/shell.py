@@ -1,9 +1,10 @@
 """The normal form of a shell script."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from spk_snap.audit.normal.form import NormalForm, Place
+from spk_snap.audit.normal.code import PLAIN
+from spk_snap.audit.normal.form import Dialect, NormalForm, Place, Span, verbatim_in
 
 _PART = r"""(?>"(?!\$\()(?:[^"\\]++|\\.)*+"?|'[^']*'?|\\.|\$(?!\()|[^\s;&|<>()"'\\$])"""
 _WORD = re.compile(
@@ -12,9 +13,19 @@ _WORD = re.compile(
 )
 _ARITHMETIC = re.compile(r"\(\([^()\"']*\)\)")
 _REDIRECTION_FIRST = re.compile(r"(^|[{;])\s*>&2 +(\S+)")
-#: After these, the end of a line ends no command.
-_OPEN = ("&&", "||", "|", "&", "{", "then", "do", "else", "in", ";", ";;", ")")
-_QUOTING = re.compile(r"""\\.|\$\(|[()'"]|(?<!\S)\#|(?<!<)<<(?!<)\s*['"]?([A-Za-z_]\w*)['"]?""")
+_OPERATORS = ("&&", "||", "|", "&", ";", ";;")
+_KEYWORDS = ("{", "then", "do", "else", "in")
+#: After these, the end of a line is taken to end no command. `_breaks` tells where it does.
+_OPEN = (*_OPERATORS, *_KEYWORDS, ")")
+#: Blanks count in these, although they are not quoted.
+_UNSPLIT = re.compile(r"\$\{[^}]*\}?|`[^`]*`?|=~.*?\]\]|[?*+@!]\([^)]*\)")
+_QUOTING = re.compile(
+    r"""\\. | \$\(\([^()"']*\)\) | \$[({'] | [()'"}`] | (?<![^\s;&|(])\#
+    | (?<!<)<<(?P<dash>-?)(?!<) \s* (?P<end>(?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()'"])+)""",
+    re.VERBOSE,
+)
+_CLOSERS = {"(": ")", "$(": ")", "${": "}", '"': '"', "`": "`"}
+_REST_OF_STRING = {"'": re.compile(r"[^']*'"), "$'": re.compile(r"(?:[^'\\]|\\.)*+'")}
 
 
 def _words(line: str) -> list[str]:
@@ -28,38 +39,102 @@ def _words(line: str) -> list[str]:
     for word in found[:-1] if found[-1:] == ["\\"] else [*found, ";"]:
         if word[0] in ";)" and words and words[-1] not in _OPEN and not words[-1].endswith("("):
             words.append(";")
-        words += [word] * (word != ";")
+        if word != ";":
+            words.append(word)
     return words + comment
 
 
-def _places(lines: Sequence[str]) -> list[Place]:
-    """A line is verbatim in a here-document, and where it starts inside a string."""
-    places, opened, ends = [], list[str](), list[str]()
-    for line in lines:
-        places.append(Place(is_verbatim=bool(ends) or opened[-1:] in (["'"], ['"'])))
-        ends = ends[line.strip() == ends[0] :] if ends else _follow_quotes(line, opened)
-    return places
+def _joined(lines: list[str]) -> list[str]:
+    return "\n".join(lines).replace("\\\n", "").split("\n")
 
 
-def _follow_quotes(line: str, opened: list[str]) -> list[str]:
-    """Update the quotes and brackets that are open. Returns the words that end the line's here-documents."""
-    ends, at = [], 0
-    while at >= 0:
-        inside = opened[-1] if opened else ""
-        if inside == "'":
-            at = line.find("'", at) + 1 or -1
-            del opened[len(opened) - (at > 0) :]
+def _breaks(lines: list[str]) -> Iterator[str]:
+    """What follows each `)` that ends a substitution, and each keyword that is only an argument."""
+    found = (word for line in _joined(lines) for word in [*_WORD.findall(line), ";"])
+    words = [word for word in found if not word.startswith("#")]
+    opened: list[str] = []
+    for at, word in enumerate(words[:-1]):
+        before = words[at - 1] if at else ";"
+        if word.endswith("("):
+            opened.append(word)
             continue
-        if not (found := _QUOTING.search(line, at)) or (found[0] == "#" and inside != '"'):
-            break
+        if word.startswith(")"):  # Without an opening one, it ends a pattern of `case`.
+            is_open = bool(opened.pop()) and before != "(" if opened else before == ";"
+        elif word == "in":
+            is_open = "case" not in words[:at]
+        else:
+            is_open = word in _KEYWORDS and before not in _OPEN and "function" not in words[:at]
+        if is_open and words[at + 1][0] not in "&|)":
+            yield words[at + 1][0] if words[at + 1] != ";;" else ";"
+
+
+def _reading(lines: list[str]) -> object:
+    source = "\n".join(_joined(lines))
+    return (
+        # A comment may not swallow the next line, nor may a backslash join two words.
+        [word.rstrip() for word in _WORD.findall(source) if word[0] == "#" or "'" in word or '"' in word],
+        sorted(re.findall(r"[^\s;&|<>()]+", _ARITHMETIC.sub("", source))),
+        [re.findall(r"\w+|\+\+|--|\S", each) for each in _ARITHMETIC.findall(source)],
+        _UNSPLIT.findall(source),
+        list(_breaks(lines)),
+    )
+
+
+def _is_ambiguous(lines: list[str]) -> bool:
+    has_blanks = any(" " in each for line in lines for each in _UNSPLIT.findall(line))
+    return has_blanks or any(sign not in ";<>" for sign in _breaks(lines))
+
+
+_COMMANDS = Dialect(_reading, _is_ambiguous, lambda text: (text + " \\", text + "\\"))
+
+
+def _spans(lines: Sequence[str]) -> list[Span]:
+    """Here-documents, and the strings of several lines."""
+    spans, opened = [], list[str]()
+    at = start = 0
+    while at < len(lines):
+        was_quoted = _is_quoted(opened)
+        ends = _follow_quotes(lines[at], opened)
+        if was_quoted and (not _is_quoted(opened) or at == len(lines) - 1):
+            spans.append(Span(start, at, "a string"))
+        elif not was_quoted:
+            start = at
+        for end, margin in ends if not _is_quoted(opened) else ():
+            rows = (row for row in range(at + 1, len(lines)) if lines[row].lstrip(margin) == end)
+            spans.append(Span(at, next(rows, len(lines) - 1), "a here-document"))
+            at = spans[-1].closer
+        at += 1
+    return spans
+
+
+def _is_quoted(opened: list[str]) -> bool:
+    return bool(opened) and not opened[-1].endswith("(")
+
+
+def _follow_quotes(line: str, opened: list[str]) -> list[tuple[str, str]]:
+    """Update the quotes and brackets that are open.
+
+    Returns the word that ends each here-document of the line, with what may stand before that word.
+    """
+    ends, at = list[tuple[str, str]](), 0
+    while True:
+        inside = opened[-1] if opened else ""
+        found = _REST_OF_STRING[inside].match(line, at) if "'" in inside else _QUOTING.search(line, at)
+        if not found or (found[0] == "#" and not _is_quoted(opened)):
+            return ends
         mark, at = found[0], found.end()
-        if (inside, mark) in (('"', '"'), ("(", ")")):
+        if "'" in inside or mark == _CLOSERS.get(inside):
             opened.pop()
-        elif mark == "$(" or (inside != '"' and mark in ("(", "'", '"')):
-            opened.append(mark[-1])
-        elif found[1] and inside != '"':
-            ends.append(found[1])
-    return ends
+        elif found["end"] and _is_quoted(opened):
+            at = found.start() + 2
+        elif found["end"]:
+            ends.append((re.sub(r"""["'\\]""", "", found["end"]), "\t" if found["dash"] else ""))
+        elif mark in ("$(", "${", "`", '"') or (mark in ("(", "'", "$'") and inside != '"'):
+            opened.append(mark)
 
 
-SHELL = NormalForm(_words, _places)
+def _places(lines: Sequence[str]) -> list[Place]:
+    return verbatim_in(_spans(lines), [Place(_COMMANDS)] * len(lines))
+
+
+SHELL = NormalForm(_words, _places, PLAIN.structure._replace(spans=_spans))

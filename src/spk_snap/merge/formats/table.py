@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from spk_snap.audit.normal import form, markdown, shell
+from spk_snap.audit.normal import code, data, markdown, shell, yaml
 from spk_snap.audit.normal.form import NormalForm
 from spk_snap.kits.kit import listed_kind
 
@@ -31,7 +31,7 @@ class Format(Struct, frozen=True, eq=False):
     kits_rows: Callable[[list[str]], set[int]] = lambda _: set()
     has_front_matter: bool = False
     #: What is left of a text without its formatting.
-    normal: NormalForm = form.PLAIN
+    normal: NormalForm = code.PLAIN
 
     def problem(self, data: bytes, unique_keys: bool) -> str | None:
         return syntax.problem(self.check, data, unique_keys) if self.check else None
@@ -47,13 +47,20 @@ MARKDOWN = Format(
     "YAML front matter", (".md", ".mdc", ".markdown"), strategies.as_markdown, syntax.front_matter,
     holds_prose=True, has_front_matter=True, normal=markdown.MARKDOWN,
 )  # fmt: skip
-JSON = Format("JSON", (".json",), strategies.as_json, syntax.strict_json, normal=form.JSON)
-JSONC = Format("JSON with comments", (".jsonc",), strategies.as_json, syntax.commented_json, normal=form.JSON)
-TOML = Format("TOML", (".toml",), strategies.as_toml, syntax.toml, holds_prose=True, normal=form.TOML)
-YAML = Format("YAML", (".yaml", ".yml"), strategies.as_yaml, syntax.yaml, holds_prose=True, normal=form.YAML)
+JSON = Format("JSON", (".json",), strategies.as_json, syntax.strict_json, normal=data.JSON)
+JSONC = Format("JSON with comments", (".jsonc",), strategies.as_json, syntax.commented_json, normal=data.JSON)
+TOML = Format("TOML", (".toml",), strategies.as_toml, syntax.toml, holds_prose=True, normal=data.TOML)
+YAML = Format("YAML", (".yaml", ".yml"), strategies.as_yaml, syntax.yaml, holds_prose=True, normal=yaml.YAML)
 BASH = Format("bash", (".sh", ".bash"), strategies.as_script, syntax.bash, is_script=True, normal=shell.SHELL)
-PYTHON = Format("Python", (".py",), strategies.as_script, syntax.python, is_script=True)
-POWERSHELL = Format("PowerShell", (".ps1", ".psm1"), strategies.as_script, syntax.powershell, is_script=True)
+PYTHON = Format("Python", (".py",), strategies.as_script, syntax.python, is_script=True, normal=code.PYTHON)
+POWERSHELL = Format(
+    "PowerShell",
+    (".ps1", ".psm1"),
+    strategies.as_script,
+    syntax.powershell,
+    is_script=True,
+    normal=code.POWERSHELL,
+)
 _OTHER_SCRIPTS = (".zsh", ".fish", ".cmd", ".bat", ".js", ".cjs", ".mjs", ".ts", ".rb", ".pl")
 SCRIPT = Format("script", _OTHER_SCRIPTS, strategies.as_script, is_script=True)
 TEXT = Format("text", (), strategies.by_lines)

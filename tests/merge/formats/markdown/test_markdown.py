@@ -87,12 +87,6 @@ MERGES = {
         "Load the plan first\n\nNew.\n",
         "Load the\nplan first\n\nNew.\n",
     ),
-    "a formatter's quotes in a fence": (
-        '```yaml\na: "x"\n```\n',
-        "```yaml\na: 'x'\n```\n",
-        "```yaml\nb: 1\n```\n",
-        "```yaml\nb: 1\n```\n",
-    ),
     "a fenced line beside one that keeps its words": (
         "```\ndocs/\nsee kit.plan\n```\n",
         "```\nour/docs/\nsee kit.plan\n```\n",
