@@ -8,7 +8,7 @@ import pytest
 
 from spk_snap.kits.fingerprints import Fingerprints, file_of, fingerprints
 from spk_snap.kits.kit import spec_kit
-from spk_snap.kits.text.hashed import hashes_of
+from spk_snap.kits.line import hashes_of
 
 GENERATOR = Path(__file__).parents[2] / "benchmarks/fingerprints"
 TABLE = fingerprints(spec_kit())

@@ -14,7 +14,7 @@ from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.worktree.names import LOCK_NAME
-from spk_snap.kits.text.hashed import UNKNOWN_LINE, readable
+from spk_snap.kits.line import UNKNOWN_LINE, readable
 from spk_snap.merge.bases.lock import Entry, Lock
 
 TEXT = b"# Plan\n\nFirst step.  \nSecond step.\n"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from spk_snap.api.doctor.subject import Document, Mend, Subject
 from spk_snap.core.results import Finding
@@ -93,10 +94,8 @@ def _unprefixed(subject: Subject, document: Document) -> Iterator[Mend]:
         return
     found = document.found(_BARE_CALL, *(f"/{role}" for role in agent.commands))
     calls = [(number, call) for number, call in found if call["name"] in agent.commands]
-    passage, passages = 0, list[int]()
-    for line in document.lines:
-        passage += not line.strip()
-        passages.append(passage)
+    # The lines of one passage have the same number of blank lines above them.
+    passages = list(accumulate(not line.strip() for line in document.lines))
     sure = {passages[number - 1] for number, call in calls if call["name"] == "specify"}
     for number, call in calls:
         is_sure = passages[number - 1] in sure or (call["noun"] and (sure or document.origin.ships))
@@ -122,29 +121,23 @@ def check_steps(subject: Subject) -> Iterator[Finding]:
             if not step or layouts.role_of(step[1]) in subject.roles:
                 continue
             if is_hook_list and step[1] in {hook.command for hook in subject.hooks if hook.enabled}:
-                hint = "Add its extension again, or set enabled: false for this hook."
-                yield Finding(
-                    MISSING, document.path, number, f"a hook runs {step[1]}, which no agent has", hint
-                )
+                kind, hint = "hook", "Add its extension again, or set enabled: false for this hook."
             elif not is_hook_list and document.is_users(line):
-                hint = "Install the command, or correct the step."
-                yield Finding(
-                    MISSING, document.path, number, f"a step runs {step[1]}, which no agent has", hint
-                )
+                kind, hint = "step", "Install the command, or correct the step."
+            else:
+                continue
+            yield Finding(
+                MISSING, document.path, number, f"a {kind} runs {step[1]}, which no agent has", hint
+            )
 
 
 def check_branching(subject: Subject) -> Iterator[Finding]:
     """For a rule against making branches, beside a hook that makes one without asking."""
     hooks = branching_hooks(subject) if "before_specify" in subject.text(HOOK_LIST) else []
     for document in subject.documents if hooks else ():
-        is_rule = document.role == "specify" or not (
-            document.role or re.search("skills/|commands/", document.path)
-        )
-        if (
-            not (is_rule and document.path.endswith((*PROSE, ".toml")))
-            or document.is_source
-            or document.is_guide
-        ):
+        is_command = document.role or re.search("skills/|commands/", document.path)
+        is_rule = document.path.endswith((*PROSE, ".toml")) and (document.role == "specify" or not is_command)
+        if not is_rule or document.is_source or document.is_guide:
             continue
         for number, rule in document.found(_RULE, "ranch", "RANCH"):
             if not _EXCEPTION.search(rule.string) and document.is_users(rule.string):

@@ -9,7 +9,7 @@ from spk_snap.api.doctor.subject import Document, Mend, Subject
 from spk_snap.core.results import Finding
 from spk_snap.core.system import git
 from spk_snap.core.text.lines import decode
-from spk_snap.kits.calls import KIT_FILE, PATH_START, SCRIPTS, stem
+from spk_snap.kits.calls import KIT_FILE, PATH_START, stem
 from spk_snap.kits.manifests import top_folder
 from spk_snap.kits.speckit import layouts
 
@@ -18,6 +18,7 @@ _COMMAND_FILE = re.compile(
     PATH_START + r"(?P<path>\.[\w/-]+/speckit[.-][\w.*-]+(?:/SKILL)?\.(?:md|toml))\b", re.ASCII
 )
 _IN_EXTENSION = re.compile(r"(\.specify/extensions/[\w-]+/)([\w-]+/[\w./-]*)")
+_SCRIPT = re.compile(r"\.specify/(.*/)?scripts/.*\.(sh|ps1|py)")
 _VALUE = r"""(?:"[^"]*"|'[^']*'|<[^>]*>|[\w$/.{}][^\s`|;&]*)"""
 _SCRIPT_CALL = re.compile(
     rf"(?<![\w./-])(?P<script>[\w./$-]*?[\w-]\.(?:sh|ps1|py))\b[\"']?"
@@ -37,10 +38,8 @@ def check_paths(subject: Subject) -> Iterator[Finding | Mend]:
             path = named["path"]
             if _is_there(subject, path, document) or not document.is_use(number):
                 continue
-            is_kits = path in subject.evidence.matcher.table.paths and subject.layout.names(
-                os.path.dirname(path)
-            )
-            if is_kits or not document.is_guide:
+            was_shipped = path in subject.evidence.matcher.table.paths
+            if (was_shipped and subject.layout.names(os.path.dirname(path))) or not document.is_guide:
                 yield _missing(subject, document, number, named)
         for number, named in document.found(_COMMAND_FILE, "/speckit"):
             if (new := _command_file(subject, named["path"])) and document.is_use(number):
@@ -79,31 +78,23 @@ def _command_file(subject: Subject, path: str) -> str | None:
         return None
     successors = {layouts.agent(key).successor for key in keys}
     for agent in (agent for agent in subject.agents if agent.key in (*keys, *successors)):
-        if (
-            new := layouts.pattern_of(min(agent.commands.values()))
-            if role == "*"
-            else agent.commands.get(role)
-        ):
+        new = layouts.pattern_of(min(agent.commands.values())) if role == "*" else agent.commands.get(role)
+        if new:
             return new if new != path else None
     return None
 
 
 def check_redirected(subject: Subject) -> Iterator[Finding]:
     """Spec Kit points a path into an extension if the extension has a folder with the path's first name."""
-    for document in (each for each in subject.documents if each.role and not each.is_source):
+    layout = subject.layout
+    for document in subject.commands:
         for number, named in document.found(_IN_EXTENSION, ".specify/extensions/"):
             folder, path = named[1], named[2].rstrip(".")
-            if subject.layout.get((folder + path).rstrip("/")) or not subject.layout.get(
-                folder + top_folder(path)
-            ):
+            if layout.get((folder + path).rstrip("/")) or not layout.get(folder + top_folder(path)):
                 continue
-            source = "".join(
-                subject.text(each) for each in subject.layout.spec_kit.sources_of(document.origin.name)
-            )
+            source = "".join(map(subject.text, layout.spec_kit.sources_of(document.origin.name)))
             # The extension's own script that is missing has another finding.
-            is_script = path.startswith("scripts/") and not os.path.lexists(
-                os.path.join(subject.workspace.root, path)
-            )
+            is_script = path.startswith("scripts/") and not os.path.lexists(os.path.join(layout.root, path))
             if path in source and folder + path not in source and not is_script:
                 message = f"Spec Kit turned {path} into {folder}{path}, which is not there"
                 hint = (
@@ -114,17 +105,11 @@ def check_redirected(subject: Subject) -> Iterator[Finding]:
 
 def check_arguments(subject: Subject) -> Iterator[Finding]:
     """For an option that a script does not take, and a key that it no longer prints."""
-    scripts = [each for each in subject.documents if re.match(r"\.specify/(.*/)?scripts/", each.path)]
-    scripts = [each for each in scripts if each.path.endswith(SCRIPTS)]
-    names = {each.path.rpartition("/")[2] for each in scripts}
+    scripts = [each for each in subject.documents if _SCRIPT.fullmatch(each.path)]
+    names = {os.path.basename(each.path) for each in scripts}
     earlier = cache(lambda script: "".join(_earlier_texts(subject, script)))
     for document in subject.documents:
-        if (
-            document.is_source
-            or document.is_guide
-            or document in scripts
-            or not any(name in document.text for name in names)
-        ):
+        if document.is_source or document.is_guide or document in scripts:
             continue
         run: dict[str, Document] = {}
         for number, call in document.found(_SCRIPT_CALL, *names):
@@ -136,7 +121,7 @@ def check_arguments(subject: Subject) -> Iterator[Finding]:
             printed = re.compile(rf"{key}(\\?\" *:|: +\\?\$)")
             if script := next((each for each in run.values() if printed.search(earlier(each))), None):
                 hint = f"To see what it prints now, read {script.path}"
-                message = f"{script.path.rpartition('/')[2]} no longer prints {key}"
+                message = f"{os.path.basename(script.path)} no longer prints {key}"
                 yield Finding("missing-key", document.path, number, message, hint)
 
 
@@ -149,19 +134,17 @@ def _meant(named: str, scripts: list[Document]) -> list[Document]:
 
 def _options(document: Document, number: int, given: str, scripts: list[Document]) -> Iterator[Finding]:
     text, name = "".join(each.text for each in scripts), scripts[0].path
+    if not re.search(r"(?i)-json|param", text):
+        return  # It reads no options itself, and may pass them on.
     for option in _OPTION.findall(re.sub(r"\"[^\"]*\"|'[^']*'", "", given)):
         if name.endswith(".ps1"):  # It takes any case, and any start of a parameter's name.
             is_known = re.search(rf"(?i)[$'\"-]{option.replace('-', '')}", text) is not None
         else:
             is_known = not option.startswith("--") or re.search(rf"{option}(?![\w-])", text) is not None
-        if (
-            not is_known
-            and option.lower() not in ("--help", "-verbose")
-            and re.search(r"(?i)-json|param", text)
-        ):
-            hint = f"To see its options, read {name}"
+        if not is_known and option.lower() not in ("--help", "-verbose"):
+            message = f"{os.path.basename(name)} has no {option}"
             yield Finding(
-                "missing-option", document.path, number, f"{name.rpartition('/')[2]} has no {option}", hint
+                "missing-option", document.path, number, message, f"To see its options, read {name}"
             )
 
 
@@ -170,12 +153,10 @@ def _unexplained_keys(document: Document, run: list[Document]) -> Iterator[tuple
     if not run or document.is_as_listed:
         return
     known = set(_KEY.findall("\n".join(each.text for each in run)))
-    seen = set()
     for number, found in document.found(_KEY, "_"):
         key = found[0]
-        if key in known or (number, key) in seen or re.search(rf"{key} *=|(?i:set) `?{key}", document.text):
+        if key in known or re.search(rf"{key} *=|(?i:set) `?{key}", document.text):
             continue
-        seen.add((number, key))
         is_shipped = any(key in line and not document.is_users(line) for line in document.lines)
         if not is_shipped:
             yield number, key

@@ -180,6 +180,10 @@ class Subject:
             Document(disk, self.evidence, path, None) for path in self.beside if path not in self.nodes
         ]
 
+    @property
+    def commands(self) -> list[Document]:
+        return [each for each in self.documents if each.role and not each.is_source]
+
     @cached_property
     def calls(self) -> Calls[Document]:
         """Those that have an effect. No agent reads a command in a layout that it has moved on from."""
