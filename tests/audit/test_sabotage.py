@@ -4,7 +4,7 @@ import pytest
 from support.commands import py
 from support.standin import text
 
-from spk_snap.merge import formats, renames, replaced, tree
+from spk_snap.merge import formats, pipeline, routes, written
 from spk_snap.merge.formats import Merged
 
 PLAN, TASKS = (f".claude/skills/speckit-{role}/SKILL.md" for role in ("plan", "tasks"))
@@ -74,31 +74,31 @@ def test_such_a_conflict_is_decided_hunk_by_hunk(empty, upgrade, monkeypatch):
 
 
 def test_two_files_that_are_swapped(empty, upgrade, monkeypatch):
-    decide = tree._decide
+    decide = pipeline._decide
 
     def swapping(*arguments):
         fates = decide(*arguments)
         fates[PLAN], fates[TASKS] = fates[TASKS], fates[PLAN]
         return fates
 
-    monkeypatch.setattr(tree, "_decide", swapping)
+    monkeypatch.setattr(pipeline, "_decide", swapping)
     assert_caught(empty, upgrade(), PLAN, TASKS)
 
 
 def test_an_edited_file_that_is_taken_for_untouched(empty, upgrade, monkeypatch):
-    from spk_snap.merge.fate import FATES
+    applied = written._applied
 
-    def careless(case, theirs):
-        return (replaced.take_new if case.path == PLAN else replaced.merge)(case, theirs)
+    def careless(command, found, theirs):
+        return (written._taken if found.path == PLAN else applied)(command, found, theirs)
 
-    monkeypatch.setitem(FATES, "edited", FATES["edited"]._replace(if_replaced=careless))
+    monkeypatch.setattr(written, "_applied", careless)
     assert_caught(empty, upgrade(), PLAN)
 
 
 def test_a_command_that_is_given_the_role_of_another(empty, kit, upgrade, monkeypatch):
     moved = TASKS.replace(".claude", ".agents")
     empty.write(TASKS, version(TASKS))
-    monkeypatch.setattr(renames, "_most_alike", lambda context, base, added, near: [moved] * (near == PLAN))
+    monkeypatch.setattr(routes, "_most_alike", lambda context, base, added, near: [moved] * (near == PLAN))
     notes = kit.wrap("1.1.0", {moved: version(PLAN, l50="new")}, before=py(f"os.remove({PLAN!r})"))
     assert notes[PLAN] == "kept" and empty.read(PLAN) == version(PLAN, **MINE)
     assert empty.read(moved) == version(PLAN, l50="new")

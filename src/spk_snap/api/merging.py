@@ -4,24 +4,25 @@ from collections.abc import Sequence
 
 from spk_snap.api.doctor.aftermath import with_aftermath
 from spk_snap.core.errors import NotFoundError, RefusedError
+from spk_snap.core.hints import Hint
 from spk_snap.core.reconciled import Reconciled
-from spk_snap.core.reporter import quote
-from spk_snap.core.store import ledger, trees
+from spk_snap.core.store import ledger
 from spk_snap.core.store.ledger import Ledger, OpenConflict
 from spk_snap.core.store.nodes import ObjectStore
 from spk_snap.core.store.records import Record, State
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.coverage import Coverage, shown
+from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.kits.layout import installer_of
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.states import open_source
+from spk_snap.merge.carry.decided import decided_in
 from spk_snap.merge.carry.merging import carry_edits
 from spk_snap.merge.conflicts.open import StateConflicts
-from spk_snap.merge.context import Context
+from spk_snap.merge.edits import Command
 from spk_snap.merge.outcome import Outcome
-from spk_snap.merge.tree import merge_tree
+from spk_snap.merge.pipeline import merge_command
 
 
 def after_command(
@@ -32,15 +33,13 @@ def after_command(
     new = Evidence(workspace, TreeView(objects, raw.tree), raw.cover, Ledger())
     installer = installer_of(command, old.layout, new.layout, raw.written)
     old.precedes(new, installer)
-    context = Context(old, new, record.id, installer)
-    steps = list(trees.compare(objects, record.before.tree, raw.tree))
-    for step in steps:
-        if context.is_merged(step.path):
-            conflicts.check(step.path)
-            _check_not_from_carry(step.path, conflicts.open.get(step.path))
-    outcome = merge_tree(context, steps, raw.written, workspace.config.omit)
-    if context.installer:
-        outcome = with_aftermath(outcome, workspace, old, new, context.installer)
+    ran = Command(old, new, installer, record.id, workspace.config.omit)
+    for path in filter(ran.is_merged, ran.steps):
+        conflicts.check(path)
+        _check_not_from_carry(path, ran.conflicts.get(path))
+    outcome = merge_command(ran, raw.written)
+    if installer:
+        outcome = with_aftermath(outcome, workspace, old, new, installer)
     return _stored(outcome, conflicts)
 
 
@@ -48,8 +47,8 @@ def _check_not_from_carry(path: str, conflict: OpenConflict | None) -> None:
     """A file has one conflict at a time, and that of a carry cannot take in a third version."""
     if conflict and conflict.source:
         raise RefusedError(
-            f"{shown(path)} has an open conflict with {conflict.source}, and the command changed it too",
-            f"Decide that first, and then run the command again: spk-snap resolve {quote(shown(path))}",
+            f"{path} has an open conflict with {conflict.source}, and the command changed it too",
+            Hint("Decide that first, and then run the command again: ", ["resolve", path]),
         )
 
 
@@ -66,17 +65,16 @@ def after_carry(
     here, conflicts = _opened(workspace, objects, cover, now)
     conflicts.check()
     opened = open_source(workspace, source, here)
+    there, decided = opened.evidence, []
     if opened.is_foreign:
-        there = opened.evidence
-        there.ledger = Ledger(
-            {},
-            StateConflicts(workspace, there.objects, there.layout.cover, State(there.view.root)).open,
-        )
+        filed = StateConflicts(workspace, there.objects, there.layout.cover, State(there.layout.tree))
+        there.ledger = Ledger({}, filed.open)
+        decided = decided_in(workspace, there.layout.cover) if conflicts.open else []
     for name in names:
-        if not any(each.layout.get(name) for each in (here, opened.evidence)):
+        if not any(each.layout.get(name) for each in (here, there)):
             hint = "Name a path from the project's root."
             raise NotFoundError(f"neither {source} nor this project has {name}", hint)
-    return _stored(carry_edits(opened, here, names, transaction), conflicts)
+    return _stored(carry_edits(opened, here, names, transaction, decided=decided), conflicts)
 
 
 def _opened(

@@ -13,6 +13,14 @@ REWRITTEN = "rewritten"
 DECIDED = "decided"
 RETIRED = "retired"
 STILL_CALLED = "still-called"
+OVERRIDDEN = "overridden"
+
+# Why a file lacks one side's change. The audit gets these, where the user gets a note.
+MAYBE_EDITED = "maybe-edited"
+KITS_PART = "kits-part"
+LATER_EDITS = "later-edits"
+PUT_BACK = "put-back"
+GARBLED = "garbled"
 
 # Of a conflict. With any but the first, one whole side stands.
 BOTH_CHANGED = "both-changed"
@@ -26,8 +34,9 @@ UNVERIFIED = "unverified"
 # Why `resolve` skipped a file.
 UNDECIDED = "undecided"
 
-#: The first release stored only wording.
+#: Earlier releases stored only wording for these.
 _BY_WORDING = {
+    "yours already has": OVERRIDDEN,
     "your edits; the command brought nothing new": NOTHING_NEW,
     "from an earlier layout": OLD_LAYOUT,
     "its base is not confirmed": UNCONFIRMED,
@@ -43,4 +52,6 @@ def of_stored(wording: str, otherwise: str = "") -> str:
 
 
 def with_code(note: Note) -> Note:
+    if note.action == "kept" and not note.code and note.detail.startswith("with your mode"):
+        return replace(note, code=NOTHING_NEW)
     return note if note.code else replace(note, code=of_stored(note.detail))

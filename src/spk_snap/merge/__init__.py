@@ -1,1 +1,1 @@
-"""What a successful command may do to a file: policies, merges and conflicts."""
+"""Merging: find the edits, route them, apply each, audit the result, and record it. See `pipeline.py`."""

@@ -15,6 +15,7 @@ from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.text.lines import same_text
 from spk_snap.merge import content
+from spk_snap.merge.bases.base import has_own_mode
 from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.content import Choice, Hunk, Reason, Side, commands
 
@@ -37,8 +38,9 @@ class Edit(Struct, frozen=True):
 
 
 class Applied(Struct, frozen=True):
-    #: The edit, in the format of the file that took it.
+    #: The edit and the file that took it, both in that file's format.
     edit: Edit
+    onto: Node
     #: What goes into the project, also while a conflict is open.
     live: Node
     conflict: OpenConflict | None = None
@@ -74,16 +76,16 @@ class Merger(Struct, frozen=True):
         """`onto` with the edit. `name` is that of `onto`, if it is another file. Raises DoesNotFit."""
         name = name or edit.name
         if not (edit.ours.is_file and onto.is_file):
-            return Applied(edit, _one_of(edit, onto))
+            return Applied(edit, onto, self._one_of(edit, onto))
         if edit.damage:
             harm = Reason(codes.DAMAGED, f"your file {edit.damage}, as after a sync or a write that failed")
-            return Applied(edit, onto, self.conflict(edit, onto, onto, harm))
+            return Applied(replace(edit, name=name), onto, onto, self.conflict(edit, onto, onto, harm))
         if edit.base and not edit.base.is_file:
             edit = replace(edit, base=None)
         moved, onto, left_out = self.converted(edit, onto, name)
         if edit.is_rewrite:
             live = moved.ours if name == edit.name else self._under_front_matter(moved, onto)
-            return Applied(moved, live, left_out=left_out)
+            return Applied(moved, onto, live, left_out=left_out)
         sides, theirs = self._carried(moved, onto) if self.source else (moved, onto)
         live, reason, _, remark = self.merge(sides, theirs)
         if self.audits and not reason:
@@ -91,10 +93,10 @@ class Merger(Struct, frozen=True):
             if fault:
                 live, reason = self.whole_side(sides, theirs), unverified(name, fault)
         if not reason:
-            return Applied(moved, live, None, remark, left_out)
+            return Applied(moved, onto, live, None, remark, left_out)
         if self.source and (content.is_script(name) or not sides.base):
             live = sides.ours  # Half of a script may not run, and the source's may be of another release.
-        return Applied(moved, live, self.conflict(sides, theirs, live, reason), left_out=left_out)
+        return Applied(moved, onto, live, self.conflict(sides, theirs, live, reason), left_out=left_out)
 
     def conflict(self, edit: Edit, theirs: Node, live: Node, reason: Reason) -> OpenConflict:
         """An edit that waits to be applied."""
@@ -160,6 +162,17 @@ class Merger(Struct, frozen=True):
         base, ours, onto = (nodes.store_bytes(self.objects, *each) for each in zip(texts, modes, strict=True))
         return replace(edit, name=name, base=base, ours=ours), onto, left_out
 
+    def _one_of(self, edit: Edit, onto: Node) -> Node:
+        """A link and a deletion have no parts to merge, so at most one side may have changed."""
+        if self._is_same(edit.base, edit.ours) or self._is_same(edit.ours, onto):
+            return onto
+        if self._is_same(edit.base, onto):
+            return edit.ours
+        raise DoesNotFit("one side changed it, and the other deleted it or made it a link")
+
+    def _is_same(self, base: Node | None, version: Node) -> bool:
+        return base is not None and self.same_text(base, version) and not has_own_mode(base, version)
+
     def _under_front_matter(self, edit: Edit, onto: Node) -> Node:
         """A skill needs its front matter, even where the rewritten command had none."""
         if not edit.base or commands.form_of(edit.name) != ".md":
@@ -184,21 +197,6 @@ class Merger(Struct, frozen=True):
         if first.ref == second.ref:
             return first.is_link == second.is_link
         return is_readable(first, second) and same_text(self.read(first), self.read(second))
-
-
-def _one_of(edit: Edit, onto: Node) -> Node:
-    """A link and a deletion have no parts to merge, so at most one side may have changed."""
-    if _is_unchanged(edit.base, edit.ours) or nodes.same(edit.ours, onto):
-        return onto
-    if _is_unchanged(edit.base, onto):
-        return edit.ours
-    raise DoesNotFit("one side changed it, and the other deleted it or made it a link")
-
-
-def _is_unchanged(base: Node | None, version: Node) -> bool:
-    if base and base.is_file and not base.permissions:
-        version = with_mode(version, 0)
-    return nodes.same(base, version)
 
 
 def waiting_edit(name: str, conflict: OpenConflict) -> Edit:

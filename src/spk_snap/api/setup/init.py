@@ -21,8 +21,8 @@ from spk_snap.core.transaction import Transaction
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.merge.apply import unverified
 from spk_snap.merge.bases.evidence import MAX_TEXT
-from spk_snap.merge.checked import unverified
 from spk_snap.merge.content import format_of
 
 FIRST_CHECKPOINT = "initial"
@@ -80,4 +80,4 @@ def _check_only_adds(workspace: Workspace, before: Node, after: Node) -> None:
         if old and old.is_file and old.size <= MAX_TEXT and not is_bookkeeping(name):
             now = nodes.read(objects, new) if new and new.is_file else b""
             if fault := fault_in_adding(format_of(name), nodes.read(objects, old), now):
-                raise Failure(f"in {name}, {unverified(name, fault)}")
+                raise Failure(f"in {name}, {unverified(name, fault).text}")

@@ -25,8 +25,8 @@ from spk_snap.core.worktree.scan import Scan
 from spk_snap.kits.hooks import formats
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.speckit import layouts
+from spk_snap.merge.apply import unverified
 from spk_snap.merge.bases.evidence import MAX_TEXT
-from spk_snap.merge.checked import unverified
 from spk_snap.merge.content import format_of
 
 
@@ -39,7 +39,7 @@ def _fault(path: str, old: bytes, new: bytes) -> str | None:
         )
 
     fault = None if is_bookkeeping(path) else fault_in_removing(format_of(path), old, new, is_ours)
-    return fault and unverified(path, fault)
+    return fault and unverified(path, fault).text
 
 
 class Removal:

@@ -36,6 +36,7 @@ _KEPT = {
     "": "put back",
     codes.REWRITTEN: "rewritten",
     codes.NOTHING_NEW: "unchanged",
+    codes.OVERRIDDEN: "unchanged",
     codes.STILL_CALLED: "retired",
 }
 _FINDINGS = {
@@ -75,8 +76,6 @@ def items(notes: Sequence[Note], findings: Sequence[Finding], kit: str) -> dict[
 def _case(note: Note) -> str:
     if note.code in DEAD_NOTES:
         return "no effect"
-    if note.action == "kept" and note.detail.startswith(("with your mode", "yours already has")):
-        return "unchanged"
     if note.action == "kept":
         return _KEPT.get(note.code, "left out")
     if note.action == "merged":

@@ -1,4 +1,6 @@
-"""Merging a source's edits into the files here. The local text is always ours."""
+"""Applying a source's edits to the files here. The text that is here is always ours."""
+
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -11,76 +13,75 @@ from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.ledger import Ledger, OpenConflict
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.text.lines import same_text
+from spk_snap.merge.apply import ABSENT, Applied, DoesNotFit, Edit, Merger, waiting_edit
 from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.states import Source
+from spk_snap.merge.carry.decided import Decided
 from spk_snap.merge.carry.record import Record, Taken
-from spk_snap.merge.carry.routes import Route, routes
-from spk_snap.merge.checked import fault_of, unverified
-from spk_snap.merge.content import format_of, without_formatters_work
-from spk_snap.merge.formats import Merged
-from spk_snap.merge.outcome import Fate, Fates, Outcome
-from spk_snap.merge.stored import FileMerger
-from spk_snap.merge.transfer import (
-    CannotCarry,
-    Edited,
-    conflicted,
-    damage_of,
-    in_form_of,
-    is_rewritten,
-    whole,
-)
+from spk_snap.merge.carry.routes import carry_routes
+from spk_snap.merge.conflicts.view import hunks_of
+from spk_snap.merge.edits import classified
+from spk_snap.merge.outcome import Fate, Fates, Outcome, conflicted
+from spk_snap.merge.routes import Route
 
 
 def carry_edits(
-    source: Source, here: Evidence, names: list[str], transaction: str, *, search: bool = True
+    source: Source,
+    here: Evidence,
+    names: list[str],
+    transaction: str,
+    *,
+    search: bool = True,
+    decided: Sequence[Decided] = (),
 ) -> Outcome:
-    """With `names`, only those files, and the user's own among them too. `search` is as for `Question`."""
-    work, found = (
-        _Carry(source, here, transaction, search and not source.is_foreign),
-        list(routes(source, here)),
-    )
+    """With `names`, only those files, and the user's own among them too. `search` is as for `authorship`.
 
-    def is_named(*paths: str) -> bool:
-        return any(trees.below(path, name) for path in paths for name in names)
+    `decided` has the conflicts that were resolved in the source.
+    """
+    work = _Carry(source, here, transaction, search and not source.is_foreign, decided)
+    routes = list(carry_routes(source, here.layout))
 
-    for route in found:
-        if is_named(route.name, route.target) or not names:
+    def is_wanted(*paths: str) -> bool:
+        return not names or any(trees.below(path, name) for path in paths for name in names)
+
+    for route in routes:
+        if is_wanted(source.evidence.layout.origin(route.source).name, route.target):
             work.carry(route, is_named=bool(names))
-    for name in set(work.record.own_files()) - {route.key for route in found}:
-        if is_named(name) or not names:
-            work.withdraw(name)
-    fates, known = work.fates, here.ledger
-    conflicts = known.conflicts | {path: fate.conflict for path, fate in fates.items()}
+    for name in filter(is_wanted, set(work.record.own_files()) - {route.alias for route in routes}):
+        work.withdraw(name)
+    fates, bases = work.fates, here.ledger.bases
     theirs, ours = (each.layout.spec_kit.bookkeeping.version for each in (source.evidence, here))
-    notes = [note for _, fate in sorted(fates.items()) for note in fate.notes]
     return Outcome(
-        tree=fates.applied(here.view.root).root,
-        ledger=Ledger(known.bases, {path: each for path, each in conflicts.items() if each}),
-        earlier_bases=known.bases,
-        account=Account(notes=notes, skipped=work.skipped, waiting=work.waiting, releases=(theirs, ours)),
+        tree=fates.applied(here.layout.tree).root,
+        ledger=Ledger(bases, here.layout.by_tree_path(fates.conflicts(here.conflicts))),
+        earlier_bases=bases,
+        account=Account(
+            notes=fates.notes(), skipped=work.skipped, waiting=work.waiting, releases=(theirs, ours)
+        ),
         lock=here.lock,
     )
 
 
-def _undecided(source: str, target: str) -> CannotCarry:
-    return CannotCarry(f"{'it' if source == target else target} has an open conflict here")
+def _undecided(source: str, target: str) -> DoesNotFit:
+    return DoesNotFit(f"{'it' if source == target else target} has an open conflict here")
 
 
 class _Carry:
-    def __init__(self, source: Source, here: Evidence, transaction: str, search: bool) -> None:
-        self._search = search
+    def __init__(
+        self, source: Source, here: Evidence, transaction: str, search: bool, decided: Sequence[Decided]
+    ) -> None:
         self._source, self._there, self._here = source, source.evidence, here
-        self._files = FileMerger(here.objects)
-        self._transaction = transaction
+        self._search, self._decided, self._conflicts = search, decided, here.conflicts
+        self._merger = Merger(here.objects, transaction, source.name)
         self.record = Record(here.lock, source.label)
-        self.fates = Fates(here.view)
+        self.fates = Fates(here.layout)
         #: By the source's name of a file: why its edits, or some of them, are left out.
         self.skipped: dict[str, str] = {}
         self.waiting: list[str] = []
 
     def _place(self, name: str) -> str:
-        return self._here.layout.tree_path(self._here.layout.resolved(self._here.layout.path_of(name)))
+        return self._here.layout.resolved(self._here.layout.path_of(name))
 
     def _copied(self, node: Node) -> Node:
         return nodes.store_stream(
@@ -88,187 +89,153 @@ class _Carry:
         )
 
     def carry(self, route: Route, *, is_named: bool) -> None:
-        here, there, is_known = self._here, self._there, self.record.has(route.key)
+        here, there, is_known = self._here, self._there, self.record.has(route.alias)
+        name, node = there.layout.origin(route.source).name, there.layout.file(route.source)
+        assert node
         path = self._place(route.target) if route.target else ""
-        local = self.fates.live(path) if path else None
+        local, conflict = self.fates.live(path) if path else None, self._conflicts.get(path)
         mine = here.text(local) if local else None
-        author = authorship(there, route.path, route.node, search=self._search, successor=mine, onto=here)
-        base = author.base.node if author.base and not author.base.is_entries else None
+        author = authorship(there, route.source, node, search=self._search, successor=mine, onto=here)
+        base = author.base if author.base and not author.base.is_entries else None
         is_edited = author.state == "edited" and bool(base or not author.base)
-        if not (is_known or is_edited or (is_named and not author.is_unedited)):
+        is_wanted = is_known or is_edited or (is_named and not author.is_unedited)
+        if not (is_wanted or (conflict and self._was_decided(route, conflict))):
             return
-        text, stock = there.text(route.node), there.text(base) if base else None
-        taken = self.record.recall(route.key, [text, stock, mine])
+        text, stock = there.text(node), base.data if base else None
+        taken = self.record.recall(route.alias, [text, stock, mine])
+        edit = Edit(name, self._copied(base.node) if base else None, self._copied(node))
         try:
-            fate = self._fate(route, path, base and self._copied(base), taken, is_named)
-        except CannotCarry as error:
-            earlier = self.skipped.get(route.name, str(error))
-            self.skipped[route.name] = str(error) if earlier == str(error) else f"{earlier}; {error}"
-            self.waiting += [route.name] * (path in here.ledger.conflicts and route.name not in self.waiting)
+            fate = self._fate(route, path, edit, taken, is_named)
+        except DoesNotFit as error:
+            earlier = self.skipped.get(name, str(error))
+            self.skipped[name] = earlier if earlier == str(error) else f"{earlier}; {error}"
+            if conflict and name not in self.waiting:
+                self.waiting.append(name)
             return
         if fate:
             self.fates[path] = fate
         # Agents have most of their edits in common, so an idle carry between them records nothing.
         if fate or is_known or not self._source.agent:
             self.record.keep(
-                route.key, route.name, Taken(text, stock) if text and not author.is_unedited else None
+                route.alias, name, Taken(text, stock) if text and not author.is_unedited else None
             )
 
-    def _fate(
-        self, route: Route, path: str, stock: Node | None, taken: Taken | None, is_named: bool
-    ) -> Fate | None:
-        """None if the file here stays as it is. Raises CannotCarry."""
-        here, name, node = self._here, route.target, self._copied(route.node)
-        local, conflict = self.fates.live(path) if path else None, here.ledger.conflicts.get(path)
-        base = here.stored(taken.on(here.text(stock) if stock else None)) if taken else stock
-        is_ours = conflict is not None and conflict.source == self._source.name
-        if base and here.same_text(base, node) and not is_ours and (not conflict or conflict.source):
+    def _fate(self, route: Route, path: str, edit: Edit, taken: Taken | None, is_named: bool) -> Fate | None:
+        """`edit` has all of the source's edits. None if the file here stays as it is. Raises DoesNotFit."""
+        here, merger, name = self._here, self._merger, route.target
+        local, conflict = self.fates.live(path) if path else None, self._conflicts.get(path)
+        stock = here.text(edit.base) if edit.base else None
+        news = replace(edit, base=here.stored(taken.on(stock))) if taken else edit
+        is_idle = news.base is not None and merger.same_text(news.base, news.ours)
+        if is_idle and (not conflict or conflict.source not in ("", self._source.name)):
             return None
-        self._check_way(route, path, local)
-        if local is None and (taken or not is_named):
-            raise CannotCarry(
-                "you have deleted it here" if taken else "there is no such file here; name it to copy it"
-            )
+        self._check_way(route, path, edit.name, local)
+        if local is None and taken:
+            raise DoesNotFit("you have deleted it here")
+        if local is None and not is_named:
+            raise DoesNotFit("there is no such file here; name it to copy it")
         if local is None:
-            return Fate(live=node, notes=[Note("merged", name, "copied whole")])
-        if conflict and stock and not conflict.source:
-            return self._decided(route, conflict, local, Edited(route.name, stock, node), taken)
-        if conflict and is_ours and base and here.same_text(local, conflict.live):
-            return self._refreshed(name, conflict, Edited(route.name, base, node))
+            return Fate(live=edit.ours, notes=[Note("merged", name, "copied whole")])
         if conflict:
-            raise _undecided(route.name, name)
-        if base is None:
-            return self._merged(name, None, local, node)
-        edited = Edited(route.name, base, node)
-        if damage := damage_of(self._files, edited):
-            raise CannotCarry(f"it {damage}, so it is taken for damaged")
-        versions = in_form_of(self._files, edited, name, local)
-        if versions.left_out:
-            self.skipped[route.name] = f"{name} has no place for {some(versions.left_out)}"
-        is_pristine = (
-            not taken and path not in self.fates and authorship(here, path, local, search=False).is_unedited
-        )
-        if is_pristine and is_rewritten(self._files, edited):
+            fate = None
+            is_as_left = news.base is not None and merger.same_text(local, conflict.live)
+            if is_as_left and not conflict.source:
+                fate = self._as_decided(route, conflict, edit, taken)
+            elif is_as_left and conflict.source == self._source.name and not is_idle:
+                fate = self._refreshed(name, conflict, news)
+            if fate is None:
+                raise _undecided(edit.name, name)
+            return fate
+        news = classified(merger, news)
+        if news.damage:
+            raise DoesNotFit(f"it {news.damage}, so it is taken for damaged")
+        is_first = news.base and not taken and path not in self.fates
+        if not (is_first and authorship(here, path, local, search=False).is_unedited):
+            news = replace(news, is_rewrite=False)  # It would take the place of other edits.
+        applied = merger.apply(news, local, name)
+        if applied.left_out:
+            self.skipped[edit.name] = f"{name} has no place for {some(list(applied.left_out))}"
+        return self._fate_of(applied)
+
+    def _fate_of(self, applied: Applied) -> Fate | None:
+        name = applied.edit.name
+        if applied.conflict:
+            return conflicted(self._merger, name, applied.conflict)
+        if applied.edit.is_rewrite:
             note = Note("merged", name, "it is rewritten there, so that text is taken whole", codes.REWRITTEN)
-            return Fate(live=whole(self._files, name, versions), notes=[note])
-        return self._merged(name, versions.base, versions.onto, versions.edited)
+            return Fate(live=applied.live, notes=[note])
+        if self._merger.same_text(applied.live, applied.onto):
+            return None
+        return Fate(live=applied.live, notes=[Note("merged", name)])
 
-    def _check_way(self, route: Route, path: str, local: Node | None) -> None:
-        here, cover = self._here, self._here.layout.cover
+    def _check_way(self, route: Route, path: str, name: str, local: Node | None) -> None:
+        here = self._here.layout
         if not path:
-            raise CannotCarry("only a skill has a place with every agent")
-        if not cover.covers(path) or cover.policy(path) != "merge" or (here.view.get(path) and not local):
-            raise CannotCarry(f"{route.target} is not a file that merges here")
+            raise DoesNotFit("only a skill has a place with every agent")
+        if not here.covers(path) or here.policy(path) != "merge" or (here.get(path) and not local):
+            raise DoesNotFit(f"{route.target} is not a file that merges here")
         if self.fates.of(path).conflict:
-            raise _undecided(route.name, route.target)
-        if route.path in self._there.ledger.conflicts:
-            raise CannotCarry("it has an open conflict in the source")
+            raise _undecided(name, route.target)
+        if route.source in self._there.conflicts:
+            raise DoesNotFit("it has an open conflict in the source")
 
-    def _merged(self, name: str, base: Node | None, ours: Node, theirs: Node) -> Fate | None:
-        files = self._files
-        if base:
-            base, theirs = self._unformatted(name, base, theirs, ours)
-        result = files.merge(name, base, ours, theirs)
-        if not result.conflict and (
-            fault := fault_of(files, name, base, ours, theirs, result.data, Due(theirs=bool(base)))
-        ):
-            result = Merged(ours, unverified(name, fault), [], codes.UNVERIFIED)
-        if not result.conflict:
-            return (
-                None
-                if self._here.same_text(result.data, ours)
-                else Fate(live=result.data, notes=[Note("merged", name)])
-            )
-        # Half of a script may not run, and the source's whole script may be of another release.
-        live = ours if format_of(name).is_script or not base else result.data
-        conflict = OpenConflict(
-            base, ours, theirs, live, result.conflict, self._transaction, result.code, self._source.name
-        )
-        return conflicted(files, name, conflict, live, None)
-
-    def _unformatted(self, name: str, base: Node, theirs: Node, ours: Node) -> tuple[Node, Node]:
-        """The base and the source's file, without what a formatter did to the latter."""
-        old, new, mine = map(self._here.text, (base, theirs, ours))
-        if old is None or new is None or mine is None:
-            return base, theirs
-        old, new = without_formatters_work(name, old, new, mine)
-        return self._here.stored(old), nodes.store_bytes(self._here.objects, new, theirs.permissions)
-
-    def _with_edits(self, name: str, theirs: Node, edited: Edited) -> Node:
-        """The other side of an open conflict, with what the source has changed since."""
-        files = self._files
-        now = in_form_of(files, edited, name, theirs)
-        result = files.merge(name, now.base, now.onto, now.edited)
-        if result.conflict or fault_of(files, name, now.base, now.onto, now.edited, result.data, Due()):
-            raise _undecided(edited.name, name)
-        return result.data
-
-    def _refreshed(self, name: str, conflict: OpenConflict, edited: Edited) -> Fate:
+    def _refreshed(self, name: str, conflict: OpenConflict, news: Edit) -> Fate | None:
         """A conflict from an earlier carry is merged again, so that it offers no rule that is withdrawn."""
-        if self._here.same_text(edited.base, edited.ours):
-            raise _undecided(edited.name, name)
-        fate = self._merged(
-            name, conflict.base, conflict.ours, self._with_edits(name, conflict.theirs, edited)
-        )
+        if not (theirs := self._merger.cleanly(news, conflict.theirs, name)):
+            return None
+        fate = self._fate_of(self._merger.apply(Edit(name, conflict.base, theirs), conflict.ours))
         return fate or Fate(live=conflict.ours, notes=[Note("merged", name, "its conflict is gone")])
 
-    def _decided(
-        self, route: Route, conflict: OpenConflict, local: Node, edited: Edited, taken: Taken | None
-    ) -> Fate:
+    def _was_decided(self, route: Route, conflict: OpenConflict) -> bool:
+        """Whether the source had this very conflict, and resolved it."""
+        ours, theirs = self._here.text(conflict.ours), self._here.text(conflict.theirs)
+        if conflict.source or ours is None or theirs is None:
+            return False
+        there = (each for each in self._decided if each.path == route.source)
+        return any(same_text(each.ours, ours) and same_text(each.theirs, theirs) for each in there)
+
+    def _as_decided(
+        self, route: Route, conflict: OpenConflict, edit: Edit, taken: Taken | None
+    ) -> Fate | None:
         """An upgrade's conflict, if the source had the same edits and has since decided it.
 
         The source's edits move from our side into the base and into upstream's side. Only clashes with the
         edits that were made here are then left.
         """
-        here, files, name = self._here, self._files, route.target
-        undecided = _undecided(route.name, name)
-        if not (conflict.base and here.same_text(local, conflict.live)):
-            raise undecided
-        theirs = self._with_edits(name, conflict.theirs, edited)
-        if taken and taken.stock:
-            then = Edited(route.name, here.stored(taken.stock), here.stored(taken.text))
-            old = in_form_of(files, then, name, conflict.ours)
-            base = here.stored(
-                Taken(files.read(old.edited), files.read(old.base)).on(files.read(conflict.base))
-            )
-        elif not fault_of(files, name, conflict.base, conflict.ours, theirs, theirs, Due()):
+        here, name, merger = self._here, route.target, Merger(self._here.objects, conflict.transaction)
+        theirs = self._merger.cleanly(edit, conflict.theirs, name) if edit.base else None
+        if not theirs:
+            return None
+        waiting = waiting_edit(name, conflict)
+        if self._was_decided(route, conflict):
             base = conflict.ours
-        else:
-            raise undecided
-        result = files.merge(name, base, conflict.ours, theirs)
-        if result.conflict and same_text(files.read(theirs), files.read(conflict.theirs)):
-            earlier = files.merge(name, conflict.base, conflict.ours, conflict.theirs)
-            if len(result.hunks) >= len(earlier.hunks):
-                raise undecided
-        if result.conflict:
-            left = replace(
-                conflict,
-                base=base,
-                theirs=theirs,
-                live=result.data,
-                reason=result.conflict,
-                code=result.code,
+        elif conflict.base and taken and taken.stock:
+            then = Edit(edit.name, here.stored(taken.stock), here.stored(taken.text))
+            then = merger.converted(then, conflict.ours, name)[0]
+            assert then.base
+            base = here.stored(
+                Taken(merger.read(then.ours), merger.read(then.base)).on(merger.read(conflict.base))
             )
-            return conflicted(files, name, left, result.data, None)
-        if fault_of(files, name, base, conflict.ours, theirs, result.data, Due()):
-            raise undecided
-        return Fate(
-            live=result.data,
-            notes=[Note("merged", name, "its conflict is decided as in the source", codes.DECIDED)],
-        )
+        elif conflict.base and not merger.fault(waiting, theirs, theirs, Due(theirs=False)):
+            base = conflict.ours  # The source has all of our edits, so none can be lost.
+        else:
+            return None
+        applied = merger.apply(replace(waiting, base=base), theirs)
+        if not applied.conflict:
+            note = Note("merged", name, "its conflict is decided as in the source", codes.DECIDED)
+            return Fate(live=applied.live, notes=[note])
+        has_fewer = len(hunks_of(merger, name, applied.conflict)) < len(hunks_of(merger, name, conflict))
+        if has_fewer or not merger.same_text(theirs, conflict.theirs):
+            return conflicted(merger, name, applied.conflict)
+        return None
 
     def withdraw(self, name: str) -> None:
         """For a file of the source's own that was carried here, and that the source has since deleted."""
-        path, cover = self._place(name), self._here.layout.cover
-        local = self.fates.live(path) if cover.policy(path) == "merge" else None
-        mine = self._here.text(local) if local else None
-        taken = self.record.recall(name, [mine])
-        if (
-            taken
-            and mine is not None
-            and same_text(taken.text, mine)
-            and path not in self._here.ledger.conflicts
-        ):
+        here, path = self._here, self._place(name)
+        local = self.fates.live(path) if here.layout.policy(path) == "merge" else None
+        taken = self.record.recall(name, [here.text(local)]) if local else None
+        deletion = Edit(name, here.stored(taken.text) if taken else None, ABSENT)
+        if local and path not in self._conflicts and self._merger.cleanly(deletion, local):
             self.fates[path] = Fate(retired=True, notes=[Note("removed", name, "the source has deleted it")])
         elif local:
             self.skipped[name] = "the source has deleted it, but you have edited it here"

@@ -1,53 +1,44 @@
 """Which file here takes the edits of which file in the source."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from spk_snap.core.errors import NotFoundError
 from spk_snap.core.reporter import some
-from spk_snap.core.store import trees
-from spk_snap.core.store.nodes import Node
 from spk_snap.kits.kit import is_bookkeeping
-from spk_snap.merge.bases.evidence import Evidence
+from spk_snap.kits.layout import Layout
 from spk_snap.merge.bases.states import Source
 from spk_snap.merge.content import commands
+from spk_snap.merge.routes import Route
 
 
-class Route(NamedTuple):
-    #: The file's path in the source's tree, the name by which the kit knows it, and the file.
-    path: str
-    name: str
-    node: Node
-    #: The name of the file here. Empty if an agent here has no place for such a file.
-    target: str
-    #: What the lock knows this route by. For a command, that does not change with an agent's layout.
-    key: str
+def carry_routes(source: Source, here: Layout) -> Iterator[Route]:
+    """A target is the kit's name for a file here, and is empty if an agent has no place for such a file.
 
-
-def routes(source: Source, here: Evidence) -> Iterator[Route]:
-    """The largest files come first: where a command is two files, the other one only points to it."""
-    there, kit = source.evidence, source.evidence.layout.spec_kit
-    ours, theirs = (
-        {key: agent.commands for key, agent in each.layout.agents.items()} for each in (here, there)
-    )
+    The largest files come first: where a command is two files, the other one only points to it.
+    """
+    there, kit = source.evidence.layout, source.evidence.layout.spec_kit
+    ours, theirs = ({key: agent.commands for key, agent in each.agents.items()} for each in (here, there))
     if source.agent and source.agent not in ours:
         installed = some(sorted(ours), 9) or "none"
         raise NotFoundError(f"{source.agent} is not installed here", f"The installed agents: {installed}")
-    files = [(path, node) for path, node in trees.walk(there.objects, there.view.root) if node.is_file]
-    for path, node in sorted(files, key=lambda item: -item[1].size):
-        name = there.layout.origin(path).name
-        if there.layout.cover.policy(path) != "merge" or is_bookkeeping(name):
+    sizes = {path: node.size for path, node in there.walk() if node.is_file}
+    for path in sorted(sizes, key=lambda path: -sizes[path]):
+        name = there.origin(path).name
+        if there.policy(path) != "merge" or is_bookkeeping(name):
             continue
-        if (role := kit.role(name)) and (agent := there.layout.agent_of(name)):
+        if (role := kit.role(name)) and (agent := there.agent_of(name)):
             keys = sorted(_agents_for(source, agent, set(ours), set(theirs)))
             targets = {ours[key][role]: key for key in reversed(keys) if role in ours[key]}
-            for target, key in (targets or dict.fromkeys([name] * bool(keys), agent)).items():
-                yield Route(path, name, node, target, f"{agent}/{role}{commands.form_of(name)}/{key}")
+            if keys and not targets:
+                targets = {name: agent}
+            for target, key in targets.items():
+                # The lock's key for a command does not change with an agent's layout.
+                yield Route(path, target, "carry", f"{agent}/{role}{commands.form_of(name)}/{key}")
         elif not source.agent:
-            yield Route(path, name, node, name, name)
+            yield Route(path, name, "carry", name)
         elif _is_in_folder_of(name, ours[source.agent]):
             others = (_own_file(name, paths) for key, paths in ours.items() if key != source.agent)
-            yield from (Route(path, name, node, each, each) for each in dict.fromkeys(others) if each != name)
+            yield from (Route(path, each, "carry", each) for each in dict.fromkeys(others) if each != name)
 
 
 def _agents_for(source: Source, agent: str, ours: set[str], theirs: set[str]) -> set[str]:

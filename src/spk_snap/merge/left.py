@@ -1,0 +1,157 @@
+"""What becomes of a file that takes no new version: memory, and what was removed, moved or retired."""
+
+import posixpath
+import re
+
+from msgspec.structs import replace
+
+from spk_snap.core import codes
+from spk_snap.core.results import Note
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.store.trees import Difference, below
+from spk_snap.core.system import git
+from spk_snap.core.text.lines import decode
+from spk_snap.kits.files import FolderFiles
+from spk_snap.kits.kit import listed_kind
+from spk_snap.merge import settings
+from spk_snap.merge.apply import with_mode
+from spk_snap.merge.bases.authorship import is_blank
+from spk_snap.merge.edits import Command, Found, name_of
+from spk_snap.merge.outcome import MAYBE_EDITED, Fate, Fates, given_up, kept
+from spk_snap.merge.routes import Route, file_names
+
+_SCRIPTS = (".sh", ".ps1", ".py")
+_RUN = re.compile(r"/(scripts|commands|hooks|workflows|rules|agents|skills)/|\.(sh|ps1|py)$")
+#: A setting that allows an agent to run a script does not run it.
+_PERMISSION = re.compile(r'"\w+\([^"\n]*\)"')
+
+
+def of_memory(command: Command, step: Difference, old: Node) -> Fate:
+    """It goes back, unless it was still the empty form."""
+    conflict = command.conflicts.get(step.path)
+    if step.new_file and old.is_file and is_blank(command.old, step.path, old):
+        return Fate(judged_by=old, conflict=conflict)
+    if old.is_folder and not step.new and old.files + old.folders:
+        return Fate(live=old, conflict=conflict)  # Each entry has its own note.
+    deed = f"{'changed' if step.new else 'removed'} {'this folder' if old.is_folder else 'it'}"
+    return kept(step.path, old, f"{command.actor} {deed}", conflict)
+
+
+def of_removed(command: Command, step: Difference, ours: Node) -> Fate:
+    path, name, found = step.path, name_of(step.path), command.find(step.path, ours)
+    deed = f"{command.actor} {'put a folder in its place' if step.new else 'removed it'}"
+    if found.conflict:
+        return kept(path, ours, f"{deed}, but it has an open conflict", found.conflict)
+    if settings.is_all_installers(name, command.old.text(ours)):
+        return Fate(retired=True, judged_by=ours)
+    uninstalled = _uninstalled_folder(command, path)
+    if found.is_unedited:
+        return given_up(found, "removed", uninstalled)
+    if found.author.state == "own" or (found.author.state == "unknown" and listed_kind(name)):
+        return kept(path, ours, f"{deed}, but it is your own")
+    if found.author.state != "unknown" and command.installer and not step.new:
+        return kept(
+            path, ours, f"{deed}, but you had edited it; it may be out of use now", code=codes.RETIRED
+        )
+    if found.author.state != "unknown":
+        return kept(path, ours, f"{deed}, but you had edited it")
+    if uninstalled or (command.installer and command.before.origin(path).ships):
+        note = Note("removed", uninstalled or name, MAYBE_EDITED)
+        return Fate(retired=True, notes=[note], excuse=codes.MAYBE_EDITED)
+    return kept(path, ours, f"{deed}, but it may be your own")
+
+
+def _uninstalled_folder(command: Command, path: str) -> str | None:
+    """For a file of an add-on that the command took out: the add-on's folder, if the file is in it."""
+    addon, left = command.before.origin(path).addon, command.after.origin(path).installation.addons
+    if not (command.installer and addon) or any(each.folder == addon.folder for each in left):
+        return None
+    return addon.folder if below(path, addon.folder) else name_of(path)
+
+
+def of_unmoved(command: Command, route: Route, why: str) -> Fate:
+    """The source of a route whose target did not take its edits."""
+    found, detail = command.found[route.source], f"your edits are not in {name_of(route.target)}: {why}"
+    if route.kind == "layout":
+        detail = f"from an earlier layout; {detail}"
+    return kept(route.source, found.edit.ours, detail, found.conflict, codes.OLD_LAYOUT)
+
+
+def of_moved(command: Command, route: Route, fates: Fates) -> Fate:
+    """The source of a route, whose edits have arrived. A file that is still shipped must not go missing."""
+    found, new = command.found[route.source], command.after.get(route.source)
+    origin = command.after.origin(route.source)
+    fate = given_up(found, "removed") if found.is_unedited else Fate(retired=True)
+    is_command = bool(origin.digest and origin.installation.role(origin.name))
+    if new and (is_command if route.kind == "layout" else new.is_link):  # It now points to the other file.
+        return replace(fate, retired=False, base=new, unedited=False)
+    if route.kind == "rename" and new and new.is_file and origin.digest:
+        return _as_shipped(command, found, fates)
+    return fate
+
+
+def _as_shipped(command: Command, found: Found, fates: Fates) -> Fate:
+    """A renamed file that a manifest still lists loses its edits, unless something else names it."""
+    path, after, name = found.path, command.after, posixpath.basename(found.path)
+    shipped = command.new.listed_form(path, found.edit.base) if found.edit.base else None
+    others = (fates.live(each) for each, _ in after.walk() if each != path and command.is_merged(each))
+    is_named = name.encode() in file_names(command.new.text(node) for node in others if node)
+    users = git.files_with(after.root, [name])
+    if not shipped or is_named or users is None or not all(map(after.covers, users)):
+        return Fate(conflict=found.conflict)
+    return Fate(live=with_mode(shipped, found.edit.ours.permissions))
+
+
+def of_retired(command: Command, path: str) -> Fate:
+    """It goes, unless it was edited."""
+    ours = command.before.file(path)
+    assert ours
+    found = command.find(path, ours)
+    if found.is_unedited:
+        return given_up(found, "removed")
+    if found.author.state in ("own", "unknown"):
+        return Fate()
+    detail = f"{command.actor} no longer has this file, and you had edited it"
+    return Fate(notes=[Note("kept", found.edit.name, detail, codes.RETIRED)], conflict=found.conflict)
+
+
+def still_called(command: Command, fates: Fates, retired: list[str]) -> dict[str, Fate]:
+    """Those of the retired files that must stay, because a file that stays calls them.
+
+    A script whose edits followed it to a new name is among them while it is called by the old one.
+    """
+    moved = [path for fate in fates.values() for path in fate.arrivals if path.endswith(_SCRIPTS)]
+    going = {path: command.found[path].edit.ours for path in (*retired, *moved) if fates.of(path).retired}
+    staying: dict[str, Fate] = {}
+    while going and (called := _callers(command, Fates(fates.layout, fates | staying), list(going))):
+        for path, caller in called.items():
+            why = (
+                f"{name_of(caller)} uses it" if caller else "git cannot tell whether a file of yours uses it"
+            )
+            detail = f"{command.actor} no longer has this file, but {why}"
+            staying[path] = kept(path, going.pop(path), detail, code=codes.STILL_CALLED)
+    return staying
+
+
+def _callers(command: Command, fates: Fates, paths: list[str]) -> dict[str, str]:
+    """A caller among the user's files, for each of these that has one. A rewrite gets a conflict instead."""
+    before, found = command.before, dict[str, str]()
+    tails = {path: "/".join(path.split("/")[-2:]) for path in paths}
+    for caller, _ in command.after.walk():
+        node, fate, origin = fates.live(caller), fates.of(caller), before.origin(caller)
+        is_users = fate.live or (node and (was := before.file(caller)) and was.ref == node.ref)
+        if node and is_users and command.is_merged(caller) and not fate.rewrite_of and not origin.addon:
+            is_run = origin.installation.role(caller) or listed_kind(caller) or _RUN.search(caller)
+            text = _PERMISSION.sub("", decode(command.old.text(node) or b"")) if is_run else ""
+            found |= {path: caller for path, tail in tails.items() if tail in text}
+    # Such as a Makefile. Prose out there only tells of the file.
+    outside = git.files_with(before.root, list(tails.values()))
+    if outside is None:
+        return {path: "" for path in paths if path.endswith(_SCRIPTS)} | found
+    for caller in outside:
+        if not (caller.endswith((".md", ".txt")) or before.covers(caller)):
+            text = FolderFiles(before.root).text(caller)
+            found |= {
+                path: caller for path, tail in tails.items() if tail in text and path.endswith(_SCRIPTS)
+            }
+    return found
