@@ -11,6 +11,7 @@ from spk_snap.core.hints import Hint
 from spk_snap.core.memory import Guard, in_words
 from spk_snap.core.reporter import Alert
 from spk_snap.core.results import Snapshot
+from spk_snap.core.retention import save_caches
 from spk_snap.core.scope import current_cover
 from spk_snap.core.store import trees
 from spk_snap.core.system import fs
@@ -51,7 +52,7 @@ def autosave(workspace: Workspace) -> Snapshot | None:
                 refs.mark_prompt(workspace.store, newest.id)
             watched |= _tell_of_lost_text(workspace)
         if saved is None:
-            workspace.save_caches()
+            save_caches(workspace)
         _leave_note(workspace, transaction.scan, newest.id, watched)
         return saved
 

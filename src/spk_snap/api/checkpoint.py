@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from spk_snap.api.nested import is_any_project, name_them, projects_below
-from spk_snap.core import describe, diffs, refs
+from spk_snap.core import describe, refs
 from spk_snap.core.errors import DamagedError, NotFoundError, RefusedError, SpkSnapError, UsageError
 from spk_snap.core.hints import Hint
 from spk_snap.core.history import check_name
@@ -94,7 +94,7 @@ def _tell_of_last_copies(workspace: Workspace, going: set[str]) -> None:
     steps = []
     with suppress(SpkSnapError, OSError):  # Deleting is also the way out of a damaged store or a full disk.
         if (last := workspace.history.baseline()) and short(last.id) in going:
-            steps = diffs.since(workspace, last, workspace.look(current_cover(workspace)))
+            steps = describe.since(workspace, last, workspace.look(current_cover(workspace)))
     for lost in Guard(workspace).catch_up(steps).lost():
         if (holder := lost.ref.partition(":")[0]) in going:
             workspace.reporter.notice(f"deleting {holder} gives up the last full copy of {lost.path}")

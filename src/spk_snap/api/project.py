@@ -1,29 +1,21 @@
 """The public API. The command line and the MCP server are thin callers of it.
 
-The methods that need the merge, the set-up or archives import them when called, since those are slow to load.
+Each method loads its own code when it is called, since loading is most of the time of a short command.
 """
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Literal
 
-from spk_snap.api import wrap
-from spk_snap.api.autosave import autosave
-from spk_snap.api.checkpoint import checkpoint, delete
-from spk_snap.api.gc import gc
-from spk_snap.api.log import listing, log
+from spk_snap import api
 from spk_snap.api.nested import enclosing_project
-from spk_snap.api.recover import recover
-from spk_snap.api.restore import restore
 from spk_snap.api.roots import as_root
-from spk_snap.api.status import status
 from spk_snap.api.workspace import KitWorkspace
-from spk_snap.core import describe, diffs, refs
+from spk_snap.core import describe, refs
 from spk_snap.core.errors import NotFoundError, UsageError, explain
 from spk_snap.core.hints import Hint
 from spk_snap.core.opening import Purpose, opened, rereads
-from spk_snap.core.programs import Failure
 from spk_snap.core.reporter import Reporter
 from spk_snap.core.results import (
     Block,
@@ -48,15 +40,10 @@ from spk_snap.core.results import (
     Verification,
     Version,
 )
-from spk_snap.core.reverse import rollback, undo, why_ask_to_end
-from spk_snap.core.scope import current_cover, extra_rules
 from spk_snap.core.selection import NamedPath, PathArg, Paths, Selection
 from spk_snap.core.store import nodes
-from spk_snap.core.store.records import State
 from spk_snap.core.store.trees import TreeView
-from spk_snap.core.transaction import Transaction, check_consent
 from spk_snap.core.workspace import Workspace
-from spk_snap.merge.conflicts.open import OpenConflicts
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -130,14 +117,14 @@ class Project:
         metadata: Mapping[str, str] | None = None,
     ) -> Snapshot:
         """Save the protected files, or only `paths`. A named checkpoint stays until it is deleted."""
-        return checkpoint(self._workspace(), name, message, paths, metadata)
+        return api.checkpoint.checkpoint(self._workspace(), name, message, paths, metadata)
 
     def autosave(self) -> Snapshot | None:
         """The hook's snapshot. None when nothing changed, or when a transaction or writer has the project.
 
         It never recovers: after a crash it raises RefusedError.
         """
-        return autosave(self._workspace())
+        return api.autosave.autosave(self._workspace())
 
     def restore(
         self,
@@ -153,7 +140,7 @@ class Project:
         `expect` is an earlier dry run: if the plan has changed since, nothing is done.
         """
         with self._open("read" if dry_run else "change", f"restore {ref}") as workspace:
-            return restore(workspace, ref, self._select(paths), keep_new=keep_new, expect=expect)
+            return api.restore.restore(workspace, ref, self._select(paths), keep_new=keep_new, expect=expect)
 
     def rollback(
         self,
@@ -167,6 +154,8 @@ class Project:
 
         Raises ConsentError if that would overwrite a later edit, unless `force` is set.
         """
+        from spk_snap.core.reverse import rollback
+
         with self._open("read" if dry_run else "end", "rollback") as workspace:
             return rollback(workspace, ref, force=force, expect=expect)
 
@@ -175,6 +164,8 @@ class Project:
 
         `force` is as for `rollback`, and also passes over later edits, or a transaction after a failed one.
         """
+        from spk_snap.core.reverse import undo
+
         with self._open("read" if dry_run else "change", "undo") as workspace:
             return undo(workspace, force=force, expect=expect)
 
@@ -197,7 +188,7 @@ class Project:
 
         A signal that arrives meanwhile takes its effect after the rollback, unless `deliver_signal` is off.
         """
-        options = wrap.Options(
+        options = api.wrap.Options(
             message=message,
             keep=keep,
             track=track,
@@ -209,76 +200,41 @@ class Project:
             verbatim=verbatim,
             deliver_signal=deliver_signal,
         )
-        return wrap.wrap(self._workspace(), self._start, command, options)
+        return api.wrap.wrap(self._workspace(), self._start, command, options)
 
-    @contextmanager
     def transaction(
         self, *, message: str = "", policies: bool = False, keep: Paths = (), track: Paths = ()
-    ) -> Iterator[Block]:
+    ) -> AbstractContextManager[Block]:
         """Commit the block's writes, or roll them back and re-raise. `policies` treats it as an installer."""
-        more, raised = extra_rules(self._root, keep, track), None
-        with opened(self._workspace(), "install", f"a Python transaction {message}".strip()) as workspace:
-            cover = current_cover(workspace, more=more)
-            with Transaction.start(workspace, "transaction", cover, message=message) as transaction:
-                block, heartbeat = Block(transaction.record.id), transaction.begin()
-                try:
-                    with heartbeat.in_background():
-                        yield block
-                except BaseException as error:
-                    raised = error  # It is raised outside the workspace, which would reword an OSError.
-                with transaction.running():
-                    if raised:
-                        raise Failure(f"the block raised {type(raised).__name__}")
-                    transaction.reconcile(accept=not policies)
-                block.report = transaction.report()
-        if raised:
-            raise raised
+        return api.scripted.block(self._workspace(), message, keep, track, policies=policies)
 
     def begin(self, *, message: str = "", keep: Paths = (), track: Paths = ()) -> OpenTransaction:
         """Open a transaction that outlives this process, until `commit` or `rollback`."""
-        more = extra_rules(self._root, keep, track)
-        with self._open("install", "begin") as workspace:
-            cover = current_cover(workspace, more=more)
-            Transaction.start(workspace, "transaction", cover, message=message).begin(owned=False).release()
-            workspace.save_caches()
-            begun = describe.open_transaction(workspace)
-            assert begun
-            return begun
+        return api.scripted.begin(self._workspace(), message, keep, track)
 
     def commit(self, *, accept: bool = False, force: bool = False) -> Report:
         """End the open transaction. After its first hour this raises ConsentError, unless `force` is set."""
-        with self._open("end", "commit") as workspace:
-            if workspace.journal is None:
-                raise NotFoundError("no transaction is open", Hint("To open one: ", ["begin"]))
-            with Transaction.resume(workspace) as transaction:
-                if not force and (question := why_ask_to_end(workspace)):
-                    changes = describe.between(
-                        workspace.in_memory, transaction.before, State(transaction.written())
-                    )
-                    check_consent(Plan(action="commit", changes=changes), None, question)
-                transaction.reconcile(accept=accept)
-                transaction.commit()
-                return transaction.report()
+        return api.scripted.commit(self._workspace(), accept=accept, force=force)
 
     def recover(self, choice: Literal["rollback", "accept"] | None = None) -> Plan:
         """Finish an interrupted transaction, or bring back a deleted store."""
-        return recover(self._workspace(), choice)
+        return api.recover.recover(self._workspace(), choice)
 
     @rereads
     def snapshots(self, *, limit: int | None = None, path: PathArg | None = None) -> list[Snapshot]:
         """Newest first. With `path`, those that hold it."""
         with self._open() as workspace:
-            return listing(workspace, limit, path, with_changes=False).snapshots
+            return api.log.listing(workspace, limit, path, with_changes=False).snapshots
 
     @rereads
     def listing(self, *, limit: int | None = None, path: PathArg | None = None) -> Listing:
         """`snapshots`, with their number, what each changed, and the store's size."""
         with self._open() as workspace:
-            return listing(workspace, limit, path, with_changes=True)
+            return api.log.listing(workspace, limit, path, with_changes=True)
 
     @rereads
     def status(self) -> Status:
-        return status(self._workspace())
+        return api.status.status(self._workspace())
 
     def report(self, ref: str = "last") -> Report:
         """What a snapshot did."""
@@ -297,7 +253,7 @@ class Project:
     def patch(self, ref: str = "last", *, paths: Paths = ()) -> Diff:
         """What a snapshot did, line by line. For one that only saved, what changed since the one before."""
         with self._open() as workspace:
-            return diffs.of_record(workspace, refs.find(workspace, ref), paths)
+            return api.compare.of_ref(workspace, ref, paths)
 
     @rereads
     def diff(
@@ -305,7 +261,7 @@ class Project:
     ) -> Diff:
         """From `old`, or the last snapshot, to `new`, or the files as they are."""
         with self._open() as workspace:
-            return diffs.between(workspace, old, new, paths, reverse=reverse)
+            return api.compare.between(workspace, old, new, paths, reverse=reverse)
 
     def read(self, ref: str, path: PathArg) -> bytes:
         """One file's bytes in a snapshot."""
@@ -330,39 +286,31 @@ class Project:
     def log(self, path: PathArg, *, patch: bool = False, search: str | None = None) -> list[Version]:
         """Each stored version of a file or folder, newest first; or those that add or remove `search`."""
         with self._open() as workspace:
-            return log(workspace, NamedPath(self._root, path), patch=patch, search=search)
+            return api.log.log(workspace, NamedPath(self._root, path), patch=patch, search=search)
 
     def delete(self, *refs: str, older_than: float | None = None, dry_run: bool = False) -> Deletion:
         """Delete snapshots by ref, or by age in days. `gc` frees their space."""
-        return delete(self._workspace(), refs, older_than, dry_run=dry_run)
+        return api.checkpoint.delete(self._workspace(), refs, older_than, dry_run=dry_run)
 
     @rereads
     def gc(self, *, dry_run: bool = False) -> Collected:
-        return gc(self._workspace(), dry_run=dry_run)
+        return api.gc.gc(self._workspace(), dry_run=dry_run)
 
     def verify(self, *, repair: bool = False) -> Verification:
-        from spk_snap.api.verify import verify
-
-        return verify(self._workspace(), repair=repair)
+        return api.verify.verify(self._workspace(), repair=repair)
 
     def export_archive(self, ref: str, file: PathArg) -> Exported:
         """Write a snapshot to a new `.tar.gz`. `file` is relative to the current folder."""
-        from spk_snap.api.archives import export
-
-        return export(self._workspace(), ref, file)
+        return api.archives.export(self._workspace(), ref, file)
 
     def import_archive(self, file: PathArg, *, name: str | None = None) -> Snapshot:
         """Add an exported snapshot as a checkpoint. No project file changes."""
-        from spk_snap.api.archives import import_archive
-
-        return import_archive(self._workspace(), file, name)
+        return api.archives.import_archive(self._workspace(), file, name)
 
     def edits(self, *, patch: bool = False, paths: Paths = ()) -> list[Edit]:
         """How each protected file stands to what an installer shipped."""
-        from spk_snap.api.edits import edits
-
         with self._open() as workspace:
-            return edits(workspace, self._select(paths), patch=patch)
+            return api.edits.edits(workspace, self._select(paths), patch=patch)
 
     def carry(
         self,
@@ -377,19 +325,15 @@ class Project:
 
         `source` is a ref, "git:REV", "agent:KEY" or "dir:PATH". The user's own files come only when named.
         """
-        from spk_snap.api.carry import carry
-
         names = self._select(paths).names
-        return carry(
+        return api.carry.carry(
             self._workspace(), source, names, dry_run=dry_run, expect=expect, metadata=metadata or {}
         )
 
     def upstream(self, paths: Paths = ()) -> list[UpstreamChange]:
         """What upstream has changed in the rewrites, translations and overrides, which are kept whole."""
-        from spk_snap.api.edits import upstream
-
         with self._open() as workspace:
-            return upstream(workspace, self._select(paths))
+            return api.edits.upstream(workspace, self._select(paths))
 
     def doctor(self, paths: Paths = ()) -> list[Finding]:
         """What keeps the project from working as its files say. It runs nothing of the project's."""
@@ -407,13 +351,7 @@ class Project:
     def conflicts(self, paths: Sequence[PathArg] = (), *, brief: bool = False) -> list[Conflict]:
         """The open conflicts. With `brief`, only the hunks: the three whole versions are None."""
         with self._open() as workspace:
-            found = OpenConflicts.now(workspace)
-            if not (keys := found.select(self._root, paths)):
-                return []
-            from spk_snap.merge.conflicts.view import as_it_stands, in_brief
-
-            views = [as_it_stands(workspace, found, key) for key in keys]
-            return [in_brief(self._root, view) for view in views] if brief else views
+            return api.conflicts.conflicts(workspace, paths, brief=brief)
 
     def resolve(
         self,
@@ -428,19 +366,15 @@ class Project:
 
         A `content` that undoes a change which did not clash is named, or with `strict` refused.
         """
-        from spk_snap.api.resolve import resolve, resolve_hunks
-
         if hunks:
-            return resolve_hunks(self._workspace(), path, side, content, hunks, strict)
-        return resolve(self._workspace(), path, side, content, strict=strict)
+            return api.resolve.resolve_hunks(self._workspace(), path, side, content, hunks, strict)
+        return api.resolve.resolve(self._workspace(), path, side, content, strict=strict)
 
     def resolve_all(
         self, side: Literal["ours", "theirs"] | None = None, *, paths: Sequence[PathArg] = ()
     ) -> Plan:
         """End several conflicts in one step. With no `side`, only those whose hunks are all decided."""
-        from spk_snap.api.resolve import resolve_all
-
-        return resolve_all(self._workspace(), side, paths)
+        return api.resolve.resolve_all(self._workspace(), side, paths)
 
     def decide(
         self,
@@ -451,15 +385,11 @@ class Project:
         hunks: Sequence[int] = (),
     ) -> Conflict:
         """Save a choice for these hunks, or for all that are undecided. No project file changes."""
-        from spk_snap.api.resolve import decide
-
-        return decide(self._workspace(), path, side, content, hunks)
+        return api.resolve.decide(self._workspace(), path, side, content, hunks)
 
     def resolve_in_editor(self, path: PathArg, edit: Callable[[str], None]) -> Plan:
         """End a conflict by calling `edit` with the path of a copy that has conflict markers."""
-        from spk_snap.api.resolve import resolve_in_editor
-
-        return resolve_in_editor(self._workspace(), path, edit)
+        return api.resolve.resolve_in_editor(self._workspace(), path, edit)
 
     def upgrade(
         self,

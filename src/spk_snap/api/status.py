@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from spk_snap.api.nested import mention_projects_below
-from spk_snap.core import describe, diffs
+from spk_snap.core import describe
 from spk_snap.core.errors import SpkSnapError
 from spk_snap.core.memory import Guard
 from spk_snap.core.opening import opened
@@ -28,7 +28,7 @@ def status(workspace: Workspace) -> Status:
         scan = workspace.scan(current_cover(workspace), new=True)
         tell_skipped(workspace, scan)
         cover, last = scan.cover, workspace.history.baseline()
-        rules, steps = cover.scope.rules, diffs.since(workspace, last, scan) if last else []
+        rules, steps = cover.scope.rules, describe.since(workspace, last, scan) if last else []
         return Status(
             root=workspace.root,
             store=workspace.store_path,

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from spk_snap.core.reconciled import Reconciled
 from spk_snap.core.reporter import some
 from spk_snap.core.store.records import Record, Scope
-from spk_snap.core.system.programs import bash, is_shell_script
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.scan import Scan
-from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.kit import active_kits, all_kits, is_bookkeeping, scope_of
 from spk_snap.kits.lock_markers import locked_by
 from spk_snap.kits.speckit.claimed import claimed_paths, generic_folders, likely_paths
@@ -25,6 +23,7 @@ class KitWorkspace(Workspace):
 
     def reconcile(self, record: Record, raw: Scan, command: Sequence[str]) -> Reconciled:
         from spk_snap.api.merging import after_command
+        from spk_snap.core.system.programs import bash, is_shell_script
 
         result = after_command(self, self.objects, record, raw, command)
         merged = [note.path for note in result.account.notes if note.action == "merged"]
@@ -44,6 +43,6 @@ class KitWorkspace(Workspace):
         return path == ".claude/CLAUDE.md" or any(path in kit.instructions for kit in all_kits())
 
     def has_prompt_hook(self) -> bool:
-        from spk_snap.kits.hooks import formats
+        from spk_snap.kits.hooks import is_installed
 
-        return any(form.holder(FolderFiles(self.root)) for form in formats())
+        return is_installed(self.root)

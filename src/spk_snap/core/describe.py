@@ -16,7 +16,8 @@ from spk_snap.core.store.records import Record, State
 from spk_snap.core.store.store import Store
 from spk_snap.core.store.trees import Difference
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.coverage import shown
+from spk_snap.core.worktree.coverage import Coverage, shown
+from spk_snap.core.worktree.scan import Scan
 
 #: The key of a record's metadata for a git commit that its command made.
 GIT_COMMIT = "git_commit"
@@ -155,3 +156,15 @@ def git_commit_in_words(commit: str) -> str:
         f"the command also made the git commit {commit}, which a rollback does not take back. "
         f"To see it: git show --stat {commit}"
     )
+
+
+def in_both(steps: Iterable[Difference], *covers: Coverage) -> list[Difference]:
+    """What only one of two scopes covers has not changed; it was just not looked at."""
+    if covers[0].scope == covers[1].scope:
+        return list(steps)
+    return [step for step in steps if all(cover.covers(step.path) for cover in covers)]
+
+
+def since(workspace: Workspace, record: Record, now: Scan) -> list[Difference]:
+    steps = trees.compare(workspace.in_memory, record.latest.tree, now.tree)
+    return in_both(steps, workspace.cover(record.scope), now.cover)

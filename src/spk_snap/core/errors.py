@@ -4,6 +4,7 @@ import errno
 import os
 
 from spk_snap.core.hints import Hint
+from spk_snap.core.reporter import some
 
 
 class SpkSnapError(Exception):
@@ -72,6 +73,22 @@ class StorageError(SpkSnapError):
     """The file system refused a read or a write."""
 
     code = "storage"
+
+
+class UnchangeableError(StorageError):
+    """A plan is carried out but for some paths. Its journal stays, so the next command tries them again."""
+
+    def __init__(self, refused: dict[str, str]) -> None:
+        self.names = some([f"{path} ({why})" for path, why in sorted(refused.items())], 20)
+        super().__init__(
+            f"all else is done, but this cannot be changed: {self.names}",
+            Hint(
+                "Close the program that holds it, or make it writable. Then, to finish: ",
+                ["recover"],
+                "\nTo finish without it: ",
+                ["recover", "--accept"],
+            ),
+        )
 
 
 class ProgramError(SpkSnapError):

@@ -8,17 +8,16 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from spk_snap.core.journal import Journal
+from spk_snap.core.journal import HEARTBEAT_SUFFIX, Journal
 from spk_snap.core.reporter import some
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.trees import Difference, parents
 from spk_snap.core.system import fs, locks, signals
-from spk_snap.core.system.reading import changed_at, lstat_if_there, names_in
+from spk_snap.core.system.reading import changed_at, lstat_if_there
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.survey import survey
 
 _EVERY_SECONDS = 2.0
-_SUFFIX = ".alive"
 
 
 class Heartbeat:
@@ -26,7 +25,7 @@ class Heartbeat:
 
     def __init__(self, layout: Layout, ulid: str) -> None:
         # Named for its transaction: a daemon that an earlier command left holds only the old file.
-        self._path = os.path.join(layout.runtime, ulid + _SUFFIX)
+        self._path = os.path.join(layout.runtime, ulid + HEARTBEAT_SUFFIX)
         self._lock: locks.Lock | None = None
         #: Whether a command is known to have left something running. Windows passes on no lock.
         self.outlived = False
@@ -86,13 +85,6 @@ class Heartbeat:
     def is_held(self) -> bool:
         """After `release`: whether the command, or something it started, still runs."""
         return self.outlived or locks.is_locked(self._path)
-
-
-def sweep(layout: Layout) -> None:
-    for name in names_in(layout.runtime):
-        if name.endswith(_SUFFIX):
-            with suppress(OSError):
-                fs.unlink(os.path.join(layout.runtime, name))
 
 
 # How long after our last sign of life a change may still be the command's.

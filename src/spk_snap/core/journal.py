@@ -17,7 +17,9 @@ from spk_snap.core.store.records import Record
 from spk_snap.core.store.spare import Spare
 from spk_snap.core.store.store import Store
 from spk_snap.core.system import fs
-from spk_snap.core.system.reading import read_if_there
+from spk_snap.core.system.reading import names_in, read_if_there
+
+HEARTBEAT_SUFFIX = ".alive"
 
 
 class Journal(Struct, frozen=True, kw_only=True):
@@ -106,6 +108,13 @@ def remove_journal(layouts: list[Layout]) -> None:
             fs.remove_tree(layout.journal, layout.runtime)
         # Also when an interrupted run removed it.
         fs.sync_paths([layout.runtime], "journal removal")
+
+
+def remove_heartbeats(layout: Layout) -> None:
+    for name in names_in(layout.runtime):
+        if name.endswith(HEARTBEAT_SUFFIX):
+            with suppress(OSError):
+                fs.unlink(os.path.join(layout.runtime, name))
 
 
 class Stray(Struct, frozen=True):

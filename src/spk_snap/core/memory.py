@@ -15,7 +15,7 @@ from itertools import chain
 
 from msgspec import Struct
 
-from spk_snap.core import diffs, phrases
+from spk_snap.core import describe, phrases
 from spk_snap.core.errors import DamagedError, RefusedError
 from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
@@ -125,7 +125,7 @@ class Guard:
         cover = self._workspace.cover(record.scope)
         if last:
             steps = trees.compare(self._objects, last.latest.tree, record.before.tree)
-            seen = diffs.in_both(steps, self._workspace.cover(last.scope), cover)
+            seen = describe.in_both(steps, self._workspace.cover(last.scope), cover)
             self._follow(cover, seen, last, ":after" if last.after else "")
         steps = trees.compare(self._objects, record.before.tree, record.latest.tree)
         if _kept_as_written(record):

@@ -7,7 +7,6 @@ from typing import Literal, ParamSpec, TypeVar
 
 from spk_snap.core.errors import BusyError, DamagedError, NotFoundError, SpkSnapError, StorageError, explain
 from spk_snap.core.hints import Hint
-from spk_snap.core.recovery import recover, recovery_in_words
 from spk_snap.core.workspace import Workspace
 
 W = TypeVar("W", bound=Workspace)
@@ -111,6 +110,10 @@ def _open_to_write(workspace: Workspace, purpose: Purpose, holder: str) -> None:
 
 
 def _recover_unasked(workspace: Workspace) -> None:
+    if workspace.journal is None and workspace.journal_damage is None:
+        return
+    from spk_snap.core.recovery import recover, recovery_in_words  # A reader loads nothing that writes.
+
     if recovered := recover(workspace):
         workspace.reporter.notice(recovery_in_words(workspace, recovered))
         workspace.load()

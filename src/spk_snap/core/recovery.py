@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from spk_snap.core import describe
 from spk_snap.core.arrivals import with_arrivals
-from spk_snap.core.errors import DamagedError
+from spk_snap.core.errors import DamagedError, UnchangeableError
 from spk_snap.core.heartbeat import Heartbeat, changed_between, files_in_words, suspension_mark
 from spk_snap.core.hints import Hint
 from spk_snap.core.journal import Journal
@@ -22,7 +22,7 @@ from spk_snap.core.store.trees import Difference
 from spk_snap.core.system import fs
 from spk_snap.core.transaction import Transaction
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.apply import UnchangeableError, check_plan
+from spk_snap.core.worktree.apply import check_plan
 from spk_snap.core.worktree.coverage import shown
 
 Choice = Literal["rollback", "accept"]

@@ -14,6 +14,7 @@ from spk_snap.core.store.catalog import Entry, summarize
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.layout import FIXED_FILES, FOLDERS, SHELVES
 from spk_snap.core.store.records import Record
+from spk_snap.core.store.repack import merge_small_packs
 from spk_snap.core.store.store import Store
 from spk_snap.core.system import fs
 from spk_snap.core.system.locks import LOCK_FILE
@@ -88,9 +89,18 @@ def tidy(workspace: Workspace) -> None:
             _free_space(workspace)
         if len(workspace.store.catalog.entries) % _NOTE_EVERY == 0:
             Guard(workspace).catch_up().save()
-        workspace.save_caches()
+        save_caches(workspace)
     except (OSError, SpkSnapError) as error:
         workspace.reporter.notice(f"tidying up was skipped: {explain(error).message}")
+
+
+def save_caches(workspace: Workspace) -> None:
+    workspace.flush()
+    with suppress(OSError):  # Only speed depends on any of this.
+        if merge_small_packs(workspace.store):
+            workspace.cache.rely_on_current_packs(changed=True)
+        workspace.cache.save()
+        workspace.store.catalog.save()
 
 
 def _free_space(workspace: Workspace) -> None:

@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from spk_snap.core import describe, store_folders
 from spk_snap.core.arrivals import names_at_start, with_arrivals
 from spk_snap.core.diffs import of_record
-from spk_snap.core.errors import BusyError, RefusedError, SpkSnapError, explain
+from spk_snap.core.errors import BusyError, RefusedError, SpkSnapError, UnchangeableError, explain
 from spk_snap.core.heartbeat import Watch
 from spk_snap.core.hints import Hint
 from spk_snap.core.ignore_files import warn_once
@@ -43,7 +43,7 @@ from spk_snap.core.system import fs
 from spk_snap.core.system.programs import shell_command
 from spk_snap.core.system.signals import HeldSignals
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.apply import Apply, NotAsScanned, UnchangeableError, check_plan
+from spk_snap.core.worktree.apply import Apply, NotAsScanned, check_plan
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.core.worktree.staging import rollback_limits
@@ -479,7 +479,7 @@ class Transaction:
         if refused:
             if journal:
                 workspace.write_journal(journal)
-            raise UnchangeableError(refused)
+            raise UnchangeableError({shown(path): why for path, why in refused.items()})
         return left
 
     def publish(self) -> None:

@@ -7,8 +7,16 @@ from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from typing import Self
 
-from spk_snap.core import heartbeat, store_folders
-from spk_snap.core.errors import BusyError, DamagedError, RefusedError, SpkSnapError, StorageError, explain
+from spk_snap.core import store_folders
+from spk_snap.core.errors import (
+    BusyError,
+    DamagedError,
+    RefusedError,
+    SpkSnapError,
+    StorageError,
+    UnchangeableError,
+    explain,
+)
 from spk_snap.core.hints import Hint
 from spk_snap.core.history import History, over_limits
 from spk_snap.core.journal import (
@@ -17,6 +25,7 @@ from spk_snap.core.journal import (
     Stray,
     find_stray,
     read_journal,
+    remove_heartbeats,
     remove_journal,
 )
 from spk_snap.core.memory_objects import MemoryObjects
@@ -27,7 +36,6 @@ from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.nodes import ObjectStore
 from spk_snap.core.store.objects import Objects
 from spk_snap.core.store.records import Record, Scope
-from spk_snap.core.store.repack import merge_small_packs
 from spk_snap.core.store.spare import Spare
 from spk_snap.core.store.store import Store
 from spk_snap.core.store_folders import store_path
@@ -35,7 +43,6 @@ from spk_snap.core.system import fs, locks
 from spk_snap.core.system.fs import nearest_existing
 from spk_snap.core.system.places import project_state_folder, state_folder
 from spk_snap.core.system.reading import ABSENT_MODE_BITS, is_link
-from spk_snap.core.worktree.apply import UnchangeableError
 from spk_snap.core.worktree.config import Config, configured, load_config
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import CONFIG_NAME
@@ -284,7 +291,7 @@ class Workspace:
         for each in self.store.layouts:
             fs.sweep(each.runtime)
             if self.journal is None:
-                heartbeat.sweep(each)
+                remove_heartbeats(each)
         self.is_writable = True
 
     def _rebuild_store(self, *, quietly: bool = False) -> None:
@@ -327,15 +334,6 @@ class Workspace:
         if self._cache:
             self._cache.rely_on_current_packs()
 
-    def save_caches(self) -> None:
-        self.flush()
-        with suppress(OSError):  # Only speed depends on any of this.
-            if merge_small_packs(self.store) and self._cache:
-                self._cache.rely_on_current_packs(changed=True)
-            if self._cache:
-                self._cache.save()
-            self.store.catalog.save()
-
     # The journal.
 
     def write_journal(self, entry: Journal) -> None:
@@ -356,7 +354,7 @@ class Workspace:
         remove_journal(self.store.layouts)
         self.journal = self.journal_damage = None
         for layout in self.store.layouts:
-            heartbeat.sweep(layout)
+            remove_heartbeats(layout)
 
     # The project's files.
 

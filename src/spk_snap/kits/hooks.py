@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from spk_snap.core.text import lines as text
-from spk_snap.kits.files import Files, table
+from spk_snap.kits.files import Files, FolderFiles, table
 from spk_snap.kits.text import jsonc
 from spk_snap.kits.text.jsonc import Node
 
@@ -94,6 +94,10 @@ class HookFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def formats() -> list[HookFormat]:
     with open(os.path.join(os.path.dirname(__file__), "hooks.json"), "rb") as file:
         return msgspec.json.decode(file.read(), type=list[HookFormat])
+
+
+def is_installed(root: str) -> bool:
+    return any(form.holder(FolderFiles(root)) for form in formats())
 
 
 def switched_off(files: Files) -> Iterator[tuple[HookFormat, Hindrance]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from spk_snap.api.doctor import called_commands, called_files, edits, ignored
 from spk_snap.api.doctor.subject import Mend, Subject
-from spk_snap.core import diffs
+from spk_snap.core import describe
 from spk_snap.core.hints import Hint
 from spk_snap.core.memory import Guard, in_words
 from spk_snap.core.results import Finding
@@ -27,7 +27,7 @@ def _lost_memory(subject: Subject) -> Iterator[Finding]:
     steps = trees.compare(view.objects, last.latest.tree, view.root)
     for lost in (
         Guard(workspace)
-        .catch_up(diffs.in_both(steps, workspace.cover(last.scope), subject.layout.cover))
+        .catch_up(describe.in_both(steps, workspace.cover(last.scope), subject.layout.cover))
         .lost()
     ):
         what, hint = in_words(lost)

@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from xxhash import xxh3_128
 
-from spk_snap.core.errors import DamagedError, RefusedError, StorageError
-from spk_snap.core.reporter import Reporter, some
+from spk_snap.core.errors import DamagedError, RefusedError
+from spk_snap.core.reporter import Reporter
 from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.trees import LITTER, OUTSIDE, Difference, below, parents
@@ -267,18 +267,6 @@ class Apply:
                     self.left[step.path] = _MODE_NOT_KEPT.format(step.new.permissions)
             if not right:
                 raise NotAsScanned(step.path)
-
-
-class UnchangeableError(StorageError):
-    """A plan is carried out but for some paths. Its journal stays, so the next command tries them again."""
-
-    def __init__(self, refused: dict[str, str]) -> None:
-        self.names = some([f"{shown(path)} ({why})" for path, why in sorted(refused.items())], 20)
-        super().__init__(
-            f"all else is done, but this cannot be changed: {self.names}",
-            "Close the program that holds it, or make it writable. Then, to finish: spk-snap recover\n"
-            "To finish without it: spk-snap recover --accept",
-        )
 
 
 def is_among(path: str, tops: Collection[str]) -> bool:
