@@ -87,7 +87,8 @@ class HookFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         document = parsed(files.read(holder) or b"")
         for hook in _hooks(member(document.root, "hooks", self.event)):
             if OUR_HOOK.search(words(document, hook)):
-                yield _value(member(hook, "name") or member(hook, "command"), document)
+                name = member(hook, "name") or member(hook, "command")
+                yield name and name.meaning
 
 
 @cache
@@ -108,27 +109,17 @@ def switched_off(files: Files) -> Iterator[tuple[HookFormat, Hindrance]]:
 
 
 def _setting(files: Files, path: str, key: str) -> object:
-    if not path.endswith(".toml"):
-        document = parsed(files.read(path) or b"")
-        return _value(member(document.root, *key.split(".")), document)
-    import tomllib
+    if not (source := files.text(path)):
+        return None
+    import tomllib  # It is slow to load.
 
     try:
-        found: object = tomllib.loads(files.text(path))
+        found = tomllib.loads(source) if path.endswith(".toml") else jsonc.load(source)
     except (ValueError, RecursionError):
         return None
     for part in key.split("."):
         found = table(found).get(part)
     return found
-
-
-def _value(node: Node | None, document: jsonc.Document) -> object:
-    if node and node.shape == "list":
-        return [_value(item.value, document) for item in node.items]
-    try:
-        return json.loads(document.source[node.start : node.end]) if node else None
-    except ValueError:
-        return None
 
 
 def parsed(data: bytes) -> jsonc.Document:

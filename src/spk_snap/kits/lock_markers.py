@@ -1,14 +1,10 @@
 """What tells installers to leave a project alone."""
 
 import os
-from typing import TYPE_CHECKING
 
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.text.lines import decode
 from spk_snap.kits.kit import LockMarker, active_kits
-
-if TYPE_CHECKING:
-    from spk_snap.kits.text.jsonc import Node
 
 _MAX_SIZE = 8 << 20
 
@@ -30,22 +26,18 @@ def _lock(root: str, marker: LockMarker) -> str | None:
         source = decode(read_file(os.path.realpath(place), _MAX_SIZE))
         if not any(key.rpartition(".")[2] in source for key in marker.keys):
             return None
-        from spk_snap.kits.text.jsonc import parse
+        from spk_snap.kits.text.jsonc import load  # Most projects never come here.
 
-        top = parse(source).root
+        top = load(source)
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         return f"{marker.file} may hold a lock, but cannot be read: {cause}"
-    if top is None or top.shape != "object":
-        return None
     return next((f"{key} is true in {marker.file}" for key in marker.keys if _is_true(top, key)), None)
 
 
-def _is_true(node: "Node", key: str) -> bool:
+def _is_true(table: object, key: str) -> bool:
     """A dot in `key` may be part of a name, or stand for nesting."""
-    return any(
-        item.value.meaning == ("word", "true")
-        if name == key
-        else key.startswith(name + ".") and _is_true(item.value, key[len(name) + 1 :])
-        for name, item in node.members().items()
-    )
+    if not isinstance(table, dict):
+        return False
+    inner = (name for name in table if key.startswith(name + "."))
+    return table.get(key) is True or any(_is_true(table[name], key[len(name) + 1 :]) for name in inner)

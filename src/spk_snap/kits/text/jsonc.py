@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable
 from contextlib import suppress
 from decimal import Decimal
-from typing import Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 import msgspec
 
@@ -47,6 +47,22 @@ class Document(msgspec.Struct, frozen=True):
     source: str
     root: Node | None  # None for a file of nothing but space and comments
     comments: list[tuple[int, int]]
+
+    def value(self, node: Node | None) -> Any:
+        """A node as `json.loads` would give it. Raises ValueError for a number with too many digits."""
+        if node is None:
+            return None
+        if node.shape == "object":
+            return {key: self.value(item.value) for key, item in node.members().items()}
+        if node.shape == "list":
+            return [self.value(item.value) for item in node.items]
+        return json.loads(self.source[node.start : node.end], strict=False)
+
+
+def load(source: str) -> Any:
+    """The plain value of a whole text, or None if it is empty. Raises ValueError."""
+    document = parse(source)
+    return document.value(document.root)
 
 
 def parse(source: str) -> Document:

@@ -7,12 +7,12 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from spk_snap.core.reporter import Reporter
-from spk_snap.core.text.lines import same_text, spellings
+from spk_snap.core.text.lines import same_text
 from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.layout import Layout
-from spk_snap.kits.manifests import version_key
+from spk_snap.kits.manifests import version_key, with_digest
 from spk_snap.kits.replay import ROOT, Replay, Replayer, as_in_files
 from spk_snap.kits.text.likeness import compared, is_version_of
 
@@ -75,21 +75,19 @@ def _releases(origin: Origin) -> list[str]:
 
 def _listed_in(replay: Replay, origin: Origin) -> bytes | None:
     """The file that has the manifest's hash. For another agent, it may be at another path."""
-    files = replay.files
-    forms = spellings(files[origin.name]) if origin.name in files else files.values()
-    return next((form for form in forms if sha256(form).hexdigest().startswith(origin.digest or "?")), None)
+    files, digest = replay.files, origin.digest or "?"
+    if origin.name in files:
+        return with_digest(files[origin.name], digest)
+    return next((data for data in files.values() if sha256(data).hexdigest().startswith(digest)), None)
 
 
 def _root_at_install(installation: Installation, replay: Replay) -> bytes | None:
     """The project's path when the kit wrote it into its files, as GSD does. A clone is at another."""
     found = Counter[bytes]()
     for name, data in replay.files.items():
-        line = (
-            next((line for line in data.splitlines() if line.count(ROOT) == 1), None)
-            if ROOT in data
-            else None
-        )
-        if line:
+        if ROOT in data and (
+            line := next((each for each in data.splitlines() if each.count(ROOT) == 1), None)
+        ):
             pattern = rb"(?m)^%b(.+)%b\r?$" % tuple(map(re.escape, line.split(ROOT)))
             found.update(re.findall(pattern, installation.files.read(name) or b"")[:1])
     return found.most_common(1)[0][0] if found else None
@@ -97,11 +95,9 @@ def _root_at_install(installation: Installation, replay: Replay) -> bytes | None
 
 def _is_base(installation: Installation, release: str, replay: Replay, name: ShownPath) -> bool:
     """Whether a replayed file that no manifest lists is what the project's file started as."""
-    live = (
-        installation.files.read(name)
-        if installation.ships(name) and name not in installation.listed
-        else None
-    )
+    if name in installation.listed or not installation.ships(name):
+        return False
+    live = installation.files.read(name)
     if live is None or installation.release(name) not in (release, ""):
         return False
     if same_text(live, replay.files[name]):
