@@ -35,6 +35,7 @@ _OBEYED = re.compile(
 _COMMENT = re.compile(r"(?m)^[ \t]*#.*|(?s:<#.*?#>)")
 #: A setting that allows an agent to run a script does not run it.
 _PERMISSION = re.compile(r'(?m)"\w+\((?:[^"\\\n]|\\.)*\)"|^.*": *true,?\s*$')
+_WORD = re.compile(r"[\w-]+")
 _LONGEST_FOLDER = 100
 
 
@@ -59,7 +60,9 @@ class Text:
         """Whether it is prose for people. That may tell of what was, or of what other projects have."""
         if not self.path.endswith(PROSE):
             return False
-        is_obeyed = self.origin.role or _OBEYED.search(self.path) or listed_kind(self.path)
+        is_obeyed = (
+            self.origin.ships or self.origin.role or _OBEYED.search(self.path) or listed_kind(self.path)
+        )
         return "README" in self.path or not is_obeyed
 
     @cached_property
@@ -75,13 +78,19 @@ class Text:
             text = _PERMISSION.sub("", text)
         return text.replace("_", "-")
 
+    @cached_property
+    def words(self) -> set[str]:
+        return set(_WORD.findall(self.code))
+
 
 _T = TypeVar("_T", bound=Text)
 
 
 class Call(Struct, Generic[_T], frozen=True):
     caller: _T
-    #: Whether it names that very file. Else it has only the bare name, or that of another system's form.
+    #: Whether it has the file's suffix. Else it has the bare name, or that of another system's form.
+    has_suffix: bool
+    #: Whether it also has the file's folder, and so can mean no other file.
     is_exact: bool
 
 
@@ -94,13 +103,18 @@ class Calls(Generic[_T]):
         """The calls of any form of a script or template, since a team may be on several systems."""
         name = stem(path)
         pattern = re.compile(rf"{re.escape(name)}(?![\w-])")
+        words = set(_WORD.findall(name))
         for text in self.texts:
-            if text.path != path and name in text.code:
+            if text.path != path and words <= text.words:
                 yield from filter(None, (_call(text, found, path) for found in pattern.finditer(text.code)))
 
     def callers(self, path: str) -> list[str]:
         """The files that would break without this one."""
         return list(dict.fromkeys(call.caller.path for call in self.to(path) if call.is_exact))
+
+    def mentions(self, path: str) -> Iterator[str]:
+        """The files that have its name and suffix, with whatever folder."""
+        return (call.caller.path for call in self.to(path) if call.has_suffix)
 
     def outside(self, paths: Iterable[str]) -> "Calls[Text] | None":
         """The index of the unprotected files that may call one of `paths`, such as a Makefile.
@@ -116,6 +130,12 @@ class Calls(Generic[_T]):
         # Prose out there only tells of the file.
         programs = (path for path in found if not (path.endswith((".md", ".txt")) or layout.covers(path)))
         return Calls(layout, (Text(disk, path, layout.origin(path)) for path in programs))
+
+
+def scripts_in(text: str) -> list[str]:
+    """The scripts of Spec Kit and its extensions that a text names by their paths."""
+    paths = (found["path"] for found in KIT_FILE.finditer(text))
+    return [path for path in dict.fromkeys(paths) if path.endswith(SCRIPTS)]
 
 
 def stem(path: str) -> str:
@@ -140,7 +160,8 @@ def _call(caller: _T, name: re.Match[str], path: str) -> Call[_T] | None:
         is_there = is_beside or folder.endswith(posixpath.basename(home) + "/")
     if extension != _extension_of(path):
         return None
-    return Call(caller, is_there and code.startswith(suffix, name.end()))
+    has_suffix = code.startswith(suffix, name.end())
+    return Call(caller, has_suffix, has_suffix and is_there)
 
 
 def _extension_of(path: str) -> str:

@@ -1,29 +1,20 @@
 """What becomes of a file that takes no new version: memory, and what was removed, moved or retired."""
 
-import posixpath
-import re
-
 from msgspec.structs import replace
 
 from spk_snap.core import codes
 from spk_snap.core.results import Note
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import Difference, below
-from spk_snap.core.system import git
-from spk_snap.core.text.lines import decode
-from spk_snap.kits.files import FolderFiles
+from spk_snap.kits.calls import SCRIPTS
 from spk_snap.kits.kit import listed_kind
+from spk_snap.kits.layout import Layout
 from spk_snap.merge import settings
 from spk_snap.merge.apply import with_mode
 from spk_snap.merge.bases.authorship import is_blank
 from spk_snap.merge.edits import Command, Found, name_of
 from spk_snap.merge.outcome import MAYBE_EDITED, Fate, Fates, given_up, kept
-from spk_snap.merge.routes import Route, file_names
-
-_SCRIPTS = (".sh", ".ps1", ".py")
-_RUN = re.compile(r"/(scripts|commands|hooks|workflows|rules|agents|skills)/|\.(sh|ps1|py)$")
-#: A setting that allows an agent to run a script does not run it.
-_PERMISSION = re.compile(r'"\w+\([^"\n]*\)"')
+from spk_snap.merge.routes import Route
 
 
 def of_memory(command: Command, step: Difference, old: Node) -> Fate:
@@ -92,12 +83,10 @@ def of_moved(command: Command, route: Route, fates: Fates) -> Fate:
 
 def _as_shipped(command: Command, found: Found, fates: Fates) -> Fate:
     """A renamed file that a manifest still lists loses its edits, unless something else names it."""
-    path, after, name = found.path, command.after, posixpath.basename(found.path)
+    path, calls = found.path, _result(command, fates).calls
     shipped = command.new.listed_form(path, found.edit.base) if found.edit.base else None
-    others = (fates.live(each) for each, _ in after.walk() if each != path and command.is_merged(each))
-    is_named = name.encode() in file_names(command.new.text(node) for node in others if node)
-    users = git.files_with(after.root, [name])
-    if not shipped or is_named or users is None or not all(map(after.covers, users)):
+    outside = calls.outside([path])
+    if not shipped or outside is None or any(calls.mentions(path)) or any(outside.mentions(path)):
         return Fate(conflict=found.conflict)
     return Fate(live=with_mode(shipped, found.edit.ours.permissions))
 
@@ -120,7 +109,7 @@ def still_called(command: Command, fates: Fates, retired: list[str]) -> dict[str
 
     A script whose edits followed it to a new name is among them while it is called by the old one.
     """
-    moved = [path for fate in fates.values() for path in fate.arrivals if path.endswith(_SCRIPTS)]
+    moved = [path for fate in fates.values() for path in fate.arrivals if path.endswith(SCRIPTS)]
     going = {path: command.found[path].edit.ours for path in (*retired, *moved) if fates.of(path).retired}
     staying: dict[str, Fate] = {}
     while going and (called := _callers(command, Fates(fates.layout, fates | staying), list(going))):
@@ -134,24 +123,29 @@ def still_called(command: Command, fates: Fates, retired: list[str]) -> dict[str
 
 
 def _callers(command: Command, fates: Fates, paths: list[str]) -> dict[str, str]:
-    """A caller among the user's files, for each of these that has one. A rewrite gets a conflict instead."""
-    before, found = command.before, dict[str, str]()
-    tails = {path: "/".join(path.split("/")[-2:]) for path in paths}
-    for caller, _ in command.after.walk():
-        node, fate, origin = fates.live(caller), fates.of(caller), before.origin(caller)
-        is_users = fate.live or (node and (was := before.file(caller)) and was.ref == node.ref)
-        if node and is_users and command.is_merged(caller) and not fate.rewrite_of and not origin.addon:
-            is_run = origin.installation.role(caller) or listed_kind(caller) or _RUN.search(caller)
-            text = _PERMISSION.sub("", decode(command.old.text(node) or b"")) if is_run else ""
-            found |= {path: caller for path, tail in tails.items() if tail in text}
-    # Such as a Makefile. Prose out there only tells of the file.
-    outside = git.files_with(before.root, list(tails.values()))
-    if outside is None:
-        return {path: "" for path in paths if path.endswith(_SCRIPTS)} | found
-    for caller in outside:
-        if not (caller.endswith((".md", ".txt")) or before.covers(caller)):
-            text = FolderFiles(before.root).text(caller)
-            found |= {
-                path: caller for path, tail in tails.items() if tail in text and path.endswith(_SCRIPTS)
-            }
+    """A caller among the user's files, for each of these that has one. It is "" where git cannot tell.
+
+    A rewrite is no caller, since it gets a conflict instead.
+    """
+    calls, found = _result(command, fates).calls, {}
+
+    def is_users(caller: str) -> bool:
+        fate, was, now = fates.of(caller), command.before.file(caller), fates.live(caller)
+        is_as_before = was and now and was.ref == now.ref
+        return bool(fate.live or is_as_before) and not (
+            fate.rewrite_of or command.before.origin(caller).addon
+        )
+
+    scripts = [path for path in paths if path.endswith(SCRIPTS)]
+    outside = calls.outside(scripts)
+    for path in paths:
+        callers = list(filter(is_users, calls.callers(path)))
+        if path in scripts:
+            callers += [""] if outside is None else outside.callers(path)
+        if callers:
+            found[path] = callers[0]
     return found
+
+
+def _result(command: Command, fates: Fates) -> Layout:
+    return Layout(fates.applied(command.before.tree), command.after.cover)

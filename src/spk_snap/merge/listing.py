@@ -30,7 +30,7 @@ def list_edits(workspace: Workspace, selected: Callable[[str], bool], patch: boo
     for path in sorted(files, key=lambda path: not evidence.layout.origin(path).ships):
         if selected(path) and not is_bookkeeping(shown(path)):
             found.append(_examine(workspace, cover, evidence, path, files[path], patch))
-    for path in shipped_paths(evidence, evidence.ledger.bases) - files.keys():
+    for path in set(map(evidence.layout.tree_path, shipped_paths(evidence))) - files.keys():
         is_wanted = selected(path) and not is_omitted(shown(path), workspace.config.omit)
         if is_wanted and cover.covers(path) and not is_bookkeeping(shown(path)):
             found.append(Edit(shown(path), "missing", cover.policy(path)))

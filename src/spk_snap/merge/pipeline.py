@@ -1,6 +1,5 @@
 """The merge after a command: find the edits, route them, apply each, audit the result, and record it."""
 
-import re
 from collections.abc import Collection
 
 from msgspec.structs import replace
@@ -14,8 +13,10 @@ from spk_snap.core.store import trees
 from spk_snap.core.store.nodes import same
 from spk_snap.core.store.trees import Difference, TreeView
 from spk_snap.core.system import git
+from spk_snap.core.text.lines import decode
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME
+from spk_snap.kits.calls import scripts_in
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.merge import left, record, written
@@ -26,8 +27,6 @@ from spk_snap.merge.content import Reason, format_of
 from spk_snap.merge.edits import Command, name_of
 from spk_snap.merge.outcome import Fate, Fates, Outcome, conflicted, kept
 from spk_snap.merge.routes import Route, find_routes
-
-_SCRIPT = re.compile(rb"\.specify/[\w./-]*scripts/[\w./-]+\.(?:sh|ps1|py)")
 
 
 def merge_command(command: Command, written_paths: Collection[str]) -> Outcome:
@@ -130,7 +129,7 @@ def _rewrites_that_break(command: Command, fates: Fates) -> dict[str, Fate]:
     for path, fate in fates.items():
         if not (fate.rewrite_of and fate.live):
             continue
-        called = dict.fromkeys(each.decode() for each in _SCRIPT.findall(command.old.text(fate.live) or b""))
+        called = scripts_in(decode(command.old.text(fate.live) or b""))
         places = {name: before.path_of(name) for name in called}
         if gone := [name for name, place in places.items() if before.file(place) and not fates.live(place)]:
             (base, theirs), merger = fate.rewrite_of, command.merger

@@ -9,6 +9,7 @@ from spk_snap.core.store.ledger import Base, Ledger
 from spk_snap.core.text.lines import same_text
 from spk_snap.kits.kit import listed_kind
 from spk_snap.merge.bases import ledgers
+from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.bases.base import without_mode
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.lock import Entry, Lock
@@ -25,14 +26,7 @@ def earlier_bases(command: Command) -> dict[str, Base]:
             bases[path] = found.author.base.record
         elif not (found.author.base or found.conflict):
             bases.pop(path, None)
-    return _with_free_bases(command, command.old, bases)
-
-
-def _with_free_bases(command: Command, evidence: Evidence, bases: dict[str, Base]) -> dict[str, Base]:
-    layout = evidence.layout
-    return ledgers.with_free_bases(
-        evidence, layout.by_tree_path(bases), lambda place: command.is_merged(layout.shown_path(place))
-    )
+    return command.before.by_tree_path(ledgers.with_free_bases(command.old, bases, command.is_merged))
 
 
 def next_ledger(command: Command, earlier: dict[str, Base], fates: Fates, written: Collection[str]) -> Ledger:
@@ -59,7 +53,9 @@ def next_ledger(command: Command, earlier: dict[str, Base], fates: Fates, writte
         elif fate.retired:
             bases.pop(path, None)
     conflicts = after.by_tree_path(fates.conflicts(command.conflicts))
-    return Ledger(_with_free_bases(command, command.new, bases), conflicts)
+    return Ledger(
+        after.by_tree_path(ledgers.with_free_bases(command.new, bases, command.is_merged)), conflicts
+    )
 
 
 def _written_again(command: Command, path: str) -> Fate | None:
@@ -67,7 +63,11 @@ def _written_again(command: Command, path: str) -> Fate | None:
     node = command.after.file(path)
     if not node or path in command.conflicts or command.before.origin(path).digest:
         return None
-    return Fate(base=without_mode(node)) if command.is_merged(path) and not listed_kind(path) else None
+    if not command.is_merged(path) or listed_kind(path):
+        return None
+    # A `sed -i` or a formatter also writes again what it does not change, and that makes no file a kit's.
+    is_own = not command.installer and authorship(command.old, path, node, search=False).state == "own"
+    return None if is_own else Fate(base=without_mode(node))
 
 
 def next_lock(command: Command, ledger: Ledger, fates: Fates) -> Lock:

@@ -1,8 +1,7 @@
 """Which file takes which file's edits after a command. An edit in a file that nothing reads is lost."""
 
 import posixpath
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from spk_snap.core.store.nodes import Node
@@ -93,16 +92,11 @@ def _left_in_place(command: Command) -> list[str]:
         return []
     listed = {name: before.path_of(name) for name in installer.before.listed}
     unchanged = {name: path for name, path in listed.items() if path not in command.steps}
-    called = file_names(before.read(path) for path in command.steps if before.origin(path).digest)
-    idle = [name for name in unchanged if posixpath.basename(name).encode() in called]
-    if idle:
-        called = file_names(map(command.after.read, installer.after.listed.keys() - idle))
-        idle = [name for name in idle if posixpath.basename(name).encode() not in called]
+    replaced = {path for path in command.steps if before.origin(path).digest}
+    idle = {name for name, path in unchanged.items() if not replaced.isdisjoint(before.calls.mentions(path))}
+    in_use = set(map(command.after.path_of, installer.after.listed.keys() - idle))
+    idle = {name for name in idle if in_use.isdisjoint(command.after.calls.mentions(unchanged[name]))}
     return [unchanged[name] for name in sorted({*idle, *installer.unlisted()} & unchanged.keys())]
-
-
-def file_names(texts: Iterable[bytes | None]) -> set[bytes]:
-    return {word.strip(b".") for text in texts for word in set(re.findall(rb"[\w.-]+", text or b""))}
 
 
 def _most_alike(command: Command, base: Node, added: dict[str, Node], near: str) -> list[str]:

@@ -21,19 +21,11 @@ def load(path: str, data: bytes | None) -> Table | None:
     try:
         if format_of(path) is TOML:
             return toml_value(decode(data or b""))
-        document = jsonc.parse(decode(data or b""))
-        found = _value(document.source, document.root) if document.root else {}
+        source = decode(data or b"")
+        found = {} if jsonc.is_empty(source) else jsonc.load(source)
     except (ValueError, RecursionError):
         return None
     return found if isinstance(found, dict) else None
-
-
-def _value(source: str, node: jsonc.Node) -> Any:
-    if node.shape == "object":
-        return {key: _value(source, item.value) for key, item in node.members().items()}
-    if node.shape == "list":
-        return [_value(source, item.value) for item in node.items]
-    return json.loads(source[node.start : node.end])
 
 
 def dump(path: str, table: Table) -> bytes:

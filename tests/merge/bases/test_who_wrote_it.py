@@ -198,3 +198,13 @@ def test_a_chosen_release_is_not_a_development_build_of_it(empty, kit):
     kit.release("1.0.2", {T: "the release\n"})
     kit.release("1.0.2.dev0", {T: "a build\n"})
     assert empty.api.upgrade("1.0.2", confirm=lambda plan: False).steps[0][0] == "uvx"
+
+
+def test_a_command_that_writes_the_users_file_again_leaves_it_their_own(made):
+    box, mine = made("0.9.4"), ".claude/commands/mine.md"
+    box.write(mine, "My own command.\n")
+    # This is what `sed -i` does where its pattern matches nothing.
+    box.api.run(py(f"write('.claude/new', 'My own command.\\n'); os.replace('.claude/new', {mine!r})"))
+    assert [(edit.state, edit.release) for edit in box.api.edits(paths=mine)] == [("own", None)]
+    run = box.api.run(py(f"os.remove({mine!r})"))
+    assert notes(run.report) == {mine: "kept"} and box.read(mine) == "My own command.\n"

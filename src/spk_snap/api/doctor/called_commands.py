@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from spk_snap.api.doctor.subject import Document, Mend, Subject
 from spk_snap.core.results import Finding
-from spk_snap.kits.calls import KIT_FILE, PROSE
+from spk_snap.kits.calls import PROSE, scripts_in
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import HOOK_LIST
 from spk_snap.kits.speckit.hook_list import Hook
@@ -152,7 +152,7 @@ def branching_hooks(subject: Subject) -> list[Hook]:
     def branches(hook: Hook) -> bool:
         paths = (agent.commands.get(layouts.role_of(hook.command)) for agent in subject.agents)
         texts = (subject.text(path) for path in paths if path)
-        scripts = (subject.text(named["path"]) for text in texts for named in KIT_FILE.finditer(text))
+        scripts = (subject.text(script) for text in texts for script in scripts_in(text))
         return any(re.search(r"checkout[^\n]{0,12}-b\b|switch[^\n]{0,12}-c\b", script) for script in scripts)
 
     return [

@@ -1,4 +1,4 @@
-"""Recording bases in a ledger, and carrying them across a command."""
+"""Recording bases in a ledger, and carrying them across a command. They go by the user's paths."""
 
 from collections.abc import Callable
 
@@ -15,18 +15,13 @@ def with_free_bases(
     evidence: Evidence, bases: dict[str, Base], wanted: Callable[[str], bool]
 ) -> dict[str, Base]:
     """`bases`, and one for each file that is still as shipped. Finding it after an edit may take a replay."""
-    bases = dict(bases)
-    listed = ((path, None) for path in evidence.layout.listed_paths())
-    for name, data in (*listed, *evidence.replays.unlisted.items()):
-        path = evidence.layout.tree_path(name)
-        version, have, node = (
-            evidence.layout.origin(path).version,
-            bases.get(path),
-            evidence.view.file(path),
-        )
+    bases, layout = dict(bases), evidence.layout
+    for path, data in (dict.fromkeys(layout.listed_paths()) | evidence.replays.unlisted).items():
+        version, have, node = layout.origin(path).version, bases.get(path), layout.file(path)
         if node is None or not wanted(path) or (have and have.version == version):
             continue
-        if shipped := evidence.listed_form(path, node) if data is None else evidence.stored(data):
+        shipped = evidence.listed_form(path, node) if data is None else evidence.stored(data)
+        if shipped:
             bases[path] = evidence.nearer(path, node, Base(shipped, True, version))
     return bases
 
@@ -41,12 +36,11 @@ def carried_over(bases: dict[str, Base], old: Evidence, new: Evidence) -> dict[s
     }
 
 
-def shipped_paths(evidence: Evidence, bases: dict[str, Base]) -> set[str]:
+def shipped_paths(evidence: Evidence) -> set[str]:
     """The paths that are known to have been shipped, whether or not they are there now."""
-    installed = evidence.layout
-    recorded = {path for path, base in bases.items() if base.version == installed.origin(path).version}
-    known = installed.listed_paths() | evidence.replays.unlisted.keys()
-    return set(map(installed.tree_path, known)) | recorded
+    layout = evidence.layout
+    recorded = {path for path, base in evidence.bases.items() if base.version == layout.origin(path).version}
+    return layout.listed_paths() | evidence.replays.unlisted.keys() | recorded
 
 
 def succeeding(old: Base | None, new: Evidence, path: str, node: Node, source: str, *, watched: bool) -> Base:
