@@ -19,6 +19,8 @@ LABEL_NAME = ".spk-snap-export.json"
 _MAX_LABEL = 4 << 20
 _ALWAYS_ALLOWED = 32 << 20
 _MAX_RATIO = 100
+_MAX_EXTENDED_HEADER = 32 << 10
+_TOO_MUCH = "it unpacks to far more than its size can account for"
 
 
 class Label(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,12 +42,12 @@ class _Version(msgspec.Struct):
     format: int = 1
 
 
-_MAX_EXTENDED_HEADER = 32 << 10
-TOO_MUCH = "it unpacks to far more than its size can account for"
+class _TarReader:
+    """Reads the plain tar that `write` makes, in one pass and in bounded memory.
 
-
-class TarReader:
-    """Raises ValueError or TarError for a bad archive, or on reading more than `allowance` bytes."""
+    tarfile's own reader loads a header of any size, keeps every header, and takes quadratic time on some.
+    This raises ValueError or TarError for a bad archive, or on reading more than `allowance` bytes.
+    """
 
     def __init__(self, read: Callable[[int], bytes], allowance: int) -> None:
         self._read = read
@@ -54,7 +56,7 @@ class TarReader:
     def _take(self, size: int) -> bytes:
         self._allowance -= size
         if self._allowance < 0:
-            raise ValueError(TOO_MUCH)
+            raise ValueError(_TOO_MUCH)
         if len(data := self._read(size)) != size:
             raise ValueError("it is cut short")
         return data
@@ -82,17 +84,17 @@ class TarReader:
 
     def pieces(self, member: tarfile.TarInfo) -> Iterator[bytes]:
         if not 0 <= member.size <= self._allowance:
-            raise ValueError(TOO_MUCH)
+            raise ValueError(_TOO_MUCH)
         for start in range(0, member.size, 1 << 18):
             yield self._take(min(1 << 18, member.size - start))
         self._take(-member.size % tarfile.BLOCKSIZE)
 
     def finish(self) -> None:
-        """Read to the end, where gzip checks its sum. `tar` could be made to show what follows."""
+        """Read to the end, where gzip checks its sum. Refuse more data, which `tar` might unpack."""
         while data := self._read(1 << 16):
             self._allowance -= len(data)
             if self._allowance < 0:
-                raise ValueError(TOO_MUCH)
+                raise ValueError(_TOO_MUCH)
             if data.count(0) != len(data):
                 raise ValueError("it has more after its end")
 
@@ -133,13 +135,11 @@ def write(objects: ObjectStore, tree: Node, label: Label, moment: float, path: s
 def _tar(objects: ObjectStore, tree: Node, label: Label, moment: int) -> Iterator[bytes]:
     def header(name: str, kind: bytes, mode: int, size: int = 0, target: bytes = b"") -> bytes:
         info = tarfile.TarInfo(name)
-        info.type, info.mode, info.size, info.mtime, info.linkname = (
-            kind,
-            mode,
-            size,
-            moment,
-            os.fsdecode(target),
-        )
+        info.type = kind
+        info.mode = mode
+        info.size = size
+        info.mtime = moment
+        info.linkname = os.fsdecode(target)
         return info.tobuf(tarfile.PAX_FORMAT)
 
     text = codec.encode(label)
@@ -165,7 +165,7 @@ def read(
     """Raises RefusedError for anything that `write` would not have made."""
     try:
         with gzip.GzipFile(fileobj=file) as unpacked:
-            tar = TarReader(unpacked.read, _allowed(size))
+            tar = _TarReader(unpacked.read, _allowed(size))
             label = _label(tar)
             if label.files > max_files or label.size > max_bytes:
                 amount = f"{label.files:,} files, {label.size:,} bytes"
@@ -180,7 +180,7 @@ def read(
     return label, trees.edit(objects, trees.EMPTY, entries, trees.EMPTY)
 
 
-def _label(tar: TarReader) -> Label:
+def _label(tar: _TarReader) -> Label:
     member = tar.next()
     if member is None or member.name != LABEL_NAME or member.type != tarfile.REGTYPE:
         raise ValueError(f"it does not start with {LABEL_NAME}")
@@ -196,7 +196,7 @@ def _label(tar: TarReader) -> Label:
     return label
 
 
-def _entries(objects: ObjectStore, tar: TarReader, label: Label, most: int) -> dict[str, Node]:
+def _entries(objects: ObjectStore, tar: _TarReader, label: Label, most: int) -> dict[str, Node]:
     entries: dict[str, Node] = {}
     files = size = 0
     while member := tar.next():
@@ -205,7 +205,8 @@ def _entries(objects: ObjectStore, tar: TarReader, label: Label, most: int) -> d
             raise ValueError(f"it holds a name that is not allowed: {path[:200]}")
         if path in entries or (parent and not (parent in entries and entries[parent].is_folder)):
             raise ValueError(f"{path[:200]} appears twice, or not inside a folder of the archive")
-        files += not member.isdir()
+        if not member.isdir():
+            files += 1
         size += member.size
         if files > label.files or size > label.size or len(entries) - files >= most:
             raise ValueError("it holds more than it says")
@@ -215,7 +216,7 @@ def _entries(objects: ObjectStore, tar: TarReader, label: Label, most: int) -> d
     return entries
 
 
-def _node(objects: ObjectStore, tar: TarReader, member: tarfile.TarInfo) -> Node:
+def _node(objects: ObjectStore, tar: _TarReader, member: tarfile.TarInfo) -> Node:
     if member.type == tarfile.REGTYPE:
         return nodes.store_stream(objects, tar.pieces(member), member.mode)
     if member.isdir() and not member.size:

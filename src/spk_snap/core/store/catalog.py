@@ -70,15 +70,13 @@ class Catalog:
                 self.unreadable.append(ulid)
 
     def _load(self) -> dict[str, Entry]:
-        try:
+        with suppress(OSError, ValueError):
             body = codec.unseal(read_file(self._path, codec.MAX_SEALED), copies=1)
             home, entries = codec.decode(body, tuple[str, list[Entry]])
             # One that came with a clone or a copy may say anything about the records.
-            return (
-                {entry.id: entry for entry in entries} if home == folder_identity(self._layout.path) else {}
-            )
-        except (OSError, ValueError):
-            return {}
+            if home == folder_identity(self._layout.path):
+                return {entry.id: entry for entry in entries}
+        return {}
 
     def add(self, record: Record) -> None:
         self.entries.append(summarize(record))

@@ -30,5 +30,5 @@ def is_id(text: str) -> bool:
 
 
 def short(ulid: str) -> str:
-    """Taken from the random end: ULIDs of one week share their start."""
+    """The short form is the random end, since ULIDs of one week share their start."""
     return ulid[-8:]

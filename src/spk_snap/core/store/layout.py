@@ -21,7 +21,6 @@ Shelf = Literal["packs", "records"]
 #: In the order of writing: a record never exists without its packs.
 SHELVES: tuple[Shelf, ...] = ("packs", "records")
 _NOUN = {"packs": "pack", "records": "record"}
-_SUFFIX = {"packs": ".pack", "records": ".record"}
 
 
 class Layout:
@@ -37,20 +36,19 @@ class Layout:
         return os.path.join(self.path, shelf)
 
     def file(self, shelf: Shelf, ulid: str) -> str:
-        return os.path.join(self.path, shelf, ulid + _SUFFIX[shelf])
+        return os.path.join(self.path, shelf, f"{ulid}.{_NOUN[shelf]}")
 
     def ids(self, shelf: Shelf) -> list[str]:
         """Our files on a shelf, oldest first."""
-        suffix = _SUFFIX[shelf]
+        suffix = "." + _NOUN[shelf]
         names = [name[:LENGTH] for name in names_in(self.shelf(shelf)) if name[LENGTH:] == suffix]
         return sorted(filter(is_id, names))
 
     def size(self) -> int:
         files = [self.file(shelf, ulid) for shelf in SHELVES for ulid in self.ids(shelf)]
         with suppress(OSError):
-            files += [
-                os.path.join(self.runtime, n) for n in names_in(self.runtime) if n.endswith(fs.NOT_DELETED)
-            ]
+            undeleted = [name for name in names_in(self.runtime) if name.endswith(fs.NOT_DELETED)]
+            files += [os.path.join(self.runtime, name) for name in undeleted]
         return sum(info.st_size for info in map(lstat_if_there, files) if info)
 
     def check(self) -> None:
@@ -91,7 +89,7 @@ class Layout:
         return set()
 
     def declare(self, needed: set[str]) -> None:
-        """Turn away the releases that would take what is about to be written for damage."""
+        """Name capabilities in the format file, so that a release without them refuses the store."""
         if needed and not needed <= (declared := self.capabilities()):
             text = " ".join([str(FORMAT_VERSION), *sorted(declared | needed)]) + "\n"
             fs.write_file(os.path.join(self.path, "format"), text.encode(), self.runtime, label="format file")
@@ -111,7 +109,7 @@ class Layout:
                 fs.write_file(os.path.join(self.path, name), content, self.runtime, label="format file")
 
     def remove(self, shelf: Shelf, ulids: list[str], held: dict[str, OSError] | None = None) -> None:
-        """With `held`, a file that will not go is noted there, and stops no other."""
+        """With `held`, a file that cannot be removed is noted there, and the others are still removed."""
         for ulid in ulids:
             try:
                 fs.unlink(self.file(shelf, ulid), self.runtime)

@@ -6,16 +6,17 @@ import msgspec
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from spk_snap.core.errors import DamagedError, RefusedError
+from spk_snap.core.hints import Hint
 from spk_snap.core.store.nodes import Node, ObjectStore
 
 Tree = dict[bytes, Node]
 
 MAX_ENTRIES = 1_000_000
-#: High, since a split tree closes the store to releases that do not know the form.
+#: This is high, because a release that does not know split trees refuses a store that has one.
 SPLIT_ABOVE = 5000
 #: Starts a split tree. No MessagePack value starts with its first byte.
 SPLIT_MARK = b"\xc1parts"
-CRAFTED = "If this store came from someone else, delete that snapshot. Otherwise run: spk-snap verify"
+CRAFTED = Hint("If this store came from someone else, delete that snapshot. Otherwise run: ", ["verify"])
 _USUAL_PART = 256
 _ID_SIZE = 16
 

@@ -55,8 +55,7 @@ class Node(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def is_valid(self) -> bool:
         if not 0 <= self.mode <= 0o177777 or self.mode & 0o170000 not in _MODES:
             return False
-        # One test for both ends: a negative number shifts to -1.
-        if (self.size | self.files | self.folders) >> 60:
+        if not 0 <= (self.size | self.files | self.folders) < 1 << 60:  # This holds only if it does for each.
             return False
         if self.is_folder:
             return len(self.ref) == 16 and not self.chunks
@@ -73,7 +72,10 @@ def same_mode(a: Node, b: Node) -> bool:
 
 
 def same(a: Node | None, b: Node | None) -> bool:
-    """Equal in type, mode and content. Only a large file's chunks were ever compared byte by byte."""
+    """Equal in type, mode and content.
+
+    A large file's chunk list counts too, since the store rules out hash collisions only for objects.
+    """
     if a is None or b is None:
         return a is b
     return same_mode(a, b) and a.ref == b.ref and a.chunks == b.chunks
@@ -91,7 +93,8 @@ def store_bytes(objects: ObjectStore, data: bytes, permissions: int) -> Node:
 
 def store_stream(objects: ObjectStore, pieces: Iterable[bytes], permissions: int) -> Node:
     """Store a file of any size in bounded memory."""
-    whole, size, listing, window = xxh3_128(), 0, bytearray(), bytearray()
+    whole, size = xxh3_128(), 0
+    listing, window = bytearray(), bytearray()
     for piece in pieces:
         whole.update(piece)
         size += len(piece)
@@ -107,7 +110,7 @@ def store_stream(objects: ObjectStore, pieces: Iterable[bytes], permissions: int
 
 def _cut(objects: ObjectStore, window: bytes, listing: bytearray, *, final: bool) -> bytes:
     """Store the chunks of `window`. The last is returned instead, as more data may extend it."""
-    from pyfastcdc import FastCDC
+    from pyfastcdc import FastCDC  # Only a large file that has changed needs it.
 
     spans = [(chunk.offset, chunk.length) for chunk in FastCDC(128 << 10).cut_buf(window)]
     rest = b"" if final else window[spans.pop()[0] :]
@@ -144,6 +147,12 @@ def stream(objects: ObjectStore, node: Node) -> Iterator[bytes]:
         yield data
     if node.chunks and whole.digest() != node.ref:
         raise DamagedError("a large file does not match its hash")
+
+
+def check_readable(objects: ObjectStore, node: Node) -> None:
+    """Raises DamagedError unless all of a file's bytes are stored and right."""
+    for _ in stream(objects, node):
+        pass
 
 
 def read(objects: ObjectStore, node: Node) -> bytes:

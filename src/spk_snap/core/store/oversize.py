@@ -53,14 +53,17 @@ def _unfolds_too_far(objects: Objects, root: Node, allowance: int) -> bool:
             try:
                 tree = trees.load(objects, node, path)
             except DamagedError:
-                continue  # Whoever needs this folder is told. The others stay within reach.
+                continue  # The damage is reported to whoever reads this folder.
             entries = len(tree)
             waiting += [(trees.join(path, name), each) for name, each in tree.items() if each.is_folder]
-        allowance -= entries * ((node.ref in seen) + len(path) // _LONG_PATH)
+        allowance -= entries * (len(path) // _LONG_PATH)
+        if node.ref in seen:
+            allowance -= entries
         if entries > listings.SPLIT_ABOVE and node.ref not in seen:
             with suppress(DamagedError):  # Different trees may be made of the same parts.
                 for part_id, part in listings.parts(objects, node.ref):
-                    allowance -= len(part) * (part_id in seen)
+                    if part_id in seen:
+                        allowance -= len(part)
                     seen.add(part_id)
         if allowance < 0:
             return True

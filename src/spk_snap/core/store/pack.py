@@ -18,6 +18,9 @@ from spk_snap.core.store.layout import Layout
 from spk_snap.core.system import fs
 from spk_snap.core.system.reading import open_regular, read_at
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
 MAGIC = b"SPKPACK1"
 FOOTER = struct.Struct("<QQQ8s")  # index entries, index checksum, checksum of all before the footer, magic
 ID_SIZE = 16
@@ -26,6 +29,10 @@ _MAX_ENTRIES = 8_000_000
 # We write an object once or twice. A crafted index must not have us try it a million times.
 _MAX_PLACES = 64
 _SEARCH_STEP = 4096
+# Threads repay their import only on a large write. Batches keep hand-overs rare.
+_THREAD_AFTER = 2 << 20
+_BATCH = 1 << 20
+_BATCHES_IN_FLIGHT = 4
 
 
 def place(offset: int, slot: int) -> int:
@@ -33,7 +40,7 @@ def place(offset: int, slot: int) -> int:
     return offset << 16 | slot
 
 
-def encode_index(entries: Iterable[tuple[bytes, int]]) -> bytes:
+def _encode_index(entries: Iterable[tuple[bytes, int]]) -> bytes:
     ordered = sorted(entries)
     places = struct.pack(f"<{len(ordered)}Q", *[where for _, where in ordered])
     return b"".join([object_id for object_id, _ in ordered]) + places
@@ -92,7 +99,7 @@ class Pack:
     def _load(self) -> bytes:
         index = self._stored_index()
         if index is None:
-            index = encode_index(
+            index = _encode_index(
                 (xxh3_128_digest(block[slot]), place(offset, slot))
                 for offset, block in self.blocks()
                 for slot in range(len(block))
@@ -125,16 +132,16 @@ class Pack:
         """Every readable block with its offset, found without the index."""
         offset = len(MAGIC)
         # False headers that each claim the rest of the file would make this quadratic.
-        patience = 4 * (self.size + blocks.MAX_OBJECT)
-        while offset < self.size and patience > 0:
+        allowance = 4 * (self.size + blocks.MAX_OBJECT)
+        while offset < self.size and allowance > 0:
             try:
                 block, end = read_block(self.fd, offset)
             except BadBlock as bad:
-                patience -= bad.wasted + _SEARCH_STEP
+                allowance -= bad.wasted + _SEARCH_STEP
                 offset = self._next_magic(offset + 1)
                 continue
             if len({block[slot] for slot in range(len(block))}) < len(block):
-                return  # We never write that: it is a few bytes made to unfold into a huge index.
+                return  # We never repeat an object in a block. It would unfold into a huge index.
             yield offset, block
             offset = end
 
@@ -160,15 +167,6 @@ class Pack:
         for offset in range(0, end, 1 << 17):
             whole.update(_read(self.fd, offset, min(1 << 17, end - offset)))
         return whole.intdigest() == footer[2] and self._stored_index() is not None
-
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-# Threads repay their import only on a large write. Batches keep hand-overs rare.
-_THREAD_AFTER = 2 << 20
-_BATCH = 1 << 20
-_BATCHES_IN_FLIGHT = 4
 
 
 class _Draft:
@@ -237,7 +235,7 @@ class Packer:
         """Take over a whole pack's blocks as they are, without compressing them again."""
         entries = list(source.entries())
         end = source.size - FOOTER.size - len(entries) * _ENTRY_SIZE
-        self._write(b"")
+        self._write(b"")  # The magic must be there before offsets are counted.
         shift = place(self._file.size - len(MAGIC), 0)
         for offset in range(len(MAGIC), end, 1 << 20):
             self._write(read_at(source.fd, offset, min(1 << 20, end - offset)))
@@ -257,7 +255,8 @@ class Packer:
         if self._pool is None:
             from concurrent.futures import ThreadPoolExecutor
 
-            self._pool = ThreadPoolExecutor(2)  # After each block, one alone would wait for the interpreter.
+            # A single thread would wait for the interpreter's lock after each block.
+            self._pool = ThreadPoolExecutor(2)
         self._in_flight.append((batch, self._pool.submit(self._encode, batch)))
         self._drain(_BATCHES_IN_FLIGHT)
 
@@ -294,7 +293,7 @@ class Packer:
                 for offset in draft.offsets:
                     entries.append((object_id, place(offset, slot)))
             self._added = {}
-            index = encode_index(entries)
+            index = _encode_index(entries)
             self._sum.update(index)
             footer = FOOTER.pack(len(entries), xxh3_64_intdigest(index), self._sum.intdigest(), MAGIC)
             self._file.write(index + footer)

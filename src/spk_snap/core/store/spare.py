@@ -1,4 +1,4 @@
-"""The project's place in the user's state folder: the spare copy, and what vouches for records."""
+"""The project's place in the user's state folder: the spare copy, and which records are trusted."""
 
 import os
 import time
@@ -58,7 +58,10 @@ class Spare:
         return os.path.join(self.layout.path, f"{ulid}.voucher")
 
     def trust(self, record: Record, *, durable: bool = True) -> None:
-        """A real copy, because the mirrored records include whatever arrives in the store."""
+        """Note that this user wrote the record here.
+
+        The note is a copy of its own, since the spare also mirrors whatever arrives in the store.
+        """
         fs.write_file(
             self._voucher(record.id),
             records.encode(record),
@@ -121,7 +124,7 @@ def _drop_orphans_at(place: str, root: str) -> bool:
         if not os.path.isdir(spare):
             continue
         gone = os.path.join(spare, "gone")
-        # With a journal it may be the only way back, for a project that has only been renamed.
+        # One with a journal is kept longer: its project may only have been renamed, and be half changed.
         keep = _KEEP_ORPHANS_SECONDS * (12 if os.path.exists(Layout(spare).journal) else 1)
         if name == living:
             fs.unlink(gone)

@@ -28,7 +28,7 @@ class Store:
         self.objects = Objects(layout, spare.layout if spare else None)
         self._catalog: Catalog | None = None
         self._packs_synced = False
-        #: Those that were to be deleted, but that another program has open.
+        #: The packs that were to be deleted, but that another program has open.
         self.held_packs: dict[str, OSError] = {}
 
     @property
@@ -39,7 +39,7 @@ class Store:
 
     @property
     def layouts(self) -> list[Layout]:
-        """The spare first, which is the order for removing."""
+        """The spare, if there is one, and then the store. That is the order for removing."""
         return [self.spare.layout, self.layout] if self.spare else [self.layout]
 
     def close(self) -> None:
@@ -101,8 +101,9 @@ class Store:
         for shelf in reversed(SHELVES):
             removed = [ulid for ulid in _only_in(spare, self.layout, shelf) if ulid not in lost[shelf]]
             spare.remove(shelf, removed)
-            for ulid in removed if shelf == "records" else ():
-                self.spare.forget(ulid)
+            if shelf == "records":
+                for ulid in removed:
+                    self.spare.forget(ulid)
         return sum(map(len, lost.values()))
 
     def take(self, source: Layout, shelf: Shelf, ulids: list[str]) -> None:
@@ -111,9 +112,8 @@ class Store:
             self.layout.declare(source.capabilities())
             dropped, back = deletions.read(self.layout, deletions.DROPPED), set(ulids)
             if not back.isdisjoint(dropped):
-                deletions.write(
-                    self.layout, deletions.DROPPED, [each for each in dropped if each not in back]
-                )
+                still_dropped = [ulid for ulid in dropped if ulid not in back]
+                deletions.write(self.layout, deletions.DROPPED, still_dropped)
             self.layout.copy_missing(source, shelf, ulids)
             self.close()
 
@@ -131,35 +131,40 @@ class Store:
 
     def flush(self) -> None:
         """Make all objects put so far durable, in the store and in the spare."""
-        synced, self._packs_synced = self._packs_synced, False
+        was_synced = self._packs_synced
+        self._packs_synced = False  # It stays so if anything below fails.
         for layout in self.layouts:
             layout.declare(self.objects.needs)
         if ulid := self.objects.flush():
             self.mirror("packs", ulid)
-        elif not synced:
-            self._sync_found_packs()
+        elif not was_synced:
+            # An object that was not written again may lie in a pack whose name a failure left unsynced.
+            fs.sync_folder(self.layouts[0].shelf("packs"), "found packs")
         self._packs_synced = True
 
-    def _sync_found_packs(self) -> None:
-        """An object that was not written again may lie in a pack whose name a failure left unsynced."""
-        fs.sync_folder(self.layouts[0].shelf("packs"), "found packs")
-
     def publish(self, record: Record) -> None:
-        """The commit point. The caller mirrors the record."""
+        """Write a record, which commits its snapshot. The caller mirrors it."""
         self.flush()
         catalog = self.catalog
         if self.spare and record.scope.outside:
             self.spare.trust(record)
         elif self.spare and any(is_large(state.tree) for _, state in record.states()):
-            self.spare.trust(record, durable=False)  # Without it, the tree is only checked for its shape.
+            # If this is lost, the tree is only held to the caps for a stranger's.
+            self.spare.trust(record, durable=False)
         path = self.layout.file("records", record.id)
         fs.write_file(path, records.encode(record), self.layout.runtime, label="record")
         catalog.add(record)
 
     def delete_records(self, ulids: list[str], *, by_hand: bool = False) -> bool:
-        """Delete snapshots. The bases and conflicts in force stay. False if other spares cannot be told."""
-        entries = [] if by_hand else self.catalog.entries
-        routine = {e.id for e in entries if e.kind == "ledger" or (e.expendable and not e.name)}
+        """Delete snapshots, but keep the bases and conflicts in force.
+
+        Returns False if the deletion could not be listed, so that another spare may bring them back.
+        """
+        routine = set()
+        if not by_hand:
+            routine = {
+                e.id for e in self.catalog.entries if e.kind == "ledger" or (e.expendable and not e.name)
+            }
         holder = self.catalog.ledger_holder()
         if holder and holder.id in ulids:
             older = [e for e in self.catalog.entries if e.ledger is not None and e.id not in ulids]

@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from operator import add, eq, le, sub
+from operator import le
 
 import msgspec
 
@@ -12,7 +12,7 @@ from spk_snap.core.errors import DamagedError
 from spk_snap.core.store import listings
 from spk_snap.core.store.listings import CRAFTED, Tree
 from spk_snap.core.store.nodes import Node, ObjectStore, same, same_mode
-from spk_snap.core.system.spelling import is_one_name
+from spk_snap.core.system.spelling import is_safe_on_windows
 
 MAX_DEPTH = 200
 #: No system lets a scan open a folder by a longer path.
@@ -75,7 +75,7 @@ def is_git_name(name: bytes) -> bool:
 def is_safe_name(name: bytes) -> bool:
     if name in (b"", b".", b"..") or b"/" in name or b"\0" in name or len(name) > 1024:
         return False
-    if sys.platform == "win32" and not is_one_name(name):
+    if sys.platform == "win32" and not is_safe_on_windows(name):
         return False
     return not is_git_name(name)
 
@@ -101,7 +101,7 @@ def store(objects: ObjectStore, tree: Tree, permissions: int = 0) -> Node:
 def patch(
     objects: ObjectStore, folder: Node, entries: Tree, changes: Mapping[bytes, Node | None], permissions: int
 ) -> Node:
-    """Store `folder`, whose `entries` are used up, with some set or removed. The rest cost little."""
+    """Store `folder` with some entries set or removed. `entries` are its own, and are changed in place."""
     gone = [entries[name] for name in changes if name in entries]
     adds_names = len(gone) < len(changes)
     for name, node in changes.items():
@@ -110,8 +110,11 @@ def patch(
         else:
             entries.pop(name, None)
     ref = listings.put(objects, {name: entries[name] for name in sorted(entries)} if adds_names else entries)
-    before, less, more = (folder.size, folder.files, folder.folders), gone, filter(None, changes.values())
-    size, files, folders = map(add, map(sub, before, _totals(less)), _totals(more))
+    old_size, old_files, old_folders = _totals(gone)
+    new_size, new_files, new_folders = _totals(filter(None, changes.values()))
+    size = folder.size - old_size + new_size
+    files = folder.files - old_files + new_files
+    folders = folder.folders - old_folders + new_folders
     return Node(stat.S_IFDIR | permissions & 0o3777, ref, size, b"", files, folders)
 
 
@@ -148,7 +151,8 @@ def _check(tree: Tree, node: Node | None, path: str, *, whole: bool) -> None:
                 f"a stored folder has an entry that is not allowed: {join(path, name)[:200]}", CRAFTED
             )
     # True totals let a caller refuse a huge tree from its root alone.
-    if not all(map(eq if whole else le, _totals(tree.values()), (node.size, node.files, node.folders))):
+    found, claimed = _totals(tree.values()), (node.size, node.files, node.folders)
+    if not (found == claimed if whole else all(map(le, found, claimed))):
         raise DamagedError(f"the stored totals of {path or 'the root folder'} are wrong", CRAFTED)
 
 
@@ -214,12 +218,17 @@ def compare(
         child = join(path, name)
         if not (a and b and a.is_folder and same_mode(a, b)):
             yield Difference(child, a, b)
-        a, b = a if a and a.is_folder else None, b if b and b.is_folder else None
+        a, b = _if_folder(a), _if_folder(b)
         if (a or b) and (enter is None or enter(child)):
             yield from compare(objects, a, b, child, enter=enter, known=known)
 
 
+def _if_folder(node: Node | None) -> Node | None:
+    return node if node and node.is_folder else None
+
+
 def unshared(objects: ObjectStore, old: Node | None, new: Node | None, path: str) -> tuple[Tree, Tree]:
+    """The entries of each of two folders that the other does not have in the same form."""
     old_all, new_all = _entries(objects, old, path), _entries(objects, new, path)
     # Entries that both sides share are never acted on, and checking them would be most of the work.
     old_tree = {name: node for name, node in old_all.items() if node != new_all.get(name)}
@@ -245,16 +254,16 @@ def edit(objects: ObjectStore, root: Node, edits: Mapping[str, Node | None], don
         wanted = edits.get(path, node)
         if path in edits and wanted and not wanted.is_folder:
             return wanted
-        if path not in inside and not (node and node.is_folder) and not (wanted and wanted.is_folder):
+        if path not in inside and not _if_folder(node) and not _if_folder(wanted):
             return wanted
         tree = load(objects, node, path)
         for child in inside.get(path, ()):
             name = os.fsencode(child.rpartition("/")[2])
             if result := rebuilt(child, tree.pop(name, None)):
                 tree[name] = result
-        if not tree and not (wanted and wanted.is_folder):
+        if not tree and not _if_folder(wanted):
             return wanted
-        like = next((each for each in (wanted, node, modes.get(path)) if each and each.is_folder), None)
+        like = next(filter(_if_folder, (wanted, node, modes.get(path))), None)
         return store(objects, tree, like.permissions if like else 0o755)
 
     return (rebuilt("", root) or EMPTY) if edits else root

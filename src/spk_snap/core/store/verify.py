@@ -141,7 +141,7 @@ def non_files(layout: Layout, shelf: Shelf) -> list[str]:
 
 
 def is_record_whole(layout: Layout, ulid: str) -> bool:
-    """Whether both copies in the file are. One that has just been deleted counts as whole."""
+    """Whether both copies in the file are whole. A record that has just been deleted counts as whole."""
     try:
         data = read_file(layout.file("records", ulid), codec.MAX_SEALED)
         return codec.seal(codec.unseal(data)) == data
@@ -221,8 +221,7 @@ class Tracer:
     def _read(self, node: Node) -> None:
         distinct = set(nodes.parts(self._objects, node))
         if node.size <= 4 * sum(size for _, size in distinct):
-            for _ in nodes.stream(self._objects, node):
-                pass
+            nodes.check_readable(self._objects, node)
         # One chunk, repeated, can stand for terabytes. Reading it once proves every repeat.
         elif any(len(self._objects.get(object_id)) != size for object_id, size in distinct):
             raise DamagedError("a stored file does not have its recorded size")

@@ -32,16 +32,27 @@ _REFUSALS = (
     *(errno.EPERM, errno.EACCES, errno.EROFS, errno.EBUSY, errno.ETXTBSY, errno.EXDEV),
     *(errno.ENOTSUP, errno.ENOSYS, errno.EINVAL, errno.EILSEQ, errno.ENAMETOOLONG),
 )
+_THREADS = 8
+#: Fewer syncs than this do not repay the threads.
+_WORTH_THREADS = 32
+
+T = TypeVar("T")
 
 
 def is_refusal(error: OSError) -> bool:
-    """Whether this one path cannot be changed so. A full or failing disk would stop the next one too."""
+    """Whether the error concerns only this path. A full or failing disk would stop the next one too."""
     return error.errno in _REFUSALS
 
 
-_THREADS, _WORTH_THREADS = 8, 32
-
-T = TypeVar("T")
+@contextmanager
+def noting_refusal(path: str, refused: dict[str, str]) -> Iterator[None]:
+    """If the file system refuses a change in the block, note why under `path`, and go on after the block."""
+    try:
+        yield
+    except OSError as error:
+        if not is_refusal(error):
+            raise
+        refused[path] = error.strerror or str(error)
 
 
 def temp_name(folder: str) -> str:
@@ -50,7 +61,7 @@ def temp_name(folder: str) -> str:
 
 @contextmanager
 def naming(path: str) -> Iterator[None]:
-    """A call on a descriptor fails without a path, and the user must learn which disk it is."""
+    """Add `path` to an error that has none, so that the user learns which disk failed."""
     try:
         yield
     except OSError as error:
@@ -79,7 +90,7 @@ def sync(fd: int, label: str) -> None:
 
 
 def syncing_together() -> AbstractContextManager[None]:
-    """The syncs in the block need be durable only once it ends, and in no order."""
+    """The syncs in the block may reach the disk in any order, as long as all have when it ends."""
     if sys.platform == "darwin":
         return macos.syncing_together()
     return nullcontext()
@@ -129,6 +140,35 @@ def _side_by_side(sync_each: Callable[[list[T]], None], items: list[T]) -> None:
     _on_threads([partial(sync_each, items[at::_THREADS]) for at in range(_THREADS)])
 
 
+def _on_threads(jobs: Sequence[Callable[[], None]]) -> None:
+    """Every job has ended when this returns, or raises the first error."""
+    from threading import Thread  # Most commands sync too little to need it.
+
+    errors: list[BaseException] = []
+
+    def do(job: Callable[[], None]) -> None:
+        try:
+            job()
+        except BaseException as error:
+            errors.append(error)
+
+    threads = []
+    try:
+        for job in jobs:
+            thread = Thread(target=do, args=[job])
+            try:
+                thread.start()
+            except RuntimeError:  # The system allows no more.
+                do(job)
+            else:
+                threads.append(thread)
+    finally:
+        for thread in threads:
+            thread.join()
+    if errors:
+        raise errors[0]
+
+
 def _open_to_sync(path: str) -> int:
     if sys.platform == "win32":
         return windows.open_to_sync(path)
@@ -136,7 +176,7 @@ def _open_to_sync(path: str) -> int:
 
 
 def _sync_each(paths: Iterable[str], label: str) -> None:
-    closed = False
+    has_unreadable = False
     for path in paths:
         try:
             mode = os.lstat(path).st_mode
@@ -152,8 +192,8 @@ def _sync_each(paths: Iterable[str], label: str) -> None:
         except (FileNotFoundError, NotADirectoryError):
             continue
         except PermissionError:
-            closed = True
-    if closed and sys.platform != "win32":
+            has_unreadable = True
+    if has_unreadable and sys.platform != "win32":
         os.sync()  # The only way to flush what we may not open.
 
 
@@ -224,7 +264,7 @@ def chmod(path: str, mode: int) -> None:
 
 
 def set_mode(path: str, mode: int) -> bool:
-    """False where that is refused, as on WSL's drives. Contents matter more than modes."""
+    """Returns False where that is refused, as on WSL's drives. Contents matter more than modes."""
     try:
         chmod(path, mode)
     except OSError as error:
@@ -384,44 +424,6 @@ def link_or_copy(source: str, target: str, temp_folder: str) -> None:
         copy_file(source, target, temp_folder, label="spare copy")
 
 
-def _on_threads(jobs: Sequence[Callable[[], object]]) -> None:
-    """All are over when this returns, or raises the first one's error."""
-    from threading import Thread
-
-    errors: list[BaseException] = []
-
-    def do(job: Callable[[], object]) -> None:
-        try:
-            job()
-        except BaseException as error:
-            errors.append(error)
-
-    threads = []
-    try:
-        for job in jobs:
-            try:
-                (thread := Thread(target=do, args=[job])).start()
-                threads.append(thread)
-            except RuntimeError:  # The system allows no more.
-                do(job)
-    finally:
-        for thread in threads:
-            thread.join()
-    if errors:
-        raise errors[0]
-
-
-@contextmanager
-def noting_refusal(path: str, refused: dict[str, str]) -> Iterator[None]:
-    """A refusal ends the block, and nothing more."""
-    try:
-        yield
-    except OSError as error:
-        if not is_refusal(error):
-            raise
-        refused[path] = error.strerror or str(error)
-
-
 def nearest_existing(path: str) -> str:
     while not os.path.exists(path) and path != os.path.dirname(path):
         path = os.path.dirname(path)
@@ -434,9 +436,14 @@ def can_save(path: str) -> bool:
 
 
 def save(path: str, data: bytes) -> None:
-    """Replace the file whole, behind any link to it, keeping its mode and owner."""
+    """Write a file of the user's as an editor would: behind any link, with its mode and owner kept.
+
+    Only for use inside a transaction.
+    """
     place = os.path.realpath(path)
-    folder, like, old = os.path.dirname(place), nearest_existing(place), lstat_if_there(place)
+    folder = os.path.dirname(place)
+    like = nearest_existing(place)
+    old = lstat_if_there(place)
     make_folders(folder)
     with NewFile(folder, 0o600 if old else 0o666) as new:
         new.write(data)

@@ -8,6 +8,9 @@ from xxhash import xxh3_64_hexdigest
 
 from spk_snap.core.system.reading import open_fd
 
+if sys.platform == "win32":
+    from spk_snap.core.system.windows.api import IS_WINE
+
 #: Stands for the home folder of a user who has none. Nothing can be made below it.
 NOWHERE = os.path.abspath(os.devnull)
 
@@ -54,9 +57,7 @@ def folder_identity(path: str) -> str:
     if sys.platform == "linux":
         birth = _generation(path) or _birth_time(path)
     elif sys.platform == "win32":
-        from spk_snap.core.system.windows.api import IS_WINE
-
-        # Wine gives the time of the last change for it.
+        # Wine reports the time of the last change as the birth time.
         birth = 0 if IS_WINE else getattr(info, "st_birthtime_ns", info.st_ctime_ns) // 1000
     else:
         birth = int(getattr(info, "st_birthtime", 0) * 1_000_000)
@@ -64,16 +65,15 @@ def folder_identity(path: str) -> str:
 
 
 def has_birth_mark(identity: str) -> bool:
-    """Without one, the identity may be any earlier folder's too."""
+    """Without one, an earlier folder with the same inode had the same identity."""
     return not identity.endswith("-0")
 
 
 if sys.platform == "linux":
+    import fcntl
 
     def _generation(path: str) -> int:
         """The inode's generation number. Tried first because statx costs an import of ctypes."""
-        import fcntl
-
         get_version = 0x80007601 | struct.calcsize("l") << 16
         try:
             fd = open_fd(path, os.O_RDONLY)

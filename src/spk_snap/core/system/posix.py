@@ -16,7 +16,7 @@ _PS = "/bin/ps"
 
 class Command:
     timed_out = False
-    #: Here the lock that it inherits tells that, even to a later run.
+    #: Always False here, where the lock that it inherits shows whether something of it still runs.
     left_running = False
 
     def __init__(
@@ -67,7 +67,7 @@ class Command:
         return os.waitstatus_to_exitcode(status) if pid else None
 
     def _family(self) -> set[int]:
-        """What it has started. As for `kill`, a negative number is a whole group."""
+        """The processes that it has started. As for `kill`, a negative number is a whole group."""
         return {-self.pid} if self._has_group else _descendants(self.pid)
 
     def wait(self, signals: HeldSignals, timeout: float | None, tick: Callable[[], None]) -> int:

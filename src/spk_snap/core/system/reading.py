@@ -14,12 +14,19 @@ else:
         return os.lstat(path)
 
 
-READ: int = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+_READ: int = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 _NO_ACCESS_TIME: int = getattr(os, "O_NOATIME", 0)
+_BINARY: int = getattr(os, "O_BINARY", 0)
 
 #: The permission bits that this system keeps.
 MODE_BITS = 0o200 if sys.platform == "win32" else 0o777
+#: The permission bits that it has no place for.
 ABSENT_MODE_BITS = 0o7777 & ~MODE_BITS if sys.platform == "win32" else 0
+
+
+def open_fd(path: str | bytes, flags: int, mode: int = 0o777) -> int:
+    """The only `os.open`. In text mode, Windows cuts a final byte 0x1A off a file just by opening it."""
+    return os.open(path, flags | _BINARY, mode)
 
 
 def open_quietly(path: str | bytes) -> int:
@@ -27,9 +34,9 @@ def open_quietly(path: str | bytes) -> int:
     if sys.platform == "win32":
         return open_shared(path)
     try:
-        return open_fd(path, READ | _NO_ACCESS_TIME)
+        return open_fd(path, _READ | _NO_ACCESS_TIME)
     except PermissionError:
-        return open_fd(path, READ)
+        return open_fd(path, _READ)
 
 
 def open_regular(path: str | bytes) -> int:
@@ -99,12 +106,12 @@ def names_in(folder: str) -> list[str]:
 
 
 def lstat_all(folder: bytes, names: Sequence[bytes]) -> list[os.stat_result]:
-    """One stat for the folder, then one for each name. This is the hottest loop in the program."""
+    """One stat for the folder, then one for each name."""
     if sys.platform == "win32":
         return [lstat(folder), *(lstat(os.path.join(folder, name)) for name in names)]
-    stat_in, fd = os.lstat, open_fd(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    fd = open_fd(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
-        return [os.fstat(fd), *[stat_in(name, dir_fd=fd) for name in names]]
+        return [os.fstat(fd), *[os.lstat(name, dir_fd=fd) for name in names]]
     finally:
         os.close(fd)
 
@@ -142,11 +149,3 @@ def free_space(path: str) -> int:
 def within(path: str, folder: str) -> bool:
     """Whether an absolute, normalised path is `folder` or lies below it."""
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
-
-
-_BINARY: int = getattr(os, "O_BINARY", 0)
-
-
-def open_fd(path: str | bytes, flags: int, mode: int = 0o777) -> int:
-    """The only `os.open`. In text mode, Windows cuts a final byte 0x1A off a file just by opening it."""
-    return os.open(path, flags | _BINARY, mode)

@@ -1,4 +1,4 @@
-"""Holding the signals that would end us, so that a transaction can finish first."""
+"""Holding the signals that would end us, so that a transaction can finish first, and noticing Ctrl-Z."""
 
 import os
 import signal
@@ -9,6 +9,9 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from spk_snap.core.system.reading import open_fd
+
+if sys.platform != "win32":
+    import resource
 
 _ENDING_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 ENDING = [getattr(signal, name) for name in _ENDING_NAMES if hasattr(signal, name)]
@@ -122,8 +125,6 @@ def signal_name(number: int) -> str:
 def die_of(number: int) -> None:
     """End as the signal would have ended us, so that a calling shell stops its script too."""
     if sys.platform != "win32":
-        import resource
-
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(OSError, ValueError):
             signal.signal(number, signal.SIG_DFL)
@@ -137,7 +138,9 @@ def watch(resumed: Callable[[int | None], None]) -> Callable[[], None]:
     """
     if sys.platform == "win32":
         return lambda: None
-    pid, stopped_at, taken = os.getpid(), list[int](), list[int]()
+    pid = os.getpid()
+    stopped_at: list[int] = []
+    taken: list[int] = []
 
     def stop(number: int, _frame: object) -> None:
         stopped_at.append(time.time_ns())

@@ -1,16 +1,19 @@
-"""File systems that take several spellings for one name: another case, or accents composed another way."""
+"""Names that file systems treat differently: those that some take for one, and those that Windows lacks."""
 
 import os
 import sys
 from contextlib import suppress
+from unicodedata import normalize
+
+_FORBIDDEN = frozenset('<>:"\\|?*').union(map(chr, range(32)))
+_PORTS = [kind + digit for kind in ("com", "lpt") for digit in "123456789¹²³"]
+_DEVICES = frozenset(["con", "prn", "aux", "nul", "conin$", "conout$", *_PORTS])
 
 
 def folded(name: str) -> str:
     """Equal for the names that some file system takes for one."""
     if name.isascii():
         return name.lower()
-    from unicodedata import normalize
-
     return normalize("NFD", normalize("NFD", name).casefold())
 
 
@@ -44,8 +47,6 @@ def other_forms(path: str) -> list[str]:
     """On macOS a typed accent is composed, and one in a file's name often is not."""
     if sys.platform != "darwin" or path.isascii():
         return []
-    from unicodedata import normalize
-
     return [normalize("NFC", path), normalize("NFD", path)]
 
 
@@ -53,44 +54,30 @@ def are_one_name(folder: str, one: str, other: str) -> bool:
     """Whether the file system that holds `folder` would take these two names for the same."""
     if one == other or folded(one) != folded(other):
         return one == other
-    from unicodedata import normalize
-
     if sys.platform == "darwin":  # No other system sees through the composing of accents.
         one, other = normalize("NFD", one), normalize("NFD", other)
     return one == other or (one.lower() == other.lower() and _ignores_case(folder))
 
 
 def _ignores_case(folder: str) -> bool:
-    """Asked of a name that is there already, since a dry run may write nothing."""
+    """This tries a name that is there already, since a dry run may write nothing."""
     with suppress(OSError):
-        for name in (names := set(os.listdir(folder))):
+        names = set(os.listdir(folder))
+        for name in names:
             if name.isascii() and name.swapcase() != name:
                 return name.swapcase() not in names and os.path.lexists(os.path.join(folder, name.swapcase()))
     above = os.path.dirname(folder)
     return above != folder and _ignores_case(above)
 
 
-_FORBIDDEN = frozenset('<>:"\\|?*').union(map(chr, range(32)))
-_DEVICES = frozenset(
-    (
-        "con",
-        "prn",
-        "aux",
-        "nul",
-        "conin$",
-        "conout$",
-        *(a + b for a in ("com", "lpt") for b in "123456789¹²³"),
-    )
-)
-
-
-def is_one_name(name: bytes) -> bool:
+def is_safe_on_windows(name: bytes) -> bool:
     """False for what is not even safe to look up: Windows would take it for a path, or cannot decode it."""
     is_utf8 = name.isascii() or name.decode(errors="ignore").encode() == name
     return is_utf8 and b"\\" not in name and b":" not in name and bool(name.rstrip(b". "))
 
 
-def objection(name: str) -> str | None:
+def windows_objection(name: str) -> str | None:
+    """Why Windows cannot give a file this name, if it cannot."""
     if forbidden := sorted(_FORBIDDEN.intersection(name)):
         return f"Windows allows no {forbidden[0]!r} in a name"
     if name.endswith((".", " ")):

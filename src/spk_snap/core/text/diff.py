@@ -1,4 +1,4 @@
-"""A line diff with bounded work.
+"""A line diff with bounded work, and the lines of a long one that are worth showing.
 
 This is the linear-space method of Myers, "An O(ND) Difference Algorithm and Its Variations" (1986).
 difflib would not do: it is quadratic or worse on repetitive files, and aligns them unlike git. Past the
@@ -16,6 +16,9 @@ from spk_snap.core.text.lines import bare_lines, read
 _ROUNDS = 256  # edits explored from each end before settling for a good split instead of the best
 _HURRIED_ROUNDS = 12  # the same, once half of the budget is spent
 _BUDGET = 4_000_000  # steps in all; what is left after them counts as replaced
+#: A fold leaves so many lines on each side, and hides at least so many.
+_NEAR = 2
+_FEWEST_FOLDED = 4
 
 
 class Change(NamedTuple):
@@ -88,7 +91,8 @@ def _changed_lines(a: list[Hashable], b: list[Hashable]) -> tuple[bytearray, byt
     """A flag for each line of each side, and a closing 0 that also serves as index -1."""
     head = _run(a, 0, b, 0, min(len(a), len(b)))
     tail = _run(a[::-1], 0, b[::-1], 0, min(len(a), len(b)) - head)
-    gone, added = (bytearray(head) + b"\1" * (len(s) - head - tail) + bytes(tail + 1) for s in (a, b))
+    gone = bytearray(head) + b"\1" * (len(a) - head - tail) + bytes(tail + 1)
+    added = bytearray(head) + b"\1" * (len(b) - head - tail) + bytes(tail + 1)
     if set(a[head : len(a) - tail]).isdisjoint(b[head : len(b) - tail]):
         return gone, added
     # A line that the other side lacks cannot match. Leaving those out makes a rewrite cheap.
@@ -175,9 +179,9 @@ class _Matcher:
                         return ((x0 + x, y0 + y) if forward else (x1 - x, y1 - y)), True
             if self.budget <= 0:
                 break
-        (far, x, k), (far_back, back_x, back_k) = (
-            max((2 * x - k, x, k) for k, x in reach.items()) for reach in (ahead, behind)
-        )
+        # The searches did not meet, so cut where one of them came furthest.
+        far, x, k = max((2 * x - k, x, k) for k, x in ahead.items())
+        far_back, back_x, back_k = max((2 * x - k, x, k) for k, x in behind.items())
         return ((x0 + x, y0 + x - k) if far > far_back else (x1 - back_x, y1 - back_x + back_k)), False
 
     def _anchors(self, x0: int, x1: int, y0: int, y1: int) -> list[tuple[int, int]]:
@@ -228,10 +232,6 @@ def _slide(lines: list[Hashable], changed: bytearray, other: bytearray) -> None:
         while facing is not None and end > facing:
             changed[start - 1], changed[end - 1] = 1, 0
             start, end, kept = start - 1, end - 1, kept - 1
-
-
-_NEAR = 2
-_FEWEST_FOLDED = 4
 
 
 def folded(matters: Sequence[bool]) -> Iterator[int | range]:

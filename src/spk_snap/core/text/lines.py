@@ -50,7 +50,8 @@ def _decode(data: bytes) -> tuple[bytes, str] | None:
 
 def decode(data: bytes) -> str:
     """The characters of a text file, without its byte-order mark. Binary data gives none."""
-    return (_decode(data) or (b"", ""))[1]
+    decoded = _decode(data)
+    return decoded[1] if decoded else ""
 
 
 def encode(source: str, bom: bytes) -> bytes:
@@ -78,8 +79,9 @@ def read(data: bytes, default_newline: str = "\n") -> Text | None:
 def split_lines(source: str) -> list[str]:
     """With their endings. Unlike `str.splitlines`, it does not break at form feeds and Unicode separators."""
     lines = source.splitlines(keepends=True)
-    if len(lines) == source.count("\n") + (source[-1:] not in ("", "\n")):
-        return lines  # as nearly always, and it is three times as fast
+    unended = 1 if source and not source.endswith("\n") else 0
+    if len(lines) == source.count("\n") + unended:
+        return lines  # This is the usual case, and three times as fast.
     return re.findall(r"[^\n]*\n|[^\n]+", source)
 
 
@@ -93,8 +95,10 @@ def bare_lines(lines: Iterable[str]) -> list[str]:
 
 def comparable(*versions: list[str]) -> list[list[str]]:
     """Lines that are equal if they differ only in their endings. Where all end alike, none is copied."""
-    returns, lines = sum("".join(each).count("\r") for each in versions), sum(map(len, versions))
-    is_alike = not returns or returns == lines == sum("".join(each).count("\r\n") for each in versions)
+    sources = ["".join(each) for each in versions]
+    returns = sum(source.count("\r") for source in sources)
+    lines = sum(map(len, versions))
+    is_alike = not returns or returns == lines == sum(source.count("\r\n") for source in sources)
     return list(versions) if is_alike else [bare_lines(each) for each in versions]
 
 
@@ -132,7 +136,8 @@ def same_text(a: bytes, b: bytes) -> bool:
 
 
 def _plain(source: str) -> str:
-    source += "\n" * (source[-1:] not in ("", "\n"))
+    if source and not source.endswith("\n"):
+        source += "\n"
     return re.sub("\r+\n", "\n", source) if "\r" in source else source
 
 

@@ -1,6 +1,8 @@
 """Patches in git's format, byte for byte: here line endings and a final newline do count."""
 
+import base64
 import stat
+import zlib
 from collections.abc import Iterator
 
 import msgspec
@@ -83,8 +85,14 @@ def _blob_id(version: Version | None) -> bytes:
     return digest.hexdigest().encode()
 
 
+def _escaped(byte: int) -> bytes:
+    if byte in _ESCAPES:
+        return _ESCAPES[byte]
+    return b"%c" % byte if 32 <= byte < 127 else b"\\%03o" % byte
+
+
 def _quote(name: bytes) -> bytes:
-    escaped = b"".join(_ESCAPES.get(c) or (b"%c" if 32 <= c < 127 else b"\\%03o") % c for c in name)
+    escaped = b"".join(map(_escaped, name))
     return name if escaped == name else b'"%s"' % escaped
 
 
@@ -95,9 +103,6 @@ def _lines(data: bytes) -> list[bytes]:
 
 def _literal(data: bytes) -> Iterator[bytes]:
     yield b"literal %d\n" % len(data)
-    import base64
-    import zlib
-
     packed = zlib.compress(data)
     for start in range(0, len(packed), 52):
         chunk = packed[start : start + 52]

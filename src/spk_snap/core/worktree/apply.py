@@ -1,4 +1,4 @@
-"""Carrying out a plan: the only code that changes protected files."""
+"""Checking a plan and carrying it out. This is the only code that changes protected files."""
 
 import errno
 import os
@@ -9,15 +9,24 @@ from contextlib import suppress
 
 from xxhash import xxh3_128
 
-from spk_snap.core.errors import DamagedError, RefusedError
-from spk_snap.core.reporter import Reporter
+from spk_snap.core.errors import DamagedError, RefusedError, StorageError
+from spk_snap.core.hints import Hint
+from spk_snap.core.reporter import Reporter, some
 from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.trees import LITTER, OUTSIDE, Difference, below, parents
 from spk_snap.core.system import fs
 from spk_snap.core.system.fs import noting_refusal
-from spk_snap.core.system.reading import MODE_BITS, is_folder, is_link, lstat_if_there, names_in, pieces
-from spk_snap.core.system.spelling import Spellings, are_one_name, folded, objection
+from spk_snap.core.system.reading import (
+    MODE_BITS,
+    is_folder,
+    is_link,
+    is_storable,
+    lstat_if_there,
+    names_in,
+    pieces,
+)
+from spk_snap.core.system.spelling import Spellings, are_one_name, folded, windows_objection
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.names import DEFAULT_STORE
 from spk_snap.core.worktree.staging import Staging
@@ -32,6 +41,22 @@ class NotAsScanned(Exception):
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self.path = path
+
+
+class UnchangeableError(StorageError):
+    """A plan is carried out but for some paths. Its journal stays, so the next command tries them again."""
+
+    def __init__(self, refused: dict[str, str]) -> None:
+        self.names = some([f"{shown(path)} ({why})" for path, why in sorted(refused.items())], 20)
+        super().__init__(
+            f"all else is done, but this cannot be changed: {self.names}",
+            Hint(
+                "Close the program that holds it, or make it writable. Then, to finish: ",
+                ["recover"],
+                "\nTo finish without it: ",
+                ["recover", "--accept"],
+            ),
+        )
 
 
 def holds(place: str, node: Node) -> bool:
@@ -53,15 +78,13 @@ def holds(place: str, node: Node) -> bool:
 
 
 def _remove_folder(place: str, aside: str) -> None:
+    """Remove a folder that holds only litter, such as the bytecode that Spec Kit copies with scripts."""
     try:
         fs.rmdir(place, aside)
     except OSError:
-        names = (
-            os.listdir(place)
-            if os.path.isdir(place) and not is_link(place) and os.access(place, os.R_OK)
-            else []
-        )
-        # Spec Kit copies the bytecode of an extension's scripts along with them.
+        if is_link(place) or not os.path.isdir(place) or not os.access(place, os.R_OK):
+            raise
+        names = os.listdir(place)
         if not names or not (LITTER | {b"__pycache__"}).issuperset(map(os.fsencode, names)):
             raise
         for name in names:
@@ -102,13 +125,17 @@ class Apply:
     def prepare(self) -> None:
         check_plan(self._cover, self._plan)
         for step in self._plan:
-            try:
-                for _ in nodes.stream(self._objects, step.old_file) if step.old_file else ():
-                    pass
-            except DamagedError:
-                raise NotAsScanned(step.path) from None
+            if step.old_file and not self._is_stored(step.old_file):
+                raise NotAsScanned(step.path)
         wanted = {step.path: step.new_file for step in self._plan if step.new_file}
         self._staging.fill(self._objects, wanted, self._reporter)
+
+    def _is_stored(self, node: Node) -> bool:
+        try:
+            nodes.check_readable(self._objects, node)
+        except DamagedError:
+            return False
+        return True
 
     def run(self) -> None:
         # Removals come first: on a case-blind file system, a new name may be an old one respelled.
@@ -126,13 +153,13 @@ class Apply:
         fs.sync_paths(sorted(self._to_sync, reverse=True), "project folders")
 
     def _leads_to_folder(self, link: str, text: str) -> bool:
-        """Once the plan is carried out."""
+        """Whether a link will lead to a folder once the plan is carried out."""
         target = os.path.normpath(os.path.join(os.path.dirname(self._cover.place(link)), text))
         planned = self._wanted.get(self._cover.tree_path(target) or "")
         return planned.is_folder if planned else os.path.isdir(target)
 
     def _is_held_up(self, path: str, *, by_entries: bool = True) -> bool:
-        """Whether it was refused, or a folder above it, or something in it."""
+        """Whether a change was refused at this path, above it, or (`by_entries`) below it."""
         refused = self.refused
         return is_among(path, refused) or (by_entries and any(below(each, path) for each in refused))
 
@@ -186,10 +213,9 @@ class Apply:
     def _why_it_stays(self, path: str, error: OSError) -> str:
         if error.errno == errno.EBUSY:
             return "the folder stays, because it is in use or a mount point"
-        expected = path in self._cover.on_the_way or any(
-            below(private, path) for private in self._cover.private
-        )
-        return "" if expected else "the folder stays, because it holds things that are not protected"
+        if path in self._cover.on_the_way or any(below(private, path) for private in self._cover.private):
+            return ""  # Nobody expects these to go.
+        return "the folder stays, because it holds things that are not protected"
 
     def _set_aside(self, path: str, place: str) -> None:
         name = move_aside(place, os.path.dirname(place))
@@ -203,8 +229,7 @@ class Apply:
             return False
         if (new.is_folder and is_folder(info)) or (step.old_file and holds(place, step.old_file)):
             return True
-        storable = is_folder(info) or stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode)
-        if storable and not self._cover.is_excluded(step.path, folder=is_folder(info)):
+        if is_storable(info) and not self._cover.is_excluded(step.path, folder=is_folder(info)):
             raise NotAsScanned(step.path)
         self._set_aside(step.path, place)
         return False
@@ -224,7 +249,7 @@ class Apply:
         self._modes[place] = new.permissions
 
     def _write_in_place(self, step: Difference, new: Node, place: str) -> bool:
-        """For a file that cannot be replaced, such as a bind mount. Not if another name would change too."""
+        """Write a file that cannot be replaced, such as a bind mount, unless it has another name too."""
         info, old = lstat_if_there(place), step.old_file
         if not (info and old and old.is_file and new.is_file and info.st_nlink <= 1):
             return False
@@ -237,7 +262,7 @@ class Apply:
         return True
 
     def _set_folder_modes(self) -> None:
-        """Last, and deepest first, so that a read-only folder gets its entries."""
+        """This comes last, and goes deepest first, so that a read-only folder gets its entries."""
         for place in sorted(self._modes, reverse=True):
             mode = self._modes.pop(place)
             if not fs.set_mode(place, mode) and (os.lstat(place).st_mode ^ mode) & MODE_BITS:
@@ -275,7 +300,7 @@ def is_among(path: str, tops: Collection[str]) -> bool:
 
 
 def move_aside(place: str, folder: str) -> str:
-    """What we have no copy of is never destroyed. Returns its new name in `folder`."""
+    """Rename what we have no copy of, so that it is not destroyed. Returns its name in `folder`."""
     name = f"{os.path.basename(place)[:60]}.spk-snap-aside-{os.urandom(3).hex()}"
     fs.rename(place, os.path.join(folder, name))
     return name
@@ -317,12 +342,13 @@ def check_reach(cover: Coverage, plan: list[Difference]) -> None:
 
 def _check_names(cover: Coverage, plan: list[Difference]) -> None:
     """A snapshot from another system may hold names that this one lacks, or cannot tell apart."""
-    hint = "Restore the other paths by name. To get that file: spk-snap show REF PATH"
+    hint = Hint("Restore the other paths by name. To get that file: ", ["show", "REF", "PATH"])
     added = [step.path for step in plan if step.old is None and not step.path.startswith(OUTSIDE)]
     going = {step.path for step in plan if step.new is None}
-    on_disk, seen = Spellings(cover.root), dict[str, str]()
+    on_disk = Spellings(cover.root)
+    seen: dict[str, str] = {}
     for path in added:
-        if sys.platform == "win32" and (why := objection(path.rpartition("/")[2])):
+        if sys.platform == "win32" and (why := windows_objection(path.rpartition("/")[2])):
             raise RefusedError(f"{path} cannot be made here: {why}", hint)
         there = on_disk.of(path) if os.path.lexists(cover.place(path)) else path
         twins = {seen.setdefault(folded(path), path), there} - going - {path}
@@ -333,6 +359,6 @@ def _check_names(cover: Coverage, plan: list[Difference]) -> None:
 
 
 def _leads_to_store(cover: Coverage, link: str) -> bool:
-    """As in a git worktree that shares the main one's `.specify`."""
+    """Whether the store is behind this link, as in a git worktree that shares the main one's `.specify`."""
     folder, name = DEFAULT_STORE.split("/")
     return link == folder and os.path.join(os.path.realpath(cover.place(link)), name) in cover.own_folders

@@ -1,4 +1,4 @@
-"""`.spk-snap.toml`: its keys and their defaults."""
+"""`.spk-snap.toml`: its keys, reading it however an editor saved it, and saying what is wrong with it."""
 
 import os
 import re
@@ -76,8 +76,9 @@ def load_config(root: str) -> Config:
 
 
 def parse_config(data: bytes) -> Config:
-    if data.isascii() and all(line.lstrip()[:1] in b"#" for line in data.splitlines()) and b"\0" not in data:
-        return Config()  # As `init` leaves it. To load the parser would take a twentieth of a command's time.
+    has_only_comments = all(line.lstrip()[:1] in (b"", b"#") for line in data.splitlines())
+    if has_only_comments and data.isascii() and b"\0" not in data:
+        return Config()  # `init` leaves it so, and loading the parser takes a twentieth of a command's time.
     import tomllib
 
     text = decode(data)
@@ -125,9 +126,8 @@ def _suggestion(key: str, section: str) -> str:
     for match in get_close_matches(key.lower(), homes, n=1):
         if homes[match] == section:
             return f"Did you mean {match}?"
-        return f"Did you mean {match}, " + (
-            f"under [{homes[match]}]?" if homes[match] else "above any [section]?"
-        )
+        where = f"under [{homes[match]}]" if homes[match] else "above any [section]"
+        return f"Did you mean {match}, {where}?"
     return f"The keys here are: {', '.join(_TABLES[section].__struct_fields__)}."
 
 

@@ -1,4 +1,4 @@
-"""A scope laid over a real project: which paths it covers, and where each one is."""
+"""A scope laid over a real project: which paths it covers, where each one is, and where its links lead."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -28,7 +28,7 @@ def shown(path: str) -> ShownPath:
     return ShownPath(trees.shown(path))
 
 
-def outside_name(link: str) -> str:
+def _outside_name(link: str) -> str:
     return OUTSIDE + link.replace("/", OUTSIDE)
 
 
@@ -48,7 +48,7 @@ class Coverage:
         self.private = [path for path in map(self.tree_path, self.own_folders) if path]
         self.skip = frozenset(path.lower() for path in (*scope.skip, *self.private))
         self._skips_in = {path.rpartition("/")[0] for path in self.skip}
-        #: The folders that `is_hidden` has met.
+        #: The answers of `is_hidden` for the folders that it has met.
         self._hidden = {"": False}
         self.matches = _matcher(scope.exclude)
         rules = scope.rules
@@ -101,16 +101,15 @@ class Coverage:
         name = os.fsencode(path.rpartition("/")[2])
         if is_left_out(name) or self.is_skipped(path):
             return True
-        return self.matches is not None and self.matches(shown(path) + "/" * folder)
+        return self.matches is not None and self.matches(f"{shown(path)}/" if folder else shown(path))
 
     def is_hidden(self, path: str, *, folder: bool = False) -> bool:
         """Whether this entry or a folder above it is left out."""
         above = path.rpartition("/")[0]
         if above not in self._hidden:
-            self._hidden[above] = any(
-                self.is_excluded(parent, folder=True)
-                for parent in takewhile(lambda each: self._hidden.get(each, True), parents(path))
-            )
+            # The search ends at the first folder that is known not to be hidden.
+            unknown = takewhile(lambda each: self._hidden.get(each, True), parents(path))
+            self._hidden[above] = any(self.is_excluded(parent, folder=True) for parent in unknown)
         return self._hidden[above] or self.is_excluded(path, folder=folder)
 
     def is_worktree(self, folder: str) -> bool:
@@ -135,13 +134,13 @@ class Coverage:
 def _matcher(patterns: list[str]) -> Callable[[str], bool] | None:
     if not patterns:
         return None
-    from spk_snap.core.text.patterns import matcher
+    from spk_snap.core.text.patterns import matcher  # It loads pathspec, which few projects need.
 
     return matcher(patterns)
 
 
 def follow_named_links(cover: Coverage) -> Coverage:
-    """Follow each protected path that is a link, or lies behind one, wherever it leads."""
+    """Follow each protected path that is a link, or lies behind one, since installers write through links."""
     links = {step for step in cover.named if is_link(cover.place(step))}
     linked = [path for path in cover.scope.rules if not links.isdisjoint((path, *parents(path)))]
     targets = {path: os.path.realpath(cover.place(path)) for path in linked}
@@ -151,7 +150,7 @@ def follow_named_links(cover: Coverage) -> Coverage:
             continue
         inside = cover.tree_path(target)
         if inside is None:
-            inside = outside_name(path)
+            inside = _outside_name(path)
             scope = replace(scope, outside=scope.outside | {inside: target})
         elif not _may_join(cover, inside):
             continue
@@ -161,7 +160,8 @@ def follow_named_links(cover: Coverage) -> Coverage:
 
 def join_link_targets(cover: Coverage, links: Iterable[str]) -> tuple[Coverage, dict[str, str]]:
     """Protect the targets that are inside the project. Also returns the links that lead out of it."""
-    rules, leaving = cover.scope.rules, dict[str, str]()
+    rules = cover.scope.rules
+    leaving: dict[str, str] = {}
     for link in links:
         if not cover.is_under_root(link):
             continue
@@ -173,9 +173,9 @@ def join_link_targets(cover: Coverage, links: Iterable[str]) -> tuple[Coverage, 
             not cover.is_under_root(inside) or (policy == "keep" and cover.policy(inside) == "merge")
         ):
             rules = _joined(rules, inside, policy)
-    return (
-        cover if rules == cover.scope.rules else cover.with_scope(replace(cover.scope, rules=rules))
-    ), leaving
+    if rules != cover.scope.rules:
+        cover = cover.with_scope(replace(cover.scope, rules=rules))
+    return cover, leaving
 
 
 def _may_join(cover: Coverage, path: str) -> bool:

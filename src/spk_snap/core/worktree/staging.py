@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from spk_snap.core.errors import DamagedError, StorageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import Reporter, human_size, some
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node, ObjectStore
@@ -21,7 +22,7 @@ class Staging:
     """The files wait in a temp folder in the store, where no agent looks."""
 
     def __init__(self, runtime: str, leads_to_folder: Callable[[str, str], bool]) -> None:
-        """`leads_to_folder` is asked of a link's path and text."""
+        """`leads_to_folder` takes a link's path and text."""
         self._leads_to_folder = leads_to_folder
         self._runtime = runtime
         self._folder = ""
@@ -35,14 +36,17 @@ class Staging:
         total = sum(node.size for node in wanted.values())
         if total > free_space(self._runtime):
             message = f"not enough free space to write {human_size(total)}"
-            raise StorageError(message, "Free some space (spk-snap gc may help), then run the command again.")
+            raise StorageError(
+                message, Hint("Free some space (", ["gc"], " may help), then run the command again.")
+            )
         self._folder = fs.temp_name(self._runtime)
         fs.mkdir(self._folder, 0o700)
         with fs.naming(self._runtime), fs.syncing_together():
             self._write(objects, wanted, total, reporter)
 
     def _write(self, objects: ObjectStore, wanted: dict[str, Node], total: int, reporter: Reporter) -> None:
-        done, unsynced = 0, list[int]()
+        done = 0
+        unsynced: list[int] = []
         try:
             for path, node in wanted.items():
                 place = self._staged[path] = os.path.join(self._folder, str(len(self._staged)))
@@ -50,7 +54,8 @@ class Staging:
                     with noting_refusal(path, self.refused):
                         self._link(path, node, place)
                     continue
-                unsynced.append(fd := fs.create(place, node.permissions | 0o600))
+                fd = fs.create(place, node.permissions | 0o600)
+                unsynced.append(fd)
                 try:
                     for piece in nodes.stream(objects, node):
                         fs.write(fd, piece)
@@ -114,7 +119,7 @@ def _sync_and_close(fds: list[int]) -> None:
 
 
 def rollback_limits(objects: ObjectStore, before: Node, runtime: str) -> Iterator[str]:
-    """What could not be brought back, in words. `runtime` is the folder where new files are staged.
+    """What a rollback could not bring back on this file system, in words. Files are staged in `runtime`.
 
     Making, syncing and renaming a file need no trial: the journal is written that way.
     """
@@ -128,13 +133,14 @@ def rollback_limits(objects: ObjectStore, before: Node, runtime: str) -> Iterato
 
 
 def _has_fixed_modes(folder: str) -> bool:
-    """False also where all files show one mode, as on WSL's drives: there is none to lose."""
+    """Whether chmod is refused. Where all files show one mode, as on WSL's drives, there is none to lose."""
     mode = os.stat(folder).st_mode & 0o7777
     return not mode & 0o077 and not fs.set_mode(folder, mode)
 
 
 def _why_no_links(folder: str) -> str | None:
-    trial, refused = fs.temp_name(folder), dict[str, str]()
+    trial = fs.temp_name(folder)
+    refused: dict[str, str] = {}
     with noting_refusal(trial, refused):
         fs.symlink("nowhere", trial)
     with suppress(OSError):  # The next writer sweeps what stays.

@@ -15,13 +15,17 @@ from spk_snap.core.worktree.config import Limits
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.names import CONFIG_NAME
 
+_LARGE_FILE = 10 << 20
+# Past this many bytes, measuring everything first is cheap beside the copying that it may spare.
+_MEASURE_ABOVE = 1 << 30
+_QUIET_SECONDS = 0.5
+
 
 def survey(cover: Coverage, folder: str = "") -> Iterator[tuple[str, os.stat_result]]:
     """Every protected entry that can be seen."""
     with suppress(OSError):
-        for name in (
-            cover.on_the_way[folder] if folder in cover.on_the_way else os.listdir(cover.place(folder))
-        ):
+        names = cover.on_the_way[folder] if folder in cover.on_the_way else os.listdir(cover.place(folder))
+        for name in names:
             path = f"{folder}/{name}" if folder else name
             info = lstat_if_there(cover.place(path))
             if info is None or cover.is_excluded(path, folder=is_folder(info)):
@@ -34,13 +38,15 @@ def survey(cover: Coverage, folder: str = "") -> Iterator[tuple[str, os.stat_res
                 yield from survey(cover, path)
 
 
-def measure(cover: Coverage, limits: Limits | None) -> int:
+def _measure(cover: Coverage, limits: Limits | None) -> int:
     """The protected bytes. Past a limit, refuses and names the largest paths."""
     files, sizes = Counter[str](), Counter[str]()
     for path, info in survey(cover):
         if not is_folder(info):
             size = info.st_size if stat.S_ISREG(info.st_mode) else 0
-            group = path if size > 10 << 20 else "/".join(path.split("/")[:-1][:3]) or path
+            # A large file is named itself, and any other by the first three levels of its folder.
+            folder = "/".join(path.split("/")[:-1][:3])
+            group = folder if folder and size <= _LARGE_FILE else path
             files[group] += 1
             sizes[group] += size
     if limits and files.total() > limits.max_files:
@@ -57,12 +63,9 @@ def _over(amount: str, limit: str, largest: str) -> RefusedError:
     return RefusedError(message, f"In {CONFIG_NAME}, add them to exclude, or raise the limit under [limits].")
 
 
-# From here on, a walk that reads nothing is cheap beside the copying that it may spare.
-_MEASURE_ABOVE = 1 << 30
-_QUIET_SECONDS = 0.5
-
-
 class Meter:
+    """Holds a scan to the limits, and reports its progress."""
+
     def __init__(self, cover: Coverage, limits: Limits | None, reporter: Reporter) -> None:
         self.cover = cover
         self._limits = limits
@@ -72,20 +75,20 @@ class Meter:
         self._show_from = time.monotonic() + _QUIET_SECONDS if reporter.wants_progress else None
         self._shown = False
 
-    def admit(self, size: int, files: int = 1) -> None:
-        """Called before files are read."""
-        self._files += files
+    def admit(self, size: int) -> None:
+        """Call this before a file is read."""
+        self._files += 1
         self._admitted += size
         if self._limits and self._total is None:
             most = min(self._limits.max_bytes, _MEASURE_ABOVE)
             if self._admitted > most or self._files > self._limits.max_files:
-                self._total = measure(self.cover, self._limits)
+                self._total = _measure(self.cover, self._limits)
 
     def advance(self, size: int) -> None:
         self._done += size
         if self._show_from is not None and time.monotonic() > self._show_from:
             if self._total is None:
-                self._total = measure(self.cover, self._limits)
+                self._total = _measure(self.cover, self._limits)
             self._shown = True
             self._reporter.progress("Reading", self._done, max(self._total, self._done + 1))
 
@@ -94,6 +97,6 @@ class Meter:
             self._reporter.progress("Reading", self._done, self._done)
 
     def check_totals(self, files: int, size: int) -> None:
-        """Files that the cache spared us count too."""
+        """The limits also count the files that the stat cache spared us from reading."""
         if self._limits and (files > self._limits.max_files or size > self._limits.max_bytes):
-            measure(self.cover, self._limits)
+            _measure(self.cover, self._limits)

@@ -1,1 +1,1 @@
-"""What only Windows needs. `commands` and `names` are plain text rules, and load anywhere."""
+"""What only Windows needs. `commands` has only rules about text, and loads anywhere."""

@@ -1,4 +1,4 @@
-"""Calling kernel32. CPython exposes neither job objects nor a file's change time."""
+"""Calling kernel32, for job objects and a file's change time, and waiting for input."""
 
 import _winapi
 import ctypes

@@ -2,6 +2,7 @@
 
 import ntpath
 import os
+import re
 from collections.abc import Sequence
 
 from spk_snap.core.errors import ProgramError
@@ -52,8 +53,6 @@ def command_line(words: Sequence[str]) -> str:
 
 def _for_batch_file(word: str) -> str:
     """cmd.exe reads a batch file's arguments as script, so `a&b` would run b."""
-    import re
-
     if re.fullmatch(r"[\w#$*+./:?@\\-]+", word):
         return word
     return '"' + re.sub(r'(\\*)("|\Z)', r"\1\1\2\2", word) + '"'
