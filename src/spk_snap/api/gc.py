@@ -1,4 +1,4 @@
-"""`gc`."""
+"""`gc`: applying retention, and freeing the space that no snapshot needs."""
 
 from functools import partial
 
@@ -17,6 +17,7 @@ from spk_snap.core.workspace import Workspace
 
 
 def _roots(workspace: Workspace, without: set[str]) -> list[Record]:
+    """The records whose objects must stay, and those that stand for an open journal."""
     roots = [
         workspace.store.record(entry.id)
         for entry in workspace.store.catalog.entries
@@ -33,7 +34,7 @@ def gc(workspace: Workspace, *, dry_run: bool) -> Collected:
         store = workspace.store
         size = store.layout.size()
         going = [] if workspace.journal else expired(workspace, workspace.config.retention)
-        # Planned before anything is dropped, so that damage stops it with nothing lost.
+        # The first plan comes before anything is dropped, so that damage stops it with nothing lost.
         plan = repack.plan_gc(store, _roots(workspace, {record.id for record in going}))
         dropped = [describe.snapshot(record) for record in going if record.kind != "ledger"]
         if not workspace.is_writable:

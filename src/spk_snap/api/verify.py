@@ -89,11 +89,8 @@ def _store_working_files(workspace: Workspace, damage: list[Damage]) -> None:
         scopes.append(current_cover(workspace).scope)
     for each in damage:
         with suppress(DamagedError, FileNotFoundError):
-            scopes.append(
-                workspace.history.confined(
-                    workspace.store.objects, workspace.store.record(each.snapshot)
-                ).scope
-            )
+            record = workspace.store.record(each.snapshot)
+            scopes.append(workspace.history.confined(workspace.store.objects, record).scope)
     for index, scope in enumerate(scopes):
         if scope not in scopes[:index]:
             workspace.cache.clear()

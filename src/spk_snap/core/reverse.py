@@ -19,6 +19,7 @@ from spk_snap.core.store.records import Record, State
 from spk_snap.core.store.trees import Difference, TreeView
 from spk_snap.core.transaction import Transaction, check_consent
 from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.apply import is_among, worktrees_in
 from spk_snap.core.worktree.coverage import shown
 
 _TO_THE_PROMPT = Hint("To take back your agent's last turn: ", ["restore", refs.PROMPT])
@@ -126,10 +127,13 @@ def _around_later_edits(
             return now.ref != then.ref
         return not same(now, then)
 
+    steps = list(trees.compare(objects, current.tree, tree))
+    worktrees = worktrees_in(workspace.cover(record.scope), steps)
     overwrites: list[str] = [
         shown(step.path)
-        for step in trees.compare(objects, current.tree, tree)
+        for step in steps
         if (step.old_file or (step.new_file and not step.old))
+        and not is_among(step.path, worktrees)
         and is_edited(step.path, step.old, expected.get(step.path))
     ]
     passed_over = [

@@ -43,7 +43,14 @@ from spk_snap.core.system import fs
 from spk_snap.core.system.programs import shell_command
 from spk_snap.core.system.signals import HeldSignals
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.apply import Apply, NotAsScanned, check_plan
+from spk_snap.core.worktree.apply import (
+    IS_A_WORKTREE,
+    Apply,
+    NotAsScanned,
+    check_plan,
+    is_among,
+    worktrees_in,
+)
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.core.worktree.staging import rollback_limits
@@ -169,9 +176,11 @@ class Transaction:
         self, after: State, plan: Plan, *, expect: Plan | None = None, question: str = "", instead: str = ""
     ) -> Plan:
         """Returns `plan` with its changes. The keywords are those of `check_consent`."""
-        workspace, kind, steps = self.workspace, self.record.kind, self.steps_to(after)
+        workspace, kind = self.workspace, self.record.kind
+        after, skipped = self._sparing_worktrees(after)
+        steps = self.steps_to(after)
         check_plan(self.cover, steps)
-        plan = replace(plan, changes=describe.changes(steps))
+        plan = replace(plan, changes=describe.changes(steps), skipped=plan.skipped | skipped)
         if not workspace.is_writable:
             return plan
         check_consent(plan, expect, question if steps else "", instead)
@@ -185,6 +194,14 @@ class Transaction:
         self.finish(self.before.tree, steps)
         snapshot = describe.snapshot(self.record)
         return replace(plan, applied=True, snapshot=snapshot, skipped=plan.skipped | self.left)
+
+    def _sparing_worktrees(self, after: State) -> tuple[State, dict[str, str]]:
+        """`after` without what it has in linked git worktrees, and those worktrees with the reason."""
+        steps = self.steps_to(after)
+        worktrees = worktrees_in(self.cover, steps)
+        edits = {step.path: step.old for step in steps if is_among(step.path, worktrees)}
+        tree = trees.edit(self.workspace.objects, after.tree, edits, self.before.tree)
+        return State(tree, after.ledger), {shown(path): IS_A_WORKTREE for path in worktrees}
 
     # Letting something else write.
 

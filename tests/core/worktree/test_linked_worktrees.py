@@ -74,9 +74,20 @@ def test_a_snapshot_that_has_its_files_leaves_it_alone(repository, verb):
     add_worktree(repository, place)
     if verb == "restore":
         repository.write(M, "spoilt")
-    repository.run(verb, old.id, "--yes")
+    plan = getattr(repository.api, verb)(old.id)
+    assert list(plan.skipped) == [place] and not any(place in change.path for change in plan.changes)
     assert repository.read(M) == CONSTITUTION and repository.read(f"{place}/app.py") == "first"
     assert not (repository / place / "gone.py").exists()
+
+
+def test_a_rollback_leaves_one_alone_that_the_command_put_in_place_of_a_folder(repository):
+    place = PLACES[0]
+    repository.write(f"{place}/app.py", "old")
+    add = f"import subprocess; subprocess.run('git worktree add --detach {place}'.split())"
+    result = repository.wrap(
+        py(f"remove('{place}'); {add}; write('{place}/app.py', 'first'); exit(1)"), code=1
+    )
+    assert repository.read(f"{place}/app.py") == "first" and "git worktree" in result.err
 
 
 def test_a_saved_folder_that_becomes_one_is_left_out_and_returns_when_it_is_none(repository):

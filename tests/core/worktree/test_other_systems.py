@@ -4,10 +4,10 @@ import os
 
 import pytest
 from pyfakefs.fake_filesystem import OSType
-from spk_snap.core.worktree.preview import Preview
 from support.sandbox import linux_only
 
 from spk_snap import RefusedError, Reporter
+from spk_snap.core.memory_objects import MemoryObjects
 from spk_snap.core.store import trees
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.records import Scope
@@ -24,8 +24,7 @@ class Disk:
         self.layout = Layout(os.path.join(root, "store"))
         os.makedirs(self.layout.runtime)
         self.ignores_case = os.path.exists(os.path.join(root, "STORE"))
-        self.objects = Preview(None)
-        self.objects.keep_data = True
+        self.objects = MemoryObjects(None)
         self.cover = Coverage(
             root, Scope({"notes": "keep", "editor/settings.json": "merge"}, exclude=["*.tmp"])
         )

@@ -3,18 +3,24 @@
 import os
 import sys
 from contextlib import suppress
-from unicodedata import normalize
+from typing import Literal
 
 _FORBIDDEN = frozenset('<>:"\\|?*').union(map(chr, range(32)))
 _PORTS = [kind + digit for kind in ("com", "lpt") for digit in "123456789¹²³"]
 _DEVICES = frozenset(["con", "prn", "aux", "nul", "conin$", "conout$", *_PORTS])
 
 
+def _normalized(form: Literal["NFC", "NFD"], text: str) -> str:
+    from unicodedata import normalize  # Most names are ASCII, and every command loads this module.
+
+    return normalize(form, text)
+
+
 def folded(name: str) -> str:
     """Equal for the names that some file system takes for one."""
     if name.isascii():
         return name.lower()
-    return normalize("NFD", normalize("NFD", name).casefold())
+    return _normalized("NFD", _normalized("NFD", name).casefold())
 
 
 class Spellings:
@@ -47,7 +53,7 @@ def other_forms(path: str) -> list[str]:
     """On macOS a typed accent is composed, and one in a file's name often is not."""
     if sys.platform != "darwin" or path.isascii():
         return []
-    return [normalize("NFC", path), normalize("NFD", path)]
+    return [_normalized("NFC", path), _normalized("NFD", path)]
 
 
 def are_one_name(folder: str, one: str, other: str) -> bool:
@@ -55,7 +61,7 @@ def are_one_name(folder: str, one: str, other: str) -> bool:
     if one == other or folded(one) != folded(other):
         return one == other
     if sys.platform == "darwin":  # No other system sees through the composing of accents.
-        one, other = normalize("NFD", one), normalize("NFD", other)
+        one, other = _normalized("NFD", one), _normalized("NFD", other)
     return one == other or (one.lower() == other.lower() and _ignores_case(folder))
 
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 
 from xxhash import xxh3_128
 
-from spk_snap.core.errors import DamagedError, RefusedError, StorageError
+from spk_snap.core.errors import DamagedError, RefusedError
 from spk_snap.core.hints import Hint
-from spk_snap.core.reporter import Reporter, some
+from spk_snap.core.reporter import Reporter
 from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.trees import LITTER, OUTSIDE, Difference, below, parents
@@ -41,22 +41,6 @@ class NotAsScanned(Exception):
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self.path = path
-
-
-class UnchangeableError(StorageError):
-    """A plan is carried out but for some paths. Its journal stays, so the next command tries them again."""
-
-    def __init__(self, refused: dict[str, str]) -> None:
-        self.names = some([f"{shown(path)} ({why})" for path, why in sorted(refused.items())], 20)
-        super().__init__(
-            f"all else is done, but this cannot be changed: {self.names}",
-            Hint(
-                "Close the program that holds it, or make it writable. Then, to finish: ",
-                ["recover"],
-                "\nTo finish without it: ",
-                ["recover", "--accept"],
-            ),
-        )
 
 
 def holds(place: str, node: Node) -> bool:
@@ -100,7 +84,8 @@ class Apply:
     ) -> None:
         self._cover = cover
         self._objects = objects
-        self._plan, worktrees = outside_worktrees(cover, plan)
+        worktrees = worktrees_in(cover, plan)
+        self._plan = [step for step in plan if not is_among(step.path, worktrees)]
         self._wanted = {step.path: step.new for step in self._plan}
         self._reporter = reporter
         self._runtime = runtime
@@ -306,15 +291,14 @@ def move_aside(place: str, folder: str) -> str:
     return name
 
 
-def outside_worktrees(cover: Coverage, plan: list[Difference]) -> tuple[list[Difference], list[str]]:
-    """The steps that touch no linked git worktree, and the worktrees that the others would.
+def worktrees_in(cover: Coverage, plan: list[Difference]) -> list[str]:
+    """The linked git worktrees that a plan reaches into.
 
     A scan leaves worktrees out, but an earlier snapshot may have files at the same paths.
     """
     paths = {parent for step in plan for parent in parents(step.path)}
     paths.update(step.path for step in plan if step.old_file is None)
-    worktrees = sorted(filter(cover.is_worktree, paths))
-    return [step for step in plan if not is_among(step.path, worktrees)], worktrees
+    return sorted(filter(cover.is_worktree, paths))
 
 
 def check_plan(cover: Coverage, plan: list[Difference]) -> None:
