@@ -82,7 +82,7 @@ def test_it_waits_for_an_open_transaction_and_for_a_changed_plan(box):
     box.api.commit()
     plan = box.api.uninstall(dry_run=True)
     box.api.checkpoint("new")
-    with pytest.raises(RefusedError, match="changed since"):
+    with pytest.raises(RefusedError, match="changed after the plan"):
         box.api.uninstall(expect=plan)
     assert box.api.verify().ok
 
