@@ -4,9 +4,9 @@ import errno
 import os
 import stat
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 
 from spk_snap.core.errors import SpkSnapError, StorageError
 from spk_snap.core.store import nodes
@@ -15,13 +15,11 @@ from spk_snap.core.system import fs, locks
 from spk_snap.core.system.reading import lstat_if_there, open_quietly, pieces
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME
-from spk_snap.core.worktree.stat_hashes import stat_hash
+from spk_snap.core.worktree.statcache import Clock
 from spk_snap.core.worktree.survey import Meter
 
 _REPLACED = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EISDIR, errno.EAGAIN, errno.EINVAL, errno.ENXIO)
-#: A write through a memory map changes a file's times only if its page is clean. The kernel cleans a page
-#: within about 30 seconds, or ten minutes on a laptop. Until then, further writes leave no trace in a stat.
-_PAGES_DIRTY_NANOSECONDS = 15 * 60 * 10**9
+_compared = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
 EXCLUDE_IT = f"add it to exclude in {CONFIG_NAME}"
 
 
@@ -33,11 +31,11 @@ class CannotSave(Exception):
 class Reader:
     """With `unlock`, what a command made unreadable is read anyway."""
 
-    def __init__(self, objects: ObjectStore, meter: Meter, *, unlock: bool) -> None:
+    def __init__(self, objects: ObjectStore, meter: Meter, clock: Clock, *, unlock: bool) -> None:
         self._objects = objects
         self._meter = meter
         self._unlock = unlock
-        self._dirty_since = time.time_ns() - _PAGES_DIRTY_NANOSECONDS
+        self._clock = clock
         #: The files that were read while they could still change without their stat showing it.
         self.unsettled: set[str] = set()
 
@@ -73,7 +71,7 @@ class Reader:
 
     def _note_writer(self, path: str, fd: int, info: os.stat_result) -> None:
         """Call this before reading. A map that is made later changes the times at its first write."""
-        if info.st_ctime_ns > self._dirty_since and locks.has_writer(fd):
+        if self._clock.may_miss_mapped_writes(info) and locks.has_writer(fd):
             self.unsettled.add(path)
 
     def _stream(self, path: str, place: bytes, info: os.stat_result) -> tuple[Node | None, bool]:
@@ -123,7 +121,7 @@ class _Replaced(Exception):
 
 def _is_steady(before: os.stat_result, after: os.stat_result) -> bool:
     if sys.platform != "win32":
-        return stat_hash(before) == stat_hash(after)
+        return bool(_compared(before) == _compared(after))
     # On Windows a stat by name and one by handle disagree about the mode and the change time.
     return (before.st_size, before.st_mtime_ns) == (after.st_size, after.st_mtime_ns)
 

@@ -92,8 +92,8 @@ class Scanner:
         self._cache = cache
         self._meter = Meter(cover, limits, reporter)
         self._since = since
-        self._reader = Reader(objects, self._meter, unlock=unlock)
-        self._stat_hash = (clock or Clock()).stat_hash
+        self._clock = clock or Clock()
+        self._reader = Reader(objects, self._meter, self._clock, unlock=unlock)
         self._cached = cache.folders_for(cover)
         self._stale: dict[bytes, list[bytes] | None] = {}
         self._done: dict[bytes, Node | None] = {}
@@ -216,7 +216,7 @@ class Scanner:
         folder = Folder(node=trees.EMPTY, names=b"", hashes=b"", subfolders={}, links=[], specials=[])
         may_exclude = cover.matches or path in cover.on_the_way
         for name, info in found.items():
-            hashes[name] = self._stat_hash(info)
+            hashes[name] = self._clock.stat_hash(info)
             child = trees.join(path, name)
             if may_exclude and cover.is_excluded(child, folder=is_folder(info)):
                 continue
@@ -248,7 +248,7 @@ class Scanner:
             now = {name: node for name, node in changes.items() if node}
             self._scan.changed_entries[folder.node.ref, known.node.ref] = now, was
         folder.names = b"/".join(hashes)
-        own_hash = UNSETTLED if key.endswith(b"/") else self._stat_hash(own)
+        own_hash = UNSETTLED if key.endswith(b"/") else self._clock.stat_hash(own)
         folder.hashes = pack([own_hash, *hashes.values()])
         self._cache.remember(key, folder)
         return folder.node

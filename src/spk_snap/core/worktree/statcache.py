@@ -25,6 +25,9 @@ SETTLE_NANOSECONDS = 50_000_000
 _SETTLE_UNSTAMPED = 3_000_000_000
 #: One write of a larger file may outlast the shorter wait.
 _QUICKLY_WRITTEN = 1 << 20
+#: A write through a memory map changes a file's times only if its page is clean. The kernel cleans a page
+#: within about 30 seconds, or ten minutes on a laptop. Until then, further writes leave no trace in a stat.
+_PAGES_DIRTY_NANOSECONDS = 15 * 60 * 10**9
 _MAX_SIZE = 256 << 20
 #: Seeds the checksum, so that a cache whose hashes or fields mean something else is ignored.
 _VERSION = 2
@@ -68,13 +71,22 @@ class Clock:
     def __init__(self, stamp: os.stat_result | None = None) -> None:
         self._device = stamp.st_dev if stamp else None
         self._here = min(stamp.st_mtime_ns, stamp.st_ctime_ns) - SETTLE_NANOSECONDS if stamp else 0
-        self._elsewhere = time.time_ns() - _SETTLE_UNSTAMPED
+        now = time.time_ns()
+        self._elsewhere = now - _SETTLE_UNSTAMPED
+        self._dirty_since = now - _PAGES_DIRTY_NANOSECONDS
 
     def stat_hash(self, info: os.stat_result) -> int:
+        return stat_hash(info) if self._is_settled(info) else UNSETTLED
+
+    def may_miss_mapped_writes(self, info: os.stat_result) -> bool:
+        """Whether this file gets a stat hash, though a process that has it mapped could still change it."""
+        return info.st_ctime_ns > self._dirty_since and self._is_settled(info)
+
+    def _is_settled(self, info: os.stat_result) -> bool:
         settled = self._here if info.st_dev == self._device else self._elsewhere
         if info.st_size > _QUICKLY_WRITTEN:
             settled = min(settled, self._elsewhere)
-        return stat_hash(info) if info.st_ctime_ns < settled and info.st_mtime_ns < settled else UNSETTLED
+        return info.st_ctime_ns < settled and info.st_mtime_ns < settled
 
 
 class StatCache:
