@@ -1,14 +1,18 @@
 """The operations that are put through faults, each with the small history that it starts from."""
 
 import json
+import random
 import shutil
 from collections.abc import Callable
 from hashlib import sha256
 from typing import NamedTuple
+from unittest.mock import patch
 
 from support.commands import WINDOWS, argv, py
 from support.conflicts import clash
 from support.sandbox import M, T
+
+from spk_snap.core.store import repack
 
 _PLAN = "release {}\n\none\ntwo\nthree\nfour\n"
 #: Replaces a file that is kept, rewrites one that is merged, and adds a folder.
@@ -99,6 +103,22 @@ def littered(box):
     box.api.checkpoint()
     box.api.delete("partly")
     box.write(".spk-snap.toml", "[retention]\nkeep_last = 1\nkeep_days = 0\n")
+
+
+def expiring(box):
+    """Retention has a snapshot to drop, whose pack is mostly garbage but holds two files that are needed."""
+    saved(box)
+    for name, size in (("junk", 4000), ("one", 10), ("two", 20)):
+        box.write(f"specs/{name}.md", random.Random(size).randbytes(size))
+    box.api.checkpoint()
+    (box / "specs/junk.md").unlink()
+    box.write(".spk-snap.toml", "[retention]\nkeep_last = 1\nkeep_days = 0\n")
+
+
+def checkpoint_in_a_hurry(box):
+    """Freeing space stops after one object."""
+    with patch.multiple(repack, SECONDS=-1, _LEAST_COPIED=1, _SLACK=0):
+        box.api.checkpoint()
 
 
 def crowded(box):
@@ -194,6 +214,7 @@ SCENARIOS = {
     "first-checkpoint": Scenario(unused, lambda box: box.api.checkpoint("first")),
     "checkpoint": Scenario(saved, lambda box: box.api.checkpoint("new")),
     "merge-packs": Scenario(crowded, lambda box: box.api.checkpoint("new")),
+    "free-space": Scenario(expiring, checkpoint_in_a_hurry),
     "wrap-commit": Scenario(saved, lambda box: sh(box, py(WRECK), accept=True)),
     "wrap-merge": Scenario(edited, lambda box: sh(box, UPGRADE)),
     "wrap-fail": Scenario(saved, lambda box: sh(box, py(f"{WRECK}exit(1)"))),

@@ -13,7 +13,7 @@ _ELSEWHERE = [
 ]
 #: Long, and mostly the steps of another scenario. CI gives them no errors.
 _VARIATIONS = ("merge-packs", "wrap-check", "wrap-check-fails", "wrap-delete", "begin-rollback", "rollback")
-_VARIATIONS += ("lock", "hook")
+_VARIATIONS += ("lock", "hook", "free-space")
 # With no spare, a store that is deleted is gone, and nothing vouches for a path outside the project.
 _NEED_A_SPARE = ("wrap-remove", "wrap-shared", "rebuild")
 CASES = [
@@ -49,3 +49,8 @@ def test_a_real_death_leaves_the_disk_that_the_harness_takes_for_it(open_lab):
 def test_the_lock_is_among_what_its_scenario_writes(box):
     SCENARIOS["lock"].prepare(box)
     assert ".spk-snap.lock" in [each.path for each in SCENARIOS["lock"].act(box).report.changes]
+
+
+def test_freeing_space_stops_midway_in_its_scenario(open_lab):
+    steps = [str(moment.step) for moment in open_lab("linked", counted=False).prepare("free-space").moments]
+    assert steps.count("rename store/packs/ID.pack") == 2 and "rename store/derived/marks" in steps
