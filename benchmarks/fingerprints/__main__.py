@@ -17,7 +17,7 @@ from spk_snap.core.text.lines import lines_of
 from spk_snap.kits.fingerprints import file_of, fingerprints
 from spk_snap.kits.kit import is_bookkeeping, listed_kind, spec_kit
 from spk_snap.kits.launchers import scratch
-from spk_snap.merge.formats import format_of
+from spk_snap.merge.content import format_of
 
 #: They are made for each project, so no one text is the shipped one.
 VARYING = (".specify/extensions.yml",)

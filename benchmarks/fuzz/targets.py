@@ -24,7 +24,7 @@ from spk_snap.core.worktree import statcache
 from spk_snap.core.worktree.config import parse_config
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.merge.conflicts import file_format, view
-from spk_snap.merge.formats import marked, merge, syntax_error
+from spk_snap.merge.content import merge, syntax_error
 
 
 class Memory(dict):
@@ -198,10 +198,10 @@ class Settings(Sample):
         if theirs is None:
             return
         path = ".claude/settings.json"
-        merged = merge(path, "settings", base, ours, theirs)
-        if not any(syntax_error(path, "settings", side) for side in (ours, theirs)):
-            assert not syntax_error(path, "settings", merged.data)
-        marked(path, "settings", base, ours, theirs)
+        merged = merge(path, base, ours, theirs)
+        if not any(syntax_error(path, side) for side in (ours, theirs)):
+            assert not syntax_error(path, merged.data)
+        merged.marked()
 
 
 class ConflictFiles(Sample):

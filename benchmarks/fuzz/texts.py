@@ -17,7 +17,7 @@ from spk_snap.core.text.patterns import matcher
 from spk_snap.core.worktree.names import LOCK_NAME
 from spk_snap.kits.text import front_matter, hashed, jsonc
 from spk_snap.merge.bases.lock import Entry, Lock
-from spk_snap.merge.formats import format_of, kind_of, marked, merge, syntax_error
+from spk_snap.merge.content import format_of, merge, syntax_error
 
 #: For each format: a path, a base, and two changes to it, ours and theirs.
 _FORMATS = {
@@ -76,13 +76,11 @@ class Merges:
         ours, theirs, base = _three(data)
         if theirs is None:
             return
-        sides = (self.path, kind_of(self.path), base, ours, theirs)
-        merged = merge(*sides)
-        if not merged.conflict and syntax_error(*sides[:2], merged.data):
-            assert any(syntax_error(*sides[:2], side) for side in (ours, theirs))
-        if merged.conflict:
-            marked(*sides)
-            merge(*sides, "theirs")
+        merged = merge(self.path, base, ours, theirs)
+        if not merged.reason and syntax_error(self.path, merged.data):
+            assert any(syntax_error(self.path, side) for side in (ours, theirs))
+        merged.marked()
+        merged.decided("theirs")
 
 
 class NormalForms:

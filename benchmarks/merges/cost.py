@@ -9,23 +9,23 @@ import time
 import tracemalloc
 from pathlib import Path
 
-from spk_snap.kits.text.hashed import stand_in
-from spk_snap.merge.formats import format_of, merge
+from spk_snap.kits.line import stored_lines
+from spk_snap.merge.content import format_of, merge
 
 # The text of one part of a file, and how many parts it usually has.
 KINDS = {
-    "Markdown": ("a.md", "prose", "## {name}\n\n{a}. {b}.\n\n- {c}\n- {d}\n\n", 40),
-    "Markdown, base from a fingerprint": ("a.md", "prose", "## {name}\n\n{a}. {b}.\n\n- {c}\n- {d}\n\n", 40),
-    "TOML": ("a.toml", "settings", '[{name}]\na = "{a}"\nb = "{b}"\n\n', 20),
-    "YAML": ("a.yml", "settings", "{name}:\n- id: {c}\n  a: {a}\n  b: {b}\n", 20),
-    "JSON": ("a.json", "settings", '"{name}": {{\n"a": "{a}",\n"b": "{b}"\n}},\n', 20),
-    "Script": ("a.py", "script", 'def {name}():\n    a = "{a}"\n    # {c}\n    b = "{b}"\n\n', 60),
+    "Markdown": ("a.md", "## {name}\n\n{a}. {b}.\n\n- {c}\n- {d}\n\n", 40),
+    "Markdown, base from a fingerprint": ("a.md", "## {name}\n\n{a}. {b}.\n\n- {c}\n- {d}\n\n", 40),
+    "TOML": ("a.toml", '[{name}]\na = "{a}"\nb = "{b}"\n\n', 20),
+    "YAML": ("a.yml", "{name}:\n- id: {c}\n  a: {a}\n  b: {b}\n", 20),
+    "JSON": ("a.json", '"{name}": {{\n"a": "{a}",\n"b": "{b}"\n}},\n', 20),
+    "Script": ("a.py", 'def {name}():\n    a = "{a}"\n    # {c}\n    b = "{b}"\n\n', 60),
 }
 
 
 def versions(label, parts, seed=0):
     """Each side changes a word in every third part, and both do in every ninth."""
-    path, _, shape, _ = KINDS[label]
+    path, shape, _ = KINDS[label]
     rng, texts = random.Random(seed), ["", "", ""]
     for n in range(parts):
         words = {key: " ".join(f"w{rng.randrange(2000)}" for _ in range(12)) for key in "abcd"}
@@ -35,16 +35,15 @@ def versions(label, parts, seed=0):
             texts[index] += shape.format(name=f"part{n}", **each)
     if label.endswith("fingerprint"):
         known = {*texts[1].split("\n"), *texts[2].split("\n")}
-        texts[0] = "\n".join(
-            x if x in known else stand_in(format_of(path).normal.fingerprint(x)) for x in texts[0].split("\n")
-        )
+        hashes = format_of(path).normal.fingerprint
+        texts[0] = stored_lines(x if x in known else hashes(x) for x in texts[0].splitlines()).decode()
     return [(f"{{\n{text[:-2]}\n}}\n" if path == "a.json" else text).encode() for text in texts]
 
 
 def measure(label, parts):
     times = []
     for seed in range(3):  # Other words each time, as the check of syntax remembers its answers.
-        arguments = (*KINDS[label][:2], *versions(label, parts, seed))
+        arguments = (KINDS[label][0], *versions(label, parts, seed))
         start = time.process_time()
         merge(*arguments)
         times.append(time.process_time() - start)
@@ -57,7 +56,7 @@ def measure(label, parts):
 
 def large(label, clashes):
     """The whole of a `wrap` in which one word changes on each side of 2 MB: far apart, or in one line."""
-    path, _, shape, _ = KINDS[label]
+    path, shape, _ = KINDS[label]
     words = " ".join(["word"] * 8)
     size = len(shape.format(name="part", **dict.fromkeys("abcd", words)))
     parts = (

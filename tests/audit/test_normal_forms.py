@@ -4,7 +4,7 @@ import pytest
 
 from spk_snap.audit.normal.proof import is_reformatted
 from spk_snap.kits.text.hashed import hashes_of, stand_in
-from spk_snap.merge.formats import format_of
+from spk_snap.merge.content import format_of
 
 FORMATTING = [
     ("a.md", "- *one*\n- __two__", "* _one_\n\n* **two**"),

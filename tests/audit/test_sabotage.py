@@ -4,8 +4,8 @@ import pytest
 from support.commands import py
 from support.standin import text
 
-from spk_snap.merge import formats, pipeline, routes, written
-from spk_snap.merge.formats import Merged
+from spk_snap.merge import content, pipeline, routes, written
+from spk_snap.merge.content import Result
 
 PLAN, TASKS = (f".claude/skills/speckit-{role}/SKILL.md" for role in ("plan", "tasks"))
 OTHER = ".specify/templates/spec-template.md"
@@ -38,15 +38,13 @@ HARMS = {
 
 
 def harm_merges(monkeypatch, harm):
-    merge = formats.merge
+    merge = content.merge
 
     def harmful(path, *arguments):
         result = merge(path, *arguments)
-        return (
-            Merged(result.data.replace(*harm), None, []) if path == PLAN and not result.conflict else result
-        )
+        return Result(result.data.replace(*harm)) if path == PLAN and not result.reason else result
 
-    monkeypatch.setattr(formats, "merge", harmful)
+    monkeypatch.setattr(content, "merge", harmful)
 
 
 def assert_caught(box, notes, *paths):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from spk_snap.audit.additions import fault_in_adding, fault_in_removing
 from spk_snap.audit.sequences import Due, folded, unchanged
 from spk_snap.audit.texts import fault_in
-from spk_snap.merge.formats import format_of
+from spk_snap.merge.content import format_of
 
 BASE = "# Plan\n\n- read it\n- do not guess the rest\n- test it\n\nShip it.\n"
 

@@ -167,5 +167,5 @@ def test_detecting_kits_loads_none_of_their_readers(brain, command):
     done = subprocess.run([*python, *command], cwd=brain.root, check=True, capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "spk_snap.kits.kit" in loaded
-    dear = ("fleet", "kits.layout", "kits.manifests", "kits.replay", "merge.formats")
+    dear = ("fleet", "kits.layout", "kits.manifests", "kits.replay", "merge.content")
     assert loaded.isdisjoint(f"spk_snap.{name}" for name in dear)

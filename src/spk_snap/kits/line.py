@@ -80,13 +80,13 @@ def with_known_text(base: Sequence[Line], texts: Iterable[str]) -> list[Line]:
     return [line if isinstance(line, str) else known.get(line.line, line) for line in base]
 
 
-def with_known_values(base: Sequence[Line], texts: Iterable[str]) -> list[Line]:
+def with_known_values(base: Sequence[Line], texts: Sequence[str]) -> list[Line]:
     """The same for a data file, in which one of `texts` may also have gained quotes, a comma or a comment."""
     if all_known(base):
         return list(base)
     cores = {core for text in texts for core in (text.strip(), _COMMENT.sub("", text).strip().rstrip(","))}
     cores |= {re.sub("[\"']", mark, core) for core in cores for mark in ('"', "'", "")}
-    forms = product(_MARGINS, cores, ("", ",", " "), [_ending_of(base)])
+    forms = product(_MARGINS, cores, ("", ",", " "), [_ending_of([*base, *texts[:1]])])
     return with_known_text(base, map("".join, forms))
 
 

@@ -10,8 +10,7 @@ from spk_snap.core.text.lines import decode
 from spk_snap.kits import thresholds
 from spk_snap.kits.kit import all_kits, listed_kind
 from spk_snap.kits.text import jsonc
-from spk_snap.merge.formats.syntax import toml_value
-from spk_snap.merge.formats.table import TOML, format_of
+from spk_snap.merge.content import TOML, format_of, toml_value
 
 Table = dict[str, Any]
 

@@ -18,10 +18,8 @@ from spk_snap.merge import content, garbled, settings
 from spk_snap.merge.apply import Applied, DoesNotFit, Edit, is_readable, merged_mode, waiting_edit, with_mode
 from spk_snap.merge.bases.authorship import Authorship, authorship
 from spk_snap.merge.bases.base import Base, without_mode
-from spk_snap.merge.content import Reason
+from spk_snap.merge.content import BASH, Reason, kit_blocks
 from spk_snap.merge.edits import Command, Found, classified, name_of
-from spk_snap.merge.formats.markdown.sections import blocks as kit_blocks
-from spk_snap.merge.formats.table import BASH
 from spk_snap.merge.outcome import MAYBE_EDITED, UNCONFIRMED, Fate, conflicted, given_up, kept
 
 

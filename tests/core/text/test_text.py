@@ -4,7 +4,7 @@ import pytest
 
 from spk_snap.core.text.diff import only_adds
 from spk_snap.core.text.lines import is_binary, restyle, same_text, spellings
-from spk_snap.merge.formats import has_markers, is_script, syntax_error
+from spk_snap.merge.content import has_markers, is_script, syntax_error
 
 BOM = codecs.BOM_UTF8
 
@@ -65,21 +65,21 @@ def test_markers():
 
 
 @pytest.mark.parametrize(
-    ("path", "kind", "good", "bad"),
+    ("path", "good", "bad"),
     [
-        ("a.json", "prose", b'{\n"a": 1}', b'{\n"a": 1,}'),
-        ("a.json", "settings", b'{// c\n"a": 1,}', b'{\n"a" 1}'),
-        ("a.toml", "prose", b"a = 1\r\n", b"a = 1\nb = \n"),
-        ("a.yml", "prose", b"a: !tag 1\n---\nb: \xe9\n", b"a: 1\nb: c: d\n"),
-        ("a.md", "prose", b"---\na: 1\n---\nb: c: d\n", b"---\nb: c: d\n---\n"),
-        ("a.py", "script", b"a = '\\d'\n", b"a = 1\nb b\n"),
+        ("a.json", b'{\n"a": 1}', b'{\n"a": 1,}'),
+        (".vscode/settings.json", b'{// c\n"a": 1,}', b'{\n"a" 1}'),
+        ("a.toml", b"a = 1\r\n", b"a = 1\nb = \n"),
+        ("a.yml", b"a: !tag 1\n---\nb: \xe9\n", b"a: 1\nb: c: d\n"),
+        ("a.md", b"---\na: 1\n---\nb: c: d\n", b"---\nb: c: d\n---\n"),
+        ("a.py", b"a = '\\d'\n", b"a = 1\nb b\n"),
     ],
 )
-def test_syntax_errors_name_the_line(path, kind, good, bad):
-    assert syntax_error(path, kind, BOM + good) is None
-    assert "line 2" in syntax_error(path, kind, bad)
+def test_syntax_errors_name_the_line(path, good, bad):
+    assert syntax_error(path, BOM + good) is None
+    assert "line 2" in syntax_error(path, bad)
 
 
 @pytest.mark.parametrize("path", ["a.json", "a.jsonc", "a.toml", "a.yml", "a.py"])
 def test_deep_nesting_is_an_error_not_a_crash(path):
-    assert syntax_error(path, "prose", (b"a = " if path == "a.toml" else b"") + b"[" * 2000)
+    assert syntax_error(path, (b"a = " if path == "a.toml" else b"") + b"[" * 2000)

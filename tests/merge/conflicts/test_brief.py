@@ -1,9 +1,8 @@
 """Only the hunks of a conflict, placed in the live file; and conflicts that an earlier release wrote."""
 
-from msgspec.structs import replace
 from support.conflicts import SCRIPT, SKILL, TWO_FILES, clash
 
-from spk_snap.merge import formats
+from spk_snap.merge import content
 
 FILLER = "".join(f"Line {n} stays.\n" for n in range(300))
 
@@ -37,11 +36,10 @@ def test_in_a_script_the_line_is_that_of_upstreams_code(box):
 
 def test_a_conflict_that_merges_by_now_says_so_and_either_side_gives_the_merge(box, monkeypatch):
     def as_an_earlier_release(*arguments):
-        return replace(merge(*arguments), data=arguments[3], conflict="both changed", code="both-changed")
+        return content.Result(arguments[2], content.Reason("both-changed", "both changed"))
 
-    merge = formats.merge
     with monkeypatch.context() as patched:
-        patched.setattr(formats, "merge", as_an_earlier_release)
+        patched.setattr(content, "merge", as_an_earlier_release)
         clash(box, {SKILL: ("a\n\nb\n", "mine\n\nb\n", "a\n\nnew\n")})
     [conflict] = box.api.conflicts()
     assert (conflict.live, conflict.hunks) == ("ours", []) and "any more" in conflict.reason

@@ -7,8 +7,7 @@ from spk_snap.core.text import lines as text
 from spk_snap.kits.hooks import OUR_HOOK, HookFormat, member, parsed, words
 from spk_snap.kits.text import jsonc
 from spk_snap.kits.text.jsonc import Item, Node
-from spk_snap.merge.content import add_to_settings
-from spk_snap.merge.formats.data.json_edit import Editor
+from spk_snap.merge.content import add_to_settings, remove_from_settings
 
 _HARMLESS = re.compile(r"(;|\|\|)\s*(true|exit \d)\s*$|2>&1")
 
@@ -28,18 +27,16 @@ def added_to(form: HookFormat, current: bytes | None) -> bytes:
 
 def removed_from(form: HookFormat, current: bytes) -> bytes | None:
     """The file without our hooks, and without what only they filled. None if nothing else was in it."""
-    found, document = text.read(current), parsed(current)
+    document, going = parsed(current), list[Item]()
     events = member(document.root, "hooks")
-    if not (found and document.root and events):
+    if not (document.root and events):
         return current
-    editor = Editor(document, found.newline)
-    if _prune(editor, document, events):
+    if _prune(going, document, events):
         rest = {key: item for key, item in document.root.members().items() if key != "hooks"}
         if rest.keys() <= form.beside.keys() and not document.comments:
             return None
-        editor.update(document.root, [document.root.members()["hooks"]], [])
-    source = editor.result()
-    return current if source is None else text.encode(source, found.bom)
+        going.append(document.root.members()["hooks"])
+    return remove_from_settings(current, going)
 
 
 def mentions_hook(settings: bytes) -> bool:
@@ -52,15 +49,15 @@ def _is_only_ours(document: jsonc.Document, hook: Node) -> bool:
     return bool(OUR_HOOK.search(command)) and not re.search(r"[;&|]|\\n", _HARMLESS.sub("", command))
 
 
-def _prune(editor: Editor, document: jsonc.Document, container: Node) -> bool:
-    """Take our hooks out. If they are all that it holds, say so instead, for the caller to take it out."""
+def _prune(going: list[Item], document: jsonc.Document, container: Node) -> bool:
+    """Add our hooks to `going`. If they are all that it holds, say so instead, for the caller to add it."""
 
     def goes(item: Item) -> bool:
         inner = item.value if item.value.shape == "list" else member(item.value, "hooks")
-        return _prune(editor, document, inner) if inner else _is_only_ours(document, item.value)
+        return _prune(going, document, inner) if inner else _is_only_ours(document, item.value)
 
-    going = [item for item in container.items if goes(item)]
-    if going and len(going) == len(container.items):
+    ours = [item for item in container.items if goes(item)]
+    if ours and len(ours) == len(container.items):
         return True
-    editor.update(container, going, [])
+    going += ours
     return False

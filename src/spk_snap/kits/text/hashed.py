@@ -30,12 +30,6 @@ def with_known_text(base: list[str], texts: Iterable[str]) -> list[str]:
     return _filled(base, lines.with_known_text(_parsed(base), texts))
 
 
-def with_known_values(base: list[str], texts: Iterable[str]) -> list[str]:
-    if not has_stand_ins(base):
-        return base
-    return _filled(base, lines.with_known_values(_parsed(base), texts))
-
-
 def _parsed(base: list[str]) -> list[lines.Line]:
     return lines.parse_lines([base[0][len(base[0].rstrip("\r\n")) :], *base])
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from spk_snap.core.text.lines import joined, lines_of
 from spk_snap.kits.text.hashed import hashes_of, is_stand_in
 from spk_snap.merge.bases.lock import Entry, Kind, Lock
-from spk_snap.merge.content import format_of
-from spk_snap.merge.formats.lines import settle, three_way
+from spk_snap.merge.content import format_of, merged_lines
 
 _KINDS: tuple[Kind, Kind] = ("carried", "carried-base")
 
@@ -33,11 +32,7 @@ class Taken(NamedTuple):
         # A line's text is preferred to a stand-in for it.
         lines = {keys[line]: line for line in sorted(keys, key=is_stand_in, reverse=True)} | {"": ""}
         old, mine, new = ([keys[line] for line in side] for side in sides)
-        return (
-            self.text
-            if old == new
-            else joined(lines[key] for key in settle(three_way(old, mine, new, "lenient")))
-        )
+        return self.text if old == new else joined(lines[key] for key in merged_lines(old, mine, new))
 
 
 class Record:

@@ -1,27 +1,23 @@
-"""The content merge: functions on the bytes of one file, which touch no file."""
+"""The content merge: functions on the bytes of one file, which touch no file.
 
-from spk_snap.merge.formats import (
-    DEFINITION,
-    Choice,
-    Format,
-    Hunk,
-    Kind,
-    Replacement,
-    Side,
-    add_to_settings,
-    by_function,
-    commands,
-    format_of,
-    has_markers,
-    is_script,
-    kind_of,
-    without_formatters_work,
-)
+`merger.py` has the one entry. `strategies.py` tries the ways to merge, `tree.py` is the merge over nodes, and
+`formats.py` lists the formats, each with its outline in `outlines/`.
+"""
 
-from .merger import Reason, Result, merge, syntax_error
+from . import commands
+from .formats import BASH, TOML, Format, Kind, format_of, is_script, kind_of
+from .merger import Reason, Result, merge, syntax_error, without_formatters_work
+from .regions import Choice, Hunk, Replacement, Side, has_markers
+from .scripts import DEFINITION, by_function
+from .sections import kit_blocks
+from .settings import add_to_settings, remove_from_settings
+from .strategies import merged_lines
+from .syntax import toml_value
 
 __all__ = [
+    "BASH",
     "DEFINITION",
+    "TOML",
     "Choice",
     "Format",
     "Hunk",
@@ -37,7 +33,11 @@ __all__ = [
     "has_markers",
     "is_script",
     "kind_of",
+    "kit_blocks",
     "merge",
+    "merged_lines",
+    "remove_from_settings",
     "syntax_error",
+    "toml_value",
     "without_formatters_work",
 ]

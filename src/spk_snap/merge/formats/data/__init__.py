@@ -1,1 +1,0 @@
-"""JSON, TOML and YAML: by key, in the user's own text."""
