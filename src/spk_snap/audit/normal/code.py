@@ -1,7 +1,8 @@
 """The normal forms of texts in which little is formatting: Python, PowerShell, and any that is not known."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from spk_snap.audit.normal.form import (
     BREAK,
@@ -60,6 +61,13 @@ def long_strings(tokens: str, inside: Structure | None = None) -> Callable[[Sequ
     return spans
 
 
+def continuations(lines: Sequence[str], signs: tuple[str, ...]) -> Iterator[Span]:
+    """The lines whose blanks count because the one above goes on: an empty one, or the rest of a word."""
+    for at, (line, following) in enumerate(pairwise(lines)):
+        if line.endswith(signs) and (line[-2:-1].strip() or not following.strip()):
+            yield Span(at, at + 1, "a continued line")
+
+
 #: Trailing blanks are formatting.
 TRIMMED = Dialect(lambda lines: [line.rstrip() for line in lines], lambda _: False, core=str.rstrip)
 
@@ -71,7 +79,7 @@ def with_verbatim_strings(structure: Structure) -> NormalForm:
         strings = [span for span in structure.spans(lines) if span.kind == "a string"]
         # The line that opens a string may end with blanks that are part of it.
         whole = (span._replace(opener=span.opener - 1) for span in strings)
-        return verbatim_in(whole, [Place(TRIMMED)] * len(lines))
+        return verbatim_in([*whole, *continuations(lines, ("\\", "`"))], [Place(TRIMMED)] * len(lines))
 
     return NormalForm(whole_line, places, structure)
 

@@ -78,10 +78,10 @@ def _inline(text: str) -> list[str]:
 
 def _cells(lines: list[str]) -> list[str]:
     """The inline text. A rule, a fence and a table's divider have none."""
-    first = lines[0].strip()
-    if _RULE.fullmatch(first) or _FENCE.fullmatch(first) or _DIVIDER.fullmatch(first):
+    first = lines[0].lstrip()
+    if any(each.fullmatch(first.rstrip()) for each in (_RULE, _FENCE, _DIVIDER)):
         return []
-    text = "\n".join([first[len(margin(first)[1]) :], *(line.strip() for line in lines[1:])])
+    text = "\n".join([first[len(margin(first)[1]) :], *lines[1:]])
     return re.split(r"(?<!\\)\|", text) if first.startswith("|") else [text]
 
 
@@ -112,6 +112,7 @@ def _spellings(text: str) -> Iterator[str]:
     def outside_code(pattern: str | re.Pattern[str], new: str) -> str:
         return "".join(part if at % 2 else re.sub(pattern, new, part) for at, part in enumerate(parts))
 
+    yield from ("`" + text, text.lstrip("`~"))  # A fence of another length.
     starred = outside_code(_EMPHASIS, "*")
     for each in (text, starred, outside_code(r"\*", "_"), outside_code(_LINK, r"\1")):
         yield from (each, _ESCAPE.sub("", each), " ".join(each.split()))
@@ -124,7 +125,11 @@ def _core(line: str) -> str:
     return re.sub(r" *\| *", "|", text) if text.startswith("|") else core_of(line)
 
 
-_PROSE = Dialect(_reading, lambda lines: any(map(_AMBIGUOUS.search, _cells(lines))), _spellings, _core)
+def _is_ambiguous(lines: list[str]) -> bool:
+    return bool(_OPENING_FENCE.match(lines[0])) or any(map(_AMBIGUOUS.search, _cells(lines)))
+
+
+_PROSE = Dialect(_reading, _is_ambiguous, _spellings, _core)
 #: Formatters leave HTML and comments alone, but editors trim them.
 _HTML = Dialect(lambda lines: [line.rstrip() for line in lines], core=str.strip)
 
@@ -202,8 +207,9 @@ class _Blocks:
             self._above = above
             return Place(_HTML, (depth, above), self._column)
         if above and not self._interrupts(text, is_sibling=depth < len(self._items)):
-            self._above = above
-            if above == "text" and not _UNDERLINE.fullmatch(text):
+            self._above = "" if _UNDERLINE.fullmatch(text) else above
+            self._is_in_code = is_deep and above == "unread"
+            if self._above == "text":
                 return Place(_PROSE, continues=True)
             return Place(VERBATIM, (depth, above), self._column)
         closed = self._items[depth:]
@@ -226,7 +232,7 @@ class _Blocks:
         starts = (_HEADING, _TAG, _OPENING_FENCE)
         return (
             marker.endswith(" ")
-            or text.startswith(("|", ">"))
+            or text.startswith(">" if is_sibling else (">", "|"))
             or bool(_RULE.fullmatch(text) or (is_sibling and _UNREAD.match(text)))
             or any(each.match(text) for each in starts)
         )
@@ -248,8 +254,10 @@ class _Blocks:
         """How to read the first line of a block, and what the next line can go on with."""
         if _RULE.fullmatch(text) or _HEADING.match(text) or _OPENING_FENCE.match(text):
             return _PROSE, ""
+        if opening := _OPENING_HTML.match(text):
+            return _HTML if opening[0] == "<!--" else VERBATIM, ""
         if _TAG.match(text):
-            return _HTML, "" if _OPENING_HTML.match(text) else "html"
+            return _HTML, "html"
         if _UNREAD.match(text):
             return VERBATIM, "unread"
         return _PROSE, "table" if text.startswith("|") else "text"
@@ -270,10 +278,18 @@ class _Blocks:
         if span.structure:
             inner = _places([code.content(line) for line in content])
             places = [
-                each._replace(level=(span.kind, each.level), indent=each.indent + code.indent)
+                each._replace(level=each.level and (span.kind, each.level), indent=each.indent + code.indent)
                 for each in inner
             ]
-        return [*places, Place(_PROSE, "closing fence")] if is_closed else places
+        if is_closed:
+            places.append(
+                Place(_PROSE, ("closing fence", indentation(body[-1]) - self._column >= _CODE_INDENT))
+            )
+        # A line that is less indented than the text of its list item ends that item, and so the fence.
+        return [
+            Place(VERBATIM, "outside") if line.strip() and indentation(line) < self._column else place
+            for line, place in zip(body, places, strict=True)
+        ]
 
 
 # Structure.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from spk_snap.audit.normal.code import PLAIN
+from spk_snap.audit.normal.code import PLAIN, continuations
 from spk_snap.audit.normal.form import Dialect, NormalForm, Place, Span, verbatim_in
 
 _PART = r"""(?>"(?!\$\()(?:[^"\\]++|\\.)*+"?|'[^']*'?|\\.|\$(?!\()|[^\s;&|<>()"'\\$])"""
@@ -81,11 +81,17 @@ def _reading(lines: list[str]) -> object:
 
 
 def _is_ambiguous(lines: list[str]) -> bool:
-    has_blanks = any(" " in each for line in lines for each in _UNSPLIT.findall(line))
-    return has_blanks or any(sign not in ";<>" for sign in _breaks(lines))
+    source = "\n".join(lines)
+    return (
+        any(re.search(r"\s", each) for each in _UNSPLIT.findall(source))
+        or any(re.search(r"[-+]\s*[-+]", each) for each in _ARITHMETIC.findall(source))
+        or any(sign not in ";<>" for sign in _breaks(lines))
+    )
 
 
 _COMMANDS = Dialect(_reading, _is_ambiguous, lambda text: (text + " \\", text + "\\"))
+#: Its trailing blanks are part of the string.
+_START_OF_STRING = Dialect(lambda lines: (_reading(lines), lines[-1].removeprefix(lines[-1].rstrip())))
 
 
 def _spans(lines: Sequence[str]) -> list[Span]:
@@ -134,7 +140,11 @@ def _follow_quotes(line: str, opened: list[str]) -> list[tuple[str, str]]:
 
 
 def _places(lines: Sequence[str]) -> list[Place]:
-    return verbatim_in(_spans(lines), [Place(_COMMANDS)] * len(lines))
+    spans, places = _spans(lines), [Place(_COMMANDS)] * len(lines)
+    for span in spans:
+        if span.kind == "a string":
+            places[span.opener] = Place(_START_OF_STRING)
+    return verbatim_in([*spans, *continuations(lines, ("\\",))], places)
 
 
 SHELL = NormalForm(_words, _places, PLAIN.structure._replace(spans=_spans))
