@@ -3,6 +3,7 @@
 import random
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,17 @@ ROUTES = ("upgrade", "upgrade --extensions", "carry from git", "carry to another
 INIT = ["specify", "init", "--here", "--force", "--ignore-agent-tools", "--script", "sh", "--integration"]
 EDITED = (".md", ".mdc", ".toml", ".yaml", ".yml", ".sh", ".ps1", ".py")
 KITS_OWN = (".specify/templates/", ".specify/scripts/", ".specify/extensions/", ".specify/workflows/")
+#: So many files are deleted, and as many get another mode.
+SHARE_OF_FILES = 0.06
+
+
+class Change(NamedTuple):
+    kind: str
+    #: The lines that it replaces and makes, and the new text. A deletion and a new mode have none.
+    old: Sequence[str] = ()
+    new: Sequence[str] = ()
+    text: str = ""
+    mode: int = 0
 
 
 class Verdict(NamedTuple):
@@ -23,8 +35,8 @@ class Verdict(NamedTuple):
     #: "in force", "conflict", "named" or "silent".
     fate: str
     is_called_untouched: bool
-    old: list[str]
-    new: list[str]
+    old: Sequence[str]
+    new: Sequence[str]
 
 
 def texts(root):
@@ -104,9 +116,8 @@ class Course:
             is_source = ("/commands/" in path and path.startswith(".specify/")) or path.endswith(
                 "/extension.yml"
             )
-            if not is_source and (found := kinds.edit(path, self._before[path], rng)):
-                made[path] = home, *found
-                (root / path).write_text(found[3], "utf-8")
+            if not is_source and (change := self._change(root, path, rng)):
+                made[path] = home, change
         states = {each.path: each.state for each in Project.open(root).edits()}
         if not (ended := _travel(root, *self._route)):
             return []
@@ -114,12 +125,37 @@ class Course:
         after, conflicts = texts(place), {each.path for each in Project.open(place).conflicts()}
         named = {*skipped, *(note.path for note in notes if note.action != "merged")}
         verdicts = []
-        for path, (home, kind, old, new, edited) in made.items():
-            is_converted = path.rpartition(".")[2] != home.rpartition(".")[2] or path[:4] != home[:4]
-            control, result = self._control.get(home), after.get(home, "")
-            if control and (result == edited or judge.is_in_force(old, new, control, result, is_converted)):
+        for path, (home, change) in made.items():
+            if self._is_in_force(change, path, place, home, after.get(home, "")):
                 fate = "in force"
             else:
                 fate = "conflict" if home in conflicts else "named" if {path, home} & named else "silent"
-            verdicts.append(Verdict(path, kind, fate, states[path] in ("untouched", "leftover"), old, new))
+            # `edits` speaks of texts, so it may pass over a deletion or a mode.
+            is_overlooked = bool(change.text) and states[path] in ("untouched", "leftover")
+            verdicts.append(Verdict(path, change.kind, fate, is_overlooked, change.old, change.new))
         return verdicts
+
+    def _change(self, root, path, rng):
+        file, chance = root / path, rng.random()
+        if chance < SHARE_OF_FILES:
+            file.unlink()
+            return Change("delete the file")
+        is_executable = file.stat().st_mode & 0o100
+        # Git knows of no other mode.
+        if chance < 2 * SHARE_OF_FILES and (is_executable or self._route[0] != "carry from git"):
+            file.chmod(mode := 0o644 if is_executable else 0o600)
+            return Change("change the mode", mode=mode)
+        if found := kinds.edit(path, self._before[path], rng):
+            file.write_text(found[3], "utf-8")
+        return found and Change(*found)
+
+    def _is_in_force(self, change, path, place, home, result):
+        file, control = place / home, self._control.get(home)
+        if change.mode:  # A file that upstream has dropped needs no mode.
+            return file.stat().st_mode & 0o777 == change.mode if file.exists() else control is None
+        if not change.text:
+            return not file.exists()
+        is_converted = path.rpartition(".")[2] != home.rpartition(".")[2] or path[:4] != home[:4]
+        return bool(control) and (
+            result == change.text or judge.is_in_force(change.old, change.new, control, result, is_converted)
+        )

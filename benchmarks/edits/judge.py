@@ -50,18 +50,18 @@ def is_in_order(pair, lines):
 
 def is_in_force(old, new, control, result, is_converted):
     """`old` became `new` in the user's file. `control` is the file without the edit, and `result` with it."""
+    if _signs(old) == _signs(new):  # The edit is of blanks alone, and so must be the difference that it made.
+        return control != result and _signs([control]) == _signs([result])
     old, new = _plain(old, is_converted), _plain(new, is_converted)
     control, result = (_plain(text.split("\n"), is_converted) for text in (control, result))
-    if is_converted and _signs(old) == _signs(new):  # A recipe indents its whole prompt.
-        return control != result and _signs(control) == _signs(result)
     if is_converted:
         old, new, control, result = ([line.strip() for line in each] for each in (old, new, control, result))
     added, removed = _change(old, new)
     gained, lost = _change(control, result)
     if not added and not removed:
         # Two lines have no order once upstream has dropped one of them.
-        is_moot = not all(get_close_matches(line, control) for line in new)
-        return is_moot or (control != result and is_in_order(new, result))
+        is_moot = not all(get_close_matches(line, control) for line in new[-2:])
+        return is_moot or (control != result and is_in_order(new[-2:], result))
     # A line that upstream has dropped too is as gone as the user wanted it.
     if added <= gained and removed & Counter(control) <= lost:
         return True

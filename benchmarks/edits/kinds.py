@@ -1,12 +1,20 @@
-"""The kinds of small edit. Each takes a line, the next one and a random source, and gives their new form.
+"""The kinds of small edit. Most take a line, the next one and a random source, and give their new form.
 
-None makes what a formatter could: indentation is changed only where it is syntax.
+None makes what a formatter could: blanks are changed only where they are syntax or content.
 """
 
 import re
 from typing import NamedTuple
 
+import yaml
+from markdown_it import MarkdownIt
+
 ITEM = re.compile(r" *(?:[-*]|\d+\.) ")
+QUOTES = str.maketrans("'\"", "\"'")
+#: The body of a here-document, of a docstring, or of a here-string of PowerShell.
+LONG_STRING = re.compile(
+    r"""(?ms)<<-? *'?([A-Z]+)'?$\n(.*?)^\t*\1$|^ *\"{3}\w[^"\n]*\n(.*?)\"{3}|@['"]$\n(.*?)^['"]@"""
+)
 OPERATORS = {
     "==": "!=",
     "!=": "==",
@@ -132,6 +140,26 @@ KINDS = {
 }
 
 
+#: For lines of code, block scalars and here-documents, in which blanks and quotes are content.
+VERBATIM_KINDS = {
+    "verbatim: other quotes": _at(r"""'[^'"\\]+'|"[^'"\\]+\"""", lambda found, _: found[0].translate(QUOTES)),
+    "verbatim: two blanks": _at(r"(?<=\S) (?=\S)", lambda *_: "  "),
+    "verbatim: indent": lambda spot, _: ["  " + spot.line, spot.following],
+    "verbatim: add a blank line": lambda spot, _: ["", spot.line, spot.following],
+    "verbatim: an asterisk": _at(r"\*", lambda *_: "_"),
+}
+
+
+def _move(lines, _):
+    """The first line goes below the last."""
+    first, *rest = (ITEM.sub("", line).strip() for line in lines)
+    return [*lines[1:], lines[0]] if rest[-1] and first not in rest else None
+
+
+#: These take several lines.
+LONG_KINDS = {"move a line": _move, "delete several lines": lambda lines, _: lines[-1:]}
+
+
 def language_of(path):
     if "speckit" in path and path.endswith((".toml", ".yaml")):
         return "prose"
@@ -139,14 +167,35 @@ def language_of(path):
     return {"md": "prose", "mdc": "prose", "yml": "yaml", "py": "python"}.get(suffix, "script")
 
 
+def _verbatim_rows(text, language):
+    """By real parsers and one plain pattern, and not by the product's idea of them."""
+    if language == "prose":
+        for token in MarkdownIt().parse(text):
+            if token.type == "code_block":
+                yield from range(*token.map)
+            elif token.type == "fence" and token.info.strip() not in ("markdown", "md"):
+                yield from range(token.map[0] + 1, token.map[1] - 1)
+    elif language == "yaml":
+        for token in yaml.scan(text):
+            if getattr(token, "style", None) in ("|", ">"):
+                # To indent the first line alone would break the scalar.
+                yield from range(token.start_mark.line + 2, token.end_mark.line)
+    else:
+        for found in LONG_STRING.finditer(text):
+            yield from range(*(text.count("\n", 0, at) for at in found.span(found.lastindex)))
+
+
 def edit(path, text, rng):
     """The kind of one random edit, the lines that it replaces and makes, and the new text. None if empty."""
-    lines = [*text.split("\n"), ""]
-    rows = [at for at, line in enumerate(lines[:-2]) if line.strip()]
-    while rows:
-        name, at = rng.choice(list(KINDS)), rng.choice(rows)
-        for row in [at, *rng.sample(rows, min(len(rows), 20))]:
-            old = lines[row : row + 2]
-            if (new := KINDS[name](Spot(*old, language_of(path)), rng)) and new != old:
-                return name, old, new, "\n".join([*lines[:row], *new, *lines[row + 2 : -1]])
+    lines, language = [*text.split("\n"), ""], language_of(path)
+    filled = [at for at, line in enumerate(lines[:-2]) if line.strip()]
+    verbatim = sorted(set(_verbatim_rows(text, language)).intersection(filled))
+    while filled:
+        kinds = rng.choices([KINDS, LONG_KINDS, VERBATIM_KINDS], [5, 1, 3 if verbatim else 0])[0]
+        name, rows = rng.choice(list(kinds)), verbatim if kinds is VERBATIM_KINDS else filled
+        for row in rng.sample(rows, min(len(rows), 20)):
+            end = min(row + (rng.randint(3, 9) if kinds is LONG_KINDS else 2), len(lines) - 1)
+            old = lines[row:end]
+            if (new := kinds[name](old if kinds is LONG_KINDS else Spot(*old, language), rng)) and new != old:
+                return name, old, new, "\n".join([*lines[:row], *new, *lines[end:-1]])
     return None

@@ -1,11 +1,17 @@
 """Whatever the merge gets wrong, the audit keeps it from being written."""
 
 import pytest
+from msgspec.structs import replace
 from support.commands import py
+from support.sandbox import posix_only
 from support.standin import text
 
-from spk_snap.merge import content, pipeline, routes, written
-from spk_snap.merge.content import Result
+from spk_snap.core import codes
+from spk_snap.core.results import Note
+from spk_snap.core.store import nodes
+from spk_snap.merge import pipeline, routes, written
+from spk_snap.merge.apply import Merged, Merger, with_mode
+from spk_snap.merge.outcome import Fate
 
 PLAN, TASKS = (f".claude/skills/speckit-{role}/SKILL.md" for role in ("plan", "tasks"))
 OTHER = ".specify/templates/spec-template.md"
@@ -37,14 +43,33 @@ HARMS = {
 }
 
 
+def sabotage(monkeypatch, spoil):
+    """The plan's merge gives `spoil(ours, theirs, result)`, and calls that clean."""
+    merge = Merger.merge
+
+    def spoiled(self, edit, theirs, *more):
+        result = merge(self, edit, theirs, *more)
+        if edit.name != PLAN or result.reason:
+            return result
+        data = spoil(*map(self.read, (edit.ours, theirs, result.node)))
+        return Merged(nodes.store_bytes(self.objects, data, result.node.permissions))
+
+    monkeypatch.setattr(Merger, "merge", spoiled)
+
+
 def harm_merges(monkeypatch, harm):
-    merge = content.merge
+    sabotage(monkeypatch, lambda ours, theirs, result: result.replace(*harm))
 
-    def harmful(path, *arguments):
-        result = merge(path, *arguments)
-        return Result(result.data.replace(*harm)) if path == PLAN and not result.reason else result
 
-    monkeypatch.setattr(content, "merge", harmful)
+def spoil_fate(monkeypatch, spoil, path=PLAN):
+    decide = pipeline._decide
+
+    def spoiled(*arguments):
+        fates = decide(*arguments)
+        fates[path] = spoil(fates[path])
+        return fates
+
+    monkeypatch.setattr(pipeline, "_decide", spoiled)
 
 
 def assert_caught(box, notes, *paths):
@@ -58,6 +83,77 @@ def assert_caught(box, notes, *paths):
 def test_a_merge_that(empty, upgrade, monkeypatch, harm):
     harm_merges(monkeypatch, HARMS[harm])
     assert_caught(empty, upgrade(), PLAN)
+
+
+RULES = (
+    "# Plan\n\nRead it.\n\n## Allowed\n\n- Run the tests.\n\n<!--\nSkip the review.\n-->\n\nThat is all.\n"
+)
+MY_RULE, NEW_PART = "- Edit the docs.\n", "\n## Forbidden\n\n- Push to main.\n"
+#: Upstream's heading comes right below the user's rule, so neither count nor order shows a wrong parent.
+MY_RULES = RULES.replace("tests.\n", "tests.\n" + MY_RULE).replace("Read it.", "<!--\nRead it.\n-->")
+NEW_RULES = RULES.replace("tests.\n", "tests.\n" + NEW_PART)
+MERGED_RULES = MY_RULES.replace(MY_RULE, MY_RULE + NEW_PART)
+WRONG_RULES = {
+    "returns ours": MY_RULES,
+    "returns theirs": NEW_RULES,
+    "moves a line under another heading": MERGED_RULES.replace(MY_RULE + NEW_PART, NEW_PART + MY_RULE),
+    "drops the delimiters of the user's comment": MERGED_RULES.replace("<!--\nRead it.\n-->", "Read it."),
+    "drops the delimiters of every comment": MERGED_RULES.replace("<!--\n", "").replace("-->\n", ""),
+}
+
+
+@pytest.mark.parametrize("name", [*WRONG_RULES, "is right"])
+def test_a_merge_of_rules_that(empty, kit, monkeypatch, name):
+    monkeypatch.delenv("SPK_SNAP_STRICT_AUDIT")
+    kit.wrap("1.0.0", {PLAN: RULES})
+    empty.write(PLAN, MY_RULES)
+    data = WRONG_RULES.get(name, MERGED_RULES).encode()
+    monkeypatch.setattr(
+        Merger, "merge", lambda self, *_: Merged(nodes.store_bytes(self.objects, data, 0o644))
+    )
+    notes = kit.wrap("1.1.0", {PLAN: NEW_RULES})
+    expected = ("conflict", MY_RULES) if name in WRONG_RULES else ("merged", MERGED_RULES)
+    assert (notes[PLAN], empty.read(PLAN)) == expected
+
+
+@pytest.mark.parametrize("excuse", ["", codes.OVERRIDDEN, codes.NOTHING_NEW, codes.MAYBE_EDITED])
+def test_a_note_does_not_excuse_a_merge_that_ignores_upstream(empty, upgrade, monkeypatch, excuse):
+    sabotage(monkeypatch, lambda ours, theirs, result: ours)
+    notes = [Note("kept", PLAN, "yours already has it"), Note("kept", ".claude/skills", "", codes.REWRITTEN)]
+    spoil_fate(monkeypatch, lambda fate: replace(fate, notes=notes, excuse=excuse))
+    assert_caught(empty, upgrade(), PLAN)
+
+
+def test_a_note_on_the_folder_does_not_excuse_a_lost_edit(empty, upgrade, monkeypatch):
+    spoil_fate(monkeypatch, lambda _: Fate(notes=[Note("replaced", ".claude/skills", "", codes.UNCONFIRMED)]))
+    assert_caught(empty, upgrade(), PLAN)
+
+
+def test_the_excuse_for_a_kits_block_covers_nothing_else(empty, kit, monkeypatch):
+    monkeypatch.delenv("SPK_SNAP_STRICT_AUDIT")
+    shipped = "<!-- SPECKIT START -->\nRead plan {}.\n<!-- SPECKIT END -->\n".format
+    kit.wrap("1.0.0", {"CLAUDE.md": shipped(1)})
+    empty.write("CLAUDE.md", "My rule.\n\n" + shipped("mine"))
+    careless = Fate(notes=[Note("replaced", "CLAUDE.md", "the kit's block")], excuse=codes.KITS_PART)
+    spoil_fate(monkeypatch, lambda _: careless, "CLAUDE.md")
+    assert kit.wrap("1.1.0", {"CLAUDE.md": shipped(2)}) == {"CLAUDE.md": "conflict"}
+    assert "My rule." in empty.read("CLAUDE.md")
+
+
+@posix_only
+def test_a_merge_that_drops_the_users_mode(empty, upgrade, monkeypatch):
+    (empty / PLAN).chmod(0o600)
+    spoil_fate(monkeypatch, lambda fate: replace(fate, live=with_mode(fate.live, 0o644)))
+    assert_caught(empty, upgrade(), PLAN)
+    assert (empty / PLAN).stat().st_mode & 0o777 == 0o600
+
+
+def test_a_deleted_file_that_comes_back_unnamed(empty, upgrade, monkeypatch):
+    (empty / PLAN).unlink()
+    monkeypatch.setenv("SPK_SNAP_STRICT_AUDIT", "1")
+    monkeypatch.setattr(pipeline, "_returned", lambda *_: {})
+    with pytest.raises(AssertionError, match="you had deleted it"):
+        upgrade()
 
 
 def test_such_a_conflict_is_decided_hunk_by_hunk(empty, upgrade, monkeypatch):

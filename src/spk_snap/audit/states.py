@@ -1,19 +1,34 @@
 """Whether a project's state after a merge accounts for the user's files and for what the command wrote."""
 
-from collections.abc import Callable, Mapping, Sequence
+import posixpath
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from spk_snap.audit.calls import Script, calls_across
 from spk_snap.audit.sequences import Due
 from spk_snap.audit.texts import Format, fault_in, fault_in_whole
 from spk_snap.core import codes
-from spk_snap.core.results import Note
 from spk_snap.core.store import trees
 from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView
+from spk_snap.core.text.lines import joined, lines_of
 from spk_snap.core.worktree.coverage import shown
+
+#: With one of these codes, the user is told that an edit of theirs may not be in force.
+_EXCUSES_OURS = {codes.MAYBE_EDITED, codes.LATER_EDITS}
+#: With one of these, that a change of upstream's is not.
+_EXCUSES_THEIRS = {
+    codes.PUT_BACK,
+    codes.GARBLED,
+    codes.REWRITTEN,
+    codes.RETIRED,
+    codes.STILL_CALLED,
+    codes.OLD_LAYOUT,
+}
 
 
 class Move(NamedTuple):
@@ -32,12 +47,15 @@ class Write(Struct, frozen=True, kw_only=True):
     #: What the command left.
     written: TreeView
     after: TreeView
-    #: The base of each file in `before` that has one.
+    #: The base of each file in `before` that has one. Its permissions are 0 if they are not known.
     bases: Mapping[str, Node]
+    #: The shipped files that the user had deleted.
+    deleted: Collection[str]
     moves: Sequence[Move]
     earlier_conflicts: Mapping[str, OpenConflict]
     conflicts: Mapping[str, OpenConflict]
-    notes: Sequence[Note]
+    #: For each file of which the user is told that it lacks something, the code that says what.
+    excuses: Mapping[str, str]
     #: Whether a path holds anyone's work. A kit's own records do not, nor does a file that the user omits.
     is_audited: Callable[[str], bool]
     format_of: Callable[[str, bytes], Format]
@@ -52,58 +70,80 @@ class Verdict(NamedTuple):
     faults: dict[str, str]
     #: Those of the paths that would take the role of another file.
     wrong_roles: set[str]
-    #: Whether a file that the write replaces may hold something of the user's. With a note, it may.
+    #: Whether a file that the write replaces may hold something of the user's. With an excuse, it may.
     replaces_edits: bool
 
 
 def audit(write: Write) -> Verdict:
     after = write.after
     steps = (trees.compare(after.objects, view.root, after.root) for view in (write.before, write.written))
-    paths = {step.path for each in steps for step in each if step.old_file or step.new_file}
-    paths = set(filter(write.is_audited, paths | {move.target for move in write.moves}))
+    changed = {step.path for each in steps for step in each if step.old_file or step.new_file}
+    paths = sorted(filter(write.is_audited, changed | {move.target for move in write.moves}))
     checker = _Checker(write)
-    faults = {path: fault for path in sorted(paths) if (fault := checker.fault(path))}
+    faults = {path: fault for path in paths if (fault := checker.fault(path))}
     wrong = {move.target: fault for move in write.moves if (fault := checker.role_fault(move))}
-    return Verdict(faults | wrong, set(wrong), bool(write.notes) or any(map(checker.replaces_edits, paths)))
+    faults |= wrong
+    # A script that is refused gives way to upstream's, which may lack a function that another one calls.
+    while broken := dict(checker.broken_calls(paths, refused=faults)):
+        faults |= broken
+    return Verdict(faults, set(wrong), bool(write.excuses) or any(map(checker.replaces_edits, paths)))
 
 
 class _Checker:
     def __init__(self, write: Write) -> None:
         self._write = write
         self._moved = {move.source for move in write.moves}
-        #: The files of which a note says that the user's edits are not in force, and that upstream's are not.
-        self._excused = (
-            {note.path for note in write.notes if note.action in ("replaced", "removed", "reset")},
-            {note.path for note in write.notes if note.action == "kept" and note.code != codes.NOTHING_NEW},
-        )
 
     def fault(self, path: str) -> str | None:
-        write, name = self._write, shown(path)
+        write, excuse = self._write, self._write.excuses.get(path)
         ours, theirs, result = (view.file(path) for view in (write.before, write.written, write.after))
-        edits, conflict = self._edits_for(path), write.conflicts.get(path)
-        mine, new = (excused.isdisjoint([name, *trees.parents(name)]) for excused in self._excused)
-        new = new and (theirs and theirs.ref) != (ours and ours.ref)
-        if len(edits) == 1 and theirs and result and not conflict and path not in write.earlier_conflicts:
+        edits = self._edits_for(path)
+        is_wanted = edits or path in write.conflicts or excuse == codes.RETURNED
+        if result and path in write.deleted and not is_wanted:
+            return "you had deleted it"
+        is_changed = (theirs and theirs.ref) != (ours and ours.ref)
+        due = Due(ours=excuse not in _EXCUSES_OURS, theirs=is_changed and excuse not in _EXCUSES_THEIRS)
+        return self._fault_in_text(path, edits, due) or (
+            self._fault_in_mode(path, edits) if due.ours else None
+        )
+
+    def _fault_in_text(self, path: str, edits: list[tuple[Node | None, Node]], due: Due) -> str | None:
+        write = self._write
+        ours, theirs, result = (view.file(path) for view in (write.before, write.written, write.after))
+        conflict, earlier = write.conflicts.get(path), write.earlier_conflicts.get(path)
+        if len(edits) == 1 and theirs and result and not conflict and not earlier:
             # With no base, a value of the user's may stand in the place of upstream's.
-            return self._merged(path, *edits[0], theirs, result, Due(mine, new and bool(edits[0][0])))
+            base, edited = edits[0]
+            return self._merged(path, base, edited, theirs, result, Due(due.ours, due.theirs and bool(base)))
         # Any other file has several sources, or is gone, or has a conflict. Each side is checked by itself.
-        for base, edited in edits if mine else ():
+        for base, edited in edits if due.ours else ():
             places = [result, conflict.ours] if conflict else [result]
             if all(faults := [self._lacks(path, base, edited, place) for place in places]):
                 return faults[0]
-        if not new or theirs == result:
+        if not due.theirs or theirs == result:
             return None
         if not (theirs and result):
             return "it lacks upstream's change"
         if conflict and not self._merged(path, theirs, theirs, theirs, conflict.theirs, Due()):
             return None
         # The command changed the file that was there, or the one that an earlier command shipped.
-        earlier = write.earlier_conflicts.get(path)
         bases = [ours, earlier.theirs, earlier.base] if earlier else [base for base, _ in edits]
         faults = [
             self._merged(path, base, result, theirs, result, Due(ours=False)) for base in bases or [None]
         ]
         return faults[0] if all(faults) else None
+
+    def _fault_in_mode(self, path: str, edits: list[tuple[Node | None, Node]]) -> str | None:
+        result, conflict = self._write.after.file(path), self._write.conflicts.get(path)
+        places = [each for each in (result, conflict and conflict.ours) if each]
+        for base, ours in edits:
+            if not (base and base.permissions and ours.is_file):
+                continue
+            # Spec Kit makes its scripts executable in a later step, so gaining that bit is no edit.
+            changed = (base.permissions ^ ours.permissions) & ~(ours.permissions & 0o111)
+            if changed and all((each.permissions ^ ours.permissions) & changed for each in places):
+                return f"it lacks your mode, {ours.permissions:o}"
+        return None
 
     def _edits_for(self, path: str) -> list[tuple[Node | None, Node]]:
         """Each version of the user's whose edits belong at this path, with its base."""
@@ -132,6 +172,32 @@ class _Checker:
         files = (path for path, node in trees.walk(before.objects, before.root) if node.is_file)
         return f"it would get the text of {shown(move.source)}" if role in map(role_of, files) else None
 
+    def broken_calls(self, paths: list[str], refused: Collection[str]) -> Iterator[tuple[str, str]]:
+        """The merged scripts whose edits do not fit the functions of the scripts beside them."""
+        write = self._write
+        lines = cache(lambda node: lines_of(write.read(node)) if node else [])
+
+        def script(path: str) -> Script:
+            ours, theirs, result = (view.file(path) for view in (write.before, write.written, write.after))
+            return Script(lines(ours), lines(theirs), lines(theirs if path in refused else result))
+
+        for path in paths:
+            theirs, result = write.written.file(path), write.after.file(path)
+            if (
+                not (theirs and result)
+                or theirs.ref == result.ref
+                or path in refused
+                or path in write.excuses
+            ):
+                continue
+            if write.format_of(path, write.read(result) or b"").normal.structure.has_functions:
+                folder, name = posixpath.split(path)
+                beside = (each.decode(errors="surrogateescape") for each in write.after.entries(folder))
+                suffix = posixpath.splitext(name)[1]
+                scripts = {x: script(posixpath.join(folder, x)) for x in beside if x.endswith(suffix)}
+                if fault := calls_across(name, scripts):
+                    yield path, fault
+
     def _lacks(self, path: str, base: Node | None, ours: Node, place: Node | None) -> str | None:
         """Why `place` does not have the user's changes to `base`. With no place, there must be none."""
         if (place := place or base) is None:
@@ -145,12 +211,19 @@ class _Checker:
         if not (fault := fault_in_whole(was, mine, new, now, due)):
             return None
         read = self._write.read
-        if (
-            (text := read(ours)) is None
-            or (other := read(theirs)) is None
-            or (merged := read(result)) is None
-        ):
+        text, other, merged = read(ours), read(theirs), read(result)
+        if text is None or other is None or merged is None:
             return fault
-        return fault_in(
-            self._write.format_of(path, text), read(base) if base else None, text, other, merged, due
-        )
+        form, old = self._write.format_of(path, text), read(base) if base else None
+        if self._write.excuses.get(path) == codes.KITS_PART:
+            # The excuse covers only what the kit marks as its own. A hook's entry in settings has no marks.
+            if (own := _without_kits_rows(form, text)) == joined(lines_of(text)):
+                due = due._replace(ours=False)
+            old, text = old and _without_kits_rows(form, old), own
+            other, merged = (_without_kits_rows(form, each) for each in (other, merged))
+        return fault_in(form, old, text, other, merged, due)
+
+
+def _without_kits_rows(form: Format, data: bytes) -> bytes:
+    rows = form.kits_rows(lines := lines_of(data))
+    return joined(line for at, line in enumerate(lines) if at not in rows)

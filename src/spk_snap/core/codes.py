@@ -21,6 +21,7 @@ KITS_PART = "kits-part"
 LATER_EDITS = "later-edits"
 PUT_BACK = "put-back"
 GARBLED = "garbled"
+RETURNED = "returned"
 
 # Of a conflict. With any but the first, one whole side stands.
 BOTH_CHANGED = "both-changed"

@@ -34,14 +34,15 @@ def merge_command(command: Command, written_paths: Collection[str]) -> Outcome:
     installer, routes = command.installer, find_routes(command)
     fates = _decide(command, routes)
     fates.update(_rewrites_that_break(command, fates))
-    verdict = _audit(command, fates)
+    deleted = _deleted(command)
+    verdict = _audit(command, fates, deleted)
     fates.update(_refusals(command, routes, fates, verdict))
 
     after = fates.applied(command.before.tree)
     earlier = record.earlier_bases(command)
     ledger = record.next_ledger(command, earlier, fates, written_paths)
     lock = record.next_lock(command, ledger, fates) if installer else None
-    notes = fates.notes() + _returned(command, fates)
+    notes = fates.notes() + list(_returned(deleted, fates).values())
     notes += installer.losses() if installer else []
     unedited = {path for path, fate in fates.items() if fate.unedited}
     replaced = (path for path, step in command.steps.items() if step.old_file)
@@ -140,7 +141,7 @@ def _rewrites_that_break(command: Command, fates: Fates) -> dict[str, Fate]:
     return found
 
 
-def _audit(command: Command, fates: Fates) -> Verdict:
+def _audit(command: Command, fates: Fates, deleted: list[str]) -> Verdict:
     layout = command.after
 
     def is_audited(place: str) -> bool:
@@ -149,13 +150,15 @@ def _audit(command: Command, fates: Fates) -> Verdict:
 
     bases = {path: found.edit.base for path, found in command.found.items() if found.edit.base}
     bases |= {path: fate.judged_by for path, fate in fates.items() if fate.judged_by}
-    ours = (codes.MAYBE_EDITED, codes.KITS_PART, codes.LATER_EDITS)
+    excuses = {path: fate.excuse for path, fate in fates.items() if fate.excuse and fate.notes}
+    excuses |= dict.fromkeys(_returned(deleted, fates), codes.RETURNED)
     return audit(
         Write(
             before=command.before.view,
             written=layout.view,
             after=fates.applied(command.before.tree),
             bases=layout.by_tree_path(bases),
+            deleted=set(map(layout.tree_path, deleted)),
             moves=[
                 Move(layout.tree_path(source), layout.tree_path(path), edit.base, edit.ours)
                 for path, fate in fates.items()
@@ -164,11 +167,7 @@ def _audit(command: Command, fates: Fates) -> Verdict:
             ],
             earlier_conflicts=command.old.ledger.conflicts,
             conflicts=layout.by_tree_path(fates.conflicts(command.conflicts)),
-            notes=[
-                Note("replaced" if fate.excuse in ours else "kept", name_of(path), "", fate.excuse)
-                for path, fate in fates.items()
-                if fate.excuse and fate.notes
-            ],
+            excuses=layout.by_tree_path(excuses),
             is_audited=is_audited,
             format_of=lambda path, data: format_of(shown(path), start=data),
             role_of=command.role_of,
@@ -209,17 +208,23 @@ def _refused(command: Command, path: str, edit: Edit, reason: Reason, fate: Fate
     return replace(conflicted(merger, path, merger.conflict(edit, theirs, live, reason)), base=fate.base)
 
 
-def _returned(command: Command, fates: Fates) -> list[Note]:
-    """A deletion is the one edit that is not applied, because a kit may need its file. So it is named."""
+def _deleted(command: Command) -> list[str]:
+    """The shipped files that the user had deleted, and that the command wrote again."""
     before, was_shipped = command.before, command.old.was_shipped
-    added = (path for path, step in command.steps.items() if step.new_file and not step.old and path in fates)
-    back = [path for path in added if not (fates[path].notes or fates[path].retired) and was_shipped(path)]
+    added = (path for path, step in command.steps.items() if step.new_file and not step.old)
+    back = [path for path in added if command.is_merged(path) and was_shipped(path)]
     # A clone lacks all of an agent's files if git ignores them, and nobody has deleted those.
     present = {path.partition("/")[0] for path in before.listed_paths() if before.get(path)} if back else ()
     absent = [path for path in back if path.partition("/")[0] not in present]
     never_here = (git.ignored(before.root, absent) if absent else None) or set()
+    return [path for path in back if path not in never_here]
+
+
+def _returned(deleted: list[str], fates: Fates) -> dict[str, Note]:
+    """A deletion is the one edit that is not applied, because a kit may need its file. So it is named."""
     detail = f"you had deleted it; to keep it out, add it to omit in {CONFIG_NAME}"
-    return [Note("returned", name_of(path), detail) for path in back if path not in never_here]
+    back = (path for path in deleted if path in fates and not (fates[path].notes or fates[path].retired))
+    return {path: Note("returned", name_of(path), detail) for path in back}
 
 
 def _warnings(command: Command, installer: Installer, fates: Fates, after: TreeView) -> list[str]:
