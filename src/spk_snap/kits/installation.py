@@ -6,7 +6,6 @@ from functools import cached_property
 from msgspec import Struct
 
 from spk_snap.core.store.trees import below
-from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits.files import TreeFiles, first_text
 from spk_snap.kits.kit import Kit, matches
 from spk_snap.kits.manifests import LockedSkill, listed_files, skill_digests, skill_of, top_folder, versions
@@ -45,14 +44,14 @@ class Installation:
         node = self.files.get(path)
         return not (node and node.is_link)
 
-    def skill(self, path: ShownPath) -> LockedSkill | None:
+    def skill(self, path: str) -> LockedSkill | None:
         lock = self.kit.skill_lock
         return skill_of(path, self._skills, lock.file) if lock else None
 
-    def ships(self, path: ShownPath) -> bool:
+    def ships(self, path: str) -> bool:
         return path in self.listed or matches(path, self.kit.ships) or bool(self.skill(path))
 
-    def release(self, path: ShownPath) -> str:
+    def release(self, path: str) -> str:
         """The release that last wrote this part of the project."""
         if skill := self.skill(path):
             return skill.digest[:12]
@@ -63,11 +62,11 @@ class Installation:
         """How a recorded base names this release."""
         return release and f"{self.kit.name} {release}"
 
-    def addon(self, path: ShownPath) -> Addon | None:
+    def addon(self, path: str) -> Addon | None:
         """The add-on that this file belongs to, or was made from."""
         return None
 
-    def has_registered(self, path: ShownPath) -> bool:
+    def has_registered(self, path: str) -> bool:
         """Whether the kit's records say that it wrote a file at this path."""
         return path in self.listed or path in self.listed_settings
 
@@ -111,7 +110,7 @@ class Origin(Struct, frozen=True, dict=True):
 
     installation: Installation
     #: The path by which the kit knows it.
-    name: ShownPath
+    name: str
 
     @cached_property
     def ships(self) -> bool:

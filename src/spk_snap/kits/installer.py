@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Callable, Collection
 
 from spk_snap.core.results import Note
-from spk_snap.core.store import trees
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.matching import Matcher
@@ -41,13 +40,13 @@ class Installer:
         """For each file that took over from others, their paths."""
         before, after, found = self.before.files, self.after.files, dict[str, list[str]]()
         for folder, later in self.kit.moved_folders.items():
-            for path, node in trees.walk(before.view.objects, before.get(folder), folder):
+            for path, node in before.walk(folder):
                 target = later + path.removeprefix(folder)
                 is_left = (
                     node.is_file
                     and after.get(path) in (node, None)
                     and path not in self.written
-                    and self.before.ships(shown(path))
+                    and self.before.ships(path)
                 )
                 if is_left and after.get(target) and not before.get(target):
                     found.setdefault(target, []).append(path)

@@ -55,6 +55,14 @@ class SkillLock(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     hash: str
 
 
+class AddonKind(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    #: It has a `.registry`, and a folder for each add-on.
+    folder: str
+    #: The keys of those that come with the kit, and what their manifests say of where they come from.
+    bundled: list[str]
+    sign: str
+
+
 class ReplayCommand(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How to make an old release write its files again, in a scratch folder."""
 
@@ -125,8 +133,7 @@ class Kit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     version: VersionStamp | None = None
     manifests: list[ManifestFormat] = []
     skill_lock: SkillLock | None = None
-    #: The folder of each kind of add-on, which has a `.registry` and a folder for each one.
-    addons: dict[str, str] = {}
+    addons: dict[str, AddonKind] = {}
     replay: ReplayCommand | None = None
     #: The file in `data/fingerprints` that has its releases.
     fingerprints: str = ""

@@ -7,7 +7,7 @@ from functools import cached_property
 from spk_snap.core.store import trees
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView, below, parents
-from spk_snap.core.worktree.coverage import Coverage, ShownPath, shown
+from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.kits.calls import Calls, Text
 from spk_snap.kits.files import ITSELF, TreeFiles, link_target
 from spk_snap.kits.installation import Installation, Origin
@@ -85,9 +85,9 @@ class Layout(TreeFiles):
 
     def origin(self, path: str) -> Origin:
         if path not in self._origins:
-            name = shown(path.removeprefix(ITSELF))
+            name: str = shown(path.removeprefix(ITSELF))
             if name not in self._listed and not layouts.owners(name):
-                name = ShownPath(_translated(name, self._targets))
+                name = _translated(name, self._targets)
             installation = next((each for each in self._others if each.ships(name)), self.spec_kit)
             self._origins[path] = Origin(installation, name)
         return self._origins[path]
@@ -107,7 +107,7 @@ class Layout(TreeFiles):
     def is_another_kits(self, path: str) -> bool:
         """Whether a kit other than Spec Kit may have written this path."""
         return any(
-            each.ships(shown(path)) or any(below(path, top) for top in (*each.kit.present, *each.kit.merge))
+            each.ships(path) or any(below(path, top) for top in (*each.kit.present, *each.kit.merge))
             for each in self._others
         )
 

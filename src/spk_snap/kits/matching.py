@@ -9,7 +9,6 @@ from operator import attrgetter
 from msgspec import Struct
 
 from spk_snap.core.text.lines import lines_of
-from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits import thresholds
 from spk_snap.kits.fingerprints import Shipped, fingerprints
 from spk_snap.kits.installation import Origin
@@ -159,7 +158,7 @@ class Matcher:
 
     def _part(self, name: str) -> str:
         """Each agent's files and each add-on's may have been upgraded on their own."""
-        addon = self.installation.addon(ShownPath(name))
+        addon = self.installation.addon(name)
         return addon.folder if addon else top_folder(name)
 
     @cached_property
@@ -202,7 +201,7 @@ class Matcher:
             return False
         for path in (path for path in paths if self._kind(path) in self._kinds_present):
             shipped = {at for each in table.of_path(path) for at in each.releases}
-            if (window := self.window(Origin(kit, ShownPath(path)))) and shipped.issuperset(window):
+            if (window := self.window(Origin(kit, path))) and shipped.issuperset(window):
                 return True
         return False
 

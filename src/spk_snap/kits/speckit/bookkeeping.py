@@ -15,11 +15,6 @@ OPTIONS = ".specify/init-options.json"
 RECORDS = (".specify/integration.json", OPTIONS)
 HOOK_LIST = ".specify/extensions.yml"
 WORKFLOWS = ".specify/workflows/workflow-registry.json"
-#: The add-ons that come with Spec Kit, and what their manifests say of where they come from.
-_BUNDLED = {
-    "extension": (("agent-context", "assess", "bug", "git", "github"), "spec-kit-core"),
-    "preset": (("constitution-sync", "lean"), "github.com/github/spec-kit"),
-}
 #: The folder of each kind of script.
 SCRIPT_FOLDERS = {"sh": "bash", "ps": "powershell", "py": "python"}
 
@@ -79,7 +74,8 @@ def _manifest(files: Files, path: str) -> Manifest:
 
 
 def _addons(files: Files, kind: str) -> dict[str, Addon]:
-    (keys, sign), folder = _BUNDLED[kind], spec_kit().addons[kind]
+    facts = spec_kit().addons[kind]
+    folder = facts.folder
     entries = table(files.json(f"{folder}/.registry").get(f"{kind}s"))
     return {
         key: Addon(
@@ -88,7 +84,7 @@ def _addons(files: Files, kind: str) -> dict[str, Addon]:
             first_text(entry.get("version")),
             f"{folder}/{key}",
             first_text(entry.get("manifest_hash")).removeprefix("sha256:"),
-            key in keys and sign in files.text(f"{folder}/{key}/{kind}.yml"),
+            key in facts.bundled and facts.sign in files.text(f"{folder}/{key}/{kind}.yml"),
             entry.get("enabled") is not False,
             priority if isinstance(priority := entry.get("priority"), int) else None,
             table(entry.get("registered_skills")) | table(entry.get("registered_commands")),

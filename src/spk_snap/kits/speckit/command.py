@@ -4,19 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.launch import launch_of
-
-_TAKES_VALUE = (
-    "--ai",
-    "--ai-commands-dir",
-    "--branch-numbering",
-    "--extension",
-    "--github-token",
-    "--integration",
-    "--integration-options",
-    "--preset",
-    "--script",
-)
 
 
 class Invocation(Struct, frozen=True):
@@ -30,7 +19,7 @@ class Invocation(Struct, frozen=True):
         for index, word in enumerate(self.arguments[1:] if self.arguments[:1] == ["init"] else [], 1):
             if not skip:
                 words.append((index, word))
-            skip = not skip and word in _TAKES_VALUE
+            skip = not skip and word in spec_kit().target.valued
         return words
 
     @property

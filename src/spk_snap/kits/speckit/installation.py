@@ -7,7 +7,6 @@ from functools import cached_property
 from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.store.trees import below
 from spk_snap.core.text.lines import joined, lines_of
-from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits.files import TreeFiles, first_text, table
 from spk_snap.kits.installation import Installation, Rendering
 from spk_snap.kits.kit import Kit
@@ -32,27 +31,27 @@ class SpecKit(Installation):
         """Spec Kit writes through links, so its hash of a link is that of the shipped text."""
         return True
 
-    def ships(self, path: ShownPath) -> bool:
+    def ships(self, path: str) -> bool:
         return ("speckit" in path and bool(layouts.command_name(path))) or super().ships(path)
 
     @cached_property
     def _release_of_agent(self) -> dict[str, str]:
         return {key: each.release for path, each in self.listed.items() for key in layouts.owners(path)}
 
-    def release(self, path: ShownPath) -> str:
+    def release(self, path: str) -> str:
         owners = () if path in self.listed else layouts.owners(path)
         return first_text(*map(self._release_of_agent.get, owners)) or super().release(path)
 
     def version(self, release: str) -> str:
         return release
 
-    def addon(self, path: ShownPath) -> Addon | None:
+    def addon(self, path: str) -> Addon | None:
         for each in () if path in self.listed else self.addons:
             if below(path, each.folder) or f"/speckit-{each.key}-" in path or f"/speckit.{each.key}." in path:
                 return each
         return None
 
-    def has_registered(self, path: ShownPath) -> bool:
+    def has_registered(self, path: str) -> bool:
         """The registries name each workflow, and the commands that each agent got from an add-on."""
         if super().has_registered(path):
             return True

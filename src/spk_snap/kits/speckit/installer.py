@@ -8,7 +8,6 @@ from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import some
 from spk_snap.core.results import Note
 from spk_snap.core.text.lines import same_text
-from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits import thresholds
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.installation import Origin
@@ -135,14 +134,10 @@ class SpecKitInstaller(Installer):
     def retired(self, old: Matcher) -> list[str]:
         if not (version := self._new_release(old)):
             return []
-        table = old.table
+        table, addons = old.table, tuple(kind.folder for kind in self.kit.addons.values())
 
         def is_retired(name: str) -> bool:
-            if (
-                name.startswith(tuple(self.kit.addons.values()))
-                or layouts.command_name(name)
-                or listed_kind(name)
-            ):
+            if name.startswith(addons) or layouts.command_name(name) or listed_kind(name):
                 return False
             later = table.releases[max(each.releases.stop for each in table.of_path(name)) :]
             return bool(later) and version_key(later[0]) <= version_key(version)
@@ -218,7 +213,7 @@ class SpecKitInstaller(Installer):
             if "config.yml" in name or not (data := self.after.files.read(name)):
                 return False
             found = matcher.exact(name, data)
-            match = None if found else matcher.nearest(Origin(self.after, ShownPath(name)), data)
+            match = None if found else matcher.nearest(Origin(self.after, name), data)
             if match and match.is_akin:
                 found = [each for each in matcher.candidates(name) if each.lines == match.shipped.lines]
             return bool(found) and all(each.releases[-1] < target for each in found)
@@ -248,7 +243,7 @@ class SpecKitInstaller(Installer):
         """A preset leaves no copy of the command that it replaces, so one agent's fingerprints must tell."""
         table, name = (
             fingerprints(self.kit),
-            ShownPath(f".gemini/commands/{command.removesuffix('.md')}.toml"),
+            f".gemini/commands/{command.removesuffix('.md')}.toml",
         )
         windows = (table.window(each.release(name)) for each in (self.before, self.after))
         then, now = (

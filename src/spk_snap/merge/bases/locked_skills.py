@@ -9,7 +9,6 @@ from spk_snap.core.errors import DamagedError
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.system import git
-from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits.layout import Layout
 from spk_snap.kits.manifests import LockedSkill, has_skills_digest
 
@@ -57,7 +56,7 @@ class LockedSkills:
         """
         if not self.later:
             return False
-        path = ShownPath(skill.folder + "/")
+        path = skill.folder + "/"
         now = self.later.origin(path).installation.skill(path)
         return bool(
             now and not any(has_skills_digest(each, now) for each in _stored([self.later.view], now.folder))

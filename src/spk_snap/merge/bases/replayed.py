@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from spk_snap.core.reporter import Reporter
 from spk_snap.core.text.lines import same_text
-from spk_snap.core.worktree.coverage import ShownPath
 from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.layout import Layout
@@ -56,7 +55,7 @@ class Replays:
                 replay = replace(replay, files=files)
                 self.unlisted |= {
                     self._layout.path_of(name): files[name]
-                    for name in map(ShownPath, files)
+                    for name in files
                     if _is_base(installation, release, replay, name)
                 }
             self._made[key] = replay
@@ -93,7 +92,7 @@ def _root_at_install(installation: Installation, replay: Replay) -> bytes | None
     return found.most_common(1)[0][0] if found else None
 
 
-def _is_base(installation: Installation, release: str, replay: Replay, name: ShownPath) -> bool:
+def _is_base(installation: Installation, release: str, replay: Replay, name: str) -> bool:
     """Whether a replayed file that no manifest lists is what the project's file started as."""
     if name in installation.listed or not installation.ships(name):
         return False

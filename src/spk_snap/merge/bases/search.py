@@ -31,6 +31,7 @@ class Candidate(Struct, frozen=True):
     is_kits_own: bool = False
     #: Whether it may serve without a proof. An earlier version of the file may not: it can be the user's.
     is_guess: bool = True
+    #: Whether it can be worked out again at any time, and so need not be recorded.
     is_derived: bool = True
     #: The ledger's entry, if it comes from there.
     record: ledger.Base | None = None
@@ -224,17 +225,18 @@ def _nearest_of_a_known_release(search: Search) -> Iterator[Candidate]:
     if origin.addon and search.locked:
         found.append(Candidate(search.locked))
     found += _renderings(search, has_other=bool(found))
-    ranked = sorted(((search.distance(each), each) for each in found), key=lambda x: (x[0], not x[1].preset))
+    best = min(found, key=lambda each: (search.distance(each), not each.preset), default=None)
+    distance = search.distance(best) if best else None
     # An add-on may be from before the project's release, unless the lock saw it arrive.
     is_known = not search.locked if origin.addon else not matcher.is_newer(origin)
-    match = search.nearest_fingerprint if is_known and not (ranked and ranked[0][0] == (0, 0)) else None
-    if match and (not ranked or (match.cost, match.missing) <= ranked[0][0]):
+    match = search.nearest_fingerprint if is_known and distance != (0, 0) else None
+    if match and (distance is None or (match.cost, match.missing) <= distance):
         # A build between two releases has lines of both, and only its manifest describes it.
         is_between = origin.release not in matcher.table.releases and search.is_as_listed
         if not (is_between and all(map(matcher.table.has_line, lines_of(search.data)))):
             yield replace(search.rebuilt(match), is_kits_own=True)
-    elif ranked:
-        yield ranked[0][1]
+    elif best:
+        yield best
 
 
 def _renderings(search: Search, *, has_other: bool) -> Iterator[Candidate]:
@@ -271,7 +273,7 @@ def _in_the_ledger(search: Search) -> Iterator[Candidate]:
     if not (record := search.recorded):
         return
     if record.version == search.origin.version:
-        yield Candidate(record.node, is_guess=not record.confirmed, is_derived=False, record=record)
+        yield Candidate(record.node, is_guess=not record.confirmed, record=record)
     else:
         is_same = not search.origin.digest and search.evidence.same_text(search.node, record.node)
         yield Candidate(record.node, is_guess=is_same, is_derived=False)
@@ -314,6 +316,8 @@ def _replayed(search: Search) -> Iterator[Candidate]:
     evidence, origin = search.evidence, search.origin
     if not search.is_thorough or (origin.installation.kit.fingerprints and evidence.matcher.covers(origin)):
         return
+    if any(_nearest_of_a_known_release(search)):
+        return  # A replay has the release's own add-ons, and the project's may be older.
     if (data := evidence.replays.find(origin, has_fallback=search.locked is not None)) is not None:
         yield Candidate(data, is_kits_own=True, is_derived=False)
 
