@@ -189,3 +189,22 @@ def test_a_rewrite_keeps_the_release_that_it_was_made_from(clone, kit):
     clone.write(T, V1)
     kit.wrap("9.6.0", {T: V2, SKILL: V1})
     assert rewrites() == []
+
+
+def test_it_knows_a_teammates_update_of_an_extension_that_kept_its_version(empty, kit):
+    registry, script = ".specify/extensions/.registry", ".specify/extensions/x/commands/speckit.x.run.md"
+
+    def wrap(version, data):
+        files = {T: V1, script: data, registry: '{"extensions": {"x": {"version": "1.0.0"}}}'}
+        return kit.wrap(version, files, unlisted=(script, registry))
+
+    wrap("9.1.0", V1)
+    mine = shutil.copytree(empty.store, empty.out / "my-store")
+    wrap("9.1.0", V2)
+    # As after `git pull`: the files and the lock are the teammate's, and the ledger has the older base.
+    forget(empty)
+    shutil.copytree(mine, empty.store)
+    empty.replace(script, ": line 5\n", ": mine\n")
+    assert wrap("9.2.0", V3) == {script: "merged"}
+    assert empty.read(script) == text(l50=": third", l30=": new", **MINE)
+    assert "replaying" not in empty.notices
