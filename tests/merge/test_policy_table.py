@@ -216,3 +216,36 @@ def test_a_file_behind_a_linked_folder_is_merged(empty, kit):
     empty.write(T, MINE)
     assert list(kit.wrap("2.0.0", {T: V2}).values()) == ["merged"]
     assert empty.read(T) == BOTH and (empty / ".specify/templates").is_symlink()
+
+
+OWN_RULES = "# Regeln\n\n- Prüfe jede Änderung → zweimal.\n- 不要推送。\n- Keep it short.\n"
+BLOCK = "\n<!-- TOOL START -->\nUse the tool — always.\n<!-- TOOL END -->\n"
+
+
+@pytest.mark.parametrize("is_known", [True, False], ids=["known-kit", "any-program"])
+@pytest.mark.parametrize(
+    "garbled",
+    [
+        OWN_RULES.encode().decode("cp1252", "replace"),
+        OWN_RULES.encode().decode("latin-1"),
+        OWN_RULES.encode().decode("ascii", "replace"),
+        OWN_RULES.encode("ascii", "replace").decode(),
+    ],
+    ids=["cp1252", "latin-1", "unreadable", "unwritable"],
+)
+def test_instructions_that_come_back_garbled_have_the_users_text_once(empty, kit, garbled, is_known):
+    kit.install("1.0.0", {T: V1})
+    empty.write("CLAUDE.md", OWN_RULES)
+    if is_known:
+        kit.wrap("2.0.0", {T: V1, "CLAUDE.md": garbled + BLOCK}, unlisted=["CLAUDE.md"])
+    else:
+        empty.write("../out/new", garbled + BLOCK)
+        empty.api.run(py("copy('../out/new', 'CLAUDE.md')"))
+    assert empty.read("CLAUDE.md") == OWN_RULES + BLOCK
+
+
+def test_a_letter_that_a_program_changes_on_purpose_is_not_taken_for_garbled(empty):
+    empty.write("CLAUDE.md", "# Tasks\n\n- Write the plan ⬜\n")
+    empty.write("../out/new", "# Tasks\n\n- Write the plan ✅\n")
+    run = empty.api.run(py("copy('../out/new', 'CLAUDE.md')"))
+    assert not any("garbled" in note.detail for note in run.report.notes)

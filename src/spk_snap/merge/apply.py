@@ -171,7 +171,9 @@ class Merger(Struct, frozen=True):
         raise DoesNotFit("one side changed it, and the other deleted it or made it a link")
 
     def _is_same(self, base: Node | None, version: Node) -> bool:
-        return base is not None and self.same_text(base, version) and not has_own_mode(base, version)
+        if base is None or not self.same_text(base, version):
+            return False
+        return not (base.is_file and has_own_mode(base, version))
 
     def _under_front_matter(self, edit: Edit, onto: Node) -> Node:
         """A skill needs its front matter, even where the rewritten command had none."""

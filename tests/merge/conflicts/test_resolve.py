@@ -193,3 +193,20 @@ def test_keeping_a_function_that_upstream_deleted_passes_the_audit_beside_a_new_
     clash(box, {SCRIPT: (base, ours, kept + new)})
     box.api.resolve(SCRIPT, "ours")
     assert box.read(SCRIPT) == ours + new
+
+
+def test_both_wordings_of_one_step_are_named_or_refused(box):
+    steps = "# Plan\n\n3. Write it.\n4. {}\n5. Ship it.\n"
+    versions = map(steps.format, ("Ask one reviewer.", "Ask two reviewers.", "Ask no reviewer."))
+    start = clash(box, {SKILL: tuple(versions)}).picture()
+    refusal = box.run("resolve", SKILL, "--hunk", "1", "--both", "--strict", code=RefusedError.exit_code)
+    assert "two versions of a line" in refusal.err and box.picture() == start
+    assert not box.api.conflicts()[0].hunks[0].decided
+    assert "two versions of a line" in box.run("resolve", SKILL, "--hunk", "1", "--both").text
+
+
+def test_both_additions_to_one_place_pass_strictly(box):
+    shape = "first\n{}last\n"
+    clash(box, {SCRIPT: (shape.format(""), shape.format("mine\n"), shape.format("new\n"))})
+    box.run("resolve", SCRIPT, "--hunk", "1", "--both", "--strict")
+    assert box.read(SCRIPT) == shape.format("mine\nnew\n")

@@ -95,7 +95,9 @@ class _Carry:
         path = self._place(route.target) if route.target else ""
         local, conflict = self.fates.live(path) if path else None, self._conflicts.get(path)
         mine = here.text(local) if local else None
-        author = authorship(there, route.source, node, search=self._search, successor=mine, onto=here)
+        # An upgrade's conflict has the shipped lines that neither project's file may still have.
+        shipped = here.text(conflict.theirs) if conflict and not conflict.source else mine
+        author = authorship(there, route.source, node, search=self._search, successor=shipped, onto=here)
         base = author.base if author.base and not author.base.is_entries else None
         is_edited = author.state == "edited" and bool(base or not author.base)
         is_wanted = is_known or is_edited or (is_named and not author.is_unedited)
