@@ -10,9 +10,4 @@ from spk_snap.merge.conflicts.open import OpenConflicts
 
 def conflicts(workspace: Workspace, paths: Sequence[PathArg], *, brief: bool) -> list[Conflict]:
     found = OpenConflicts.now(workspace)
-    if not (keys := found.select(workspace.root, paths)):
-        return []
-    from spk_snap.merge.conflicts.view import as_it_stands, in_brief
-
-    views = [as_it_stands(workspace, found, key) for key in keys]
-    return [in_brief(workspace.root, view) for view in views] if brief else views
+    return [found.view(workspace, key, brief=brief) for key in found.select(workspace.root, paths)]

@@ -22,7 +22,6 @@ from spk_snap.merge.bases.evidence import MAX_TEXT, as_it_is
 from spk_snap.merge.conflicts import decisions
 from spk_snap.merge.conflicts.open import OpenConflicts
 from spk_snap.merge.conflicts.resolving import Resolving, choice_of, marked_copy, with_hunks_decided
-from spk_snap.merge.conflicts.view import as_it_stands
 from spk_snap.merge.content import Side
 from spk_snap.merge.rewrites import CatchingUp, all_behind
 
@@ -137,7 +136,7 @@ def decide(
         view, choices = with_hunks_decided(workspace, found, key, choice, hunks, strict)
         workspace.open_for_writing()
         decisions.save(workspace, view, choices)
-        return as_it_stands(workspace, found, key)
+        return found.view(workspace, key)
 
 
 def resolve_hunks(

@@ -6,41 +6,39 @@ from msgspec.structs import replace
 
 from spk_snap.core import diffs
 from spk_snap.core.results import Edit, EditState, FileDiff
-from spk_snap.core.store import nodes, trees
+from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import Difference
 from spk_snap.core.text.lines import decode, is_binary, restyle
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.config import is_omitted
-from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.kits.kit import is_bookkeeping, listed_kind
 from spk_snap.kits.line import readable
 from spk_snap.merge.bases.authorship import Authorship, authorship
 from spk_snap.merge.bases.base import Base, has_own_mode
 from spk_snap.merge.bases.evidence import Evidence, as_it_is
 from spk_snap.merge.bases.ledgers import shipped_paths
+from spk_snap.merge.edits import name_of
 
 
 def list_edits(workspace: Workspace, selected: Callable[[str], bool], patch: bool) -> list[Edit]:
     evidence = as_it_is(workspace)
-    cover, view = evidence.layout.cover, evidence.view
-    files = {path: node for path, node in trees.walk(view.objects, view.root) if not node.is_folder}
-    found = []
+    layout, found = evidence.layout, []
+    files = {path: node for path, node in layout.walk() if not node.is_folder}
+    paths = [path for path in (*files, *shipped_paths(evidence) - files.keys()) if selected(name_of(path))]
     # The files that can start a replay go first, so that its word counts for the others.
-    for path in sorted(files, key=lambda path: not evidence.layout.origin(path).ships):
-        if selected(path) and not is_bookkeeping(shown(path)):
-            found.append(_examine(workspace, cover, evidence, path, files[path], patch))
-    for path in set(map(evidence.layout.tree_path, shipped_paths(evidence))) - files.keys():
-        is_wanted = selected(path) and not is_omitted(shown(path), workspace.config.omit)
-        if is_wanted and cover.covers(path) and not is_bookkeeping(shown(path)):
-            found.append(Edit(shown(path), "missing", cover.policy(path)))
+    for path in sorted(paths, key=lambda path: not layout.origin(path).ships):
+        if is_bookkeeping(name_of(path)):
+            continue
+        if path in files:
+            found.append(_examine(workspace, evidence, path, files[path], patch))
+        elif layout.covers(path) and not is_omitted(path, workspace.config.omit):
+            found.append(Edit(path, "missing", layout.policy(path)))
     return sorted(found, key=lambda edit: edit.path)
 
 
-def _examine(
-    workspace: Workspace, cover: Coverage, evidence: Evidence, path: str, node: Node, patch: bool
-) -> Edit:
-    name, policy = shown(path), cover.policy(path)
+def _examine(workspace: Workspace, evidence: Evidence, path: str, node: Node, patch: bool) -> Edit:
+    name, policy = name_of(path), evidence.layout.policy(path)
     if policy != "merge":
         return Edit(name, "unknown" if policy == "upstream" else "own", policy)
     author = authorship(evidence, path, node, search=node.is_file)
@@ -48,7 +46,7 @@ def _examine(
     base = author.base if state != "own" else None
     edit = Edit(name, state, policy, release=_release(evidence, path, base))
     if patch and base and state == "edited" and (not author.is_unedited or has_own_mode(base.node, node)):
-        return replace(edit, diff=_diff(workspace, evidence, path, base.node, node))
+        return replace(edit, diff=_diff(workspace, evidence, name, base.node, node))
     return edit
 
 
@@ -82,10 +80,7 @@ def _diff(workspace: Workspace, evidence: Evidence, path: str, base: Node, node:
 
 def _has_edited_source(evidence: Evidence, author: Authorship) -> bool:
     """A command that was rendered from an edited file of an extension has those edits too."""
-    path = (
-        evidence.layout.tree_path(evidence.layout.path_of(author.base.made_from))
-        if author.base and author.base.made_from
-        else ""
-    )
-    node = evidence.view.file(path)
+    if not (author.base and author.base.made_from):
+        return False
+    node = evidence.layout.file(path := evidence.layout.path_of(author.base.made_from))
     return node is not None and authorship(evidence, path, node, search=False).state == "edited"

@@ -7,7 +7,7 @@ from msgspec import Struct
 from spk_snap.core import diffs
 from spk_snap.core.errors import RefusedError
 from spk_snap.core.results import UpstreamChange
-from spk_snap.core.store import ledger, nodes, trees
+from spk_snap.core.store import ledger, nodes
 from spk_snap.core.store.nodes import ObjectStore
 from spk_snap.core.store.records import State
 from spk_snap.core.store.trees import Difference, TreeView
@@ -15,14 +15,13 @@ from spk_snap.core.system import git
 from spk_snap.core.text.diff import diff
 from spk_snap.core.text.lines import decode, lines_of, restyle
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.coverage import Coverage, shown
+from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.launchers import is_offline
-from spk_snap.kits.line import NO_GIST
+from spk_snap.kits.line import NO_GIST, all_known, hashes_of, read_lines
 from spk_snap.kits.manifests import version_key
 from spk_snap.kits.replay import Replayer
 from spk_snap.kits.text import front_matter
-from spk_snap.kits.text.hashed import hashes_of, is_stand_in
 from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.lock import Entry
@@ -77,7 +76,11 @@ def _behind(evidence: Evidence, name: str) -> Behind | None:
 def changes(then: bytes, now: bytes) -> tuple[dict[int, bytes], int]:
     """The gist of each new line by its number, and how many lines went. Formatting is no change."""
     old, new = (
-        [(at, gist) for at, line in enumerate(lines_of(data), 1) if (gist := hashes_of(line).gist) != NO_GIST]
+        [
+            (at, gist)
+            for at, line in enumerate(read_lines(data), 1)
+            if (gist := hashes_of(line).gist) != NO_GIST
+        ]
         for data in (then, now)
     )
     found = diff([gist for _, gist in old], [gist for _, gist in new])
@@ -86,24 +89,19 @@ def changes(then: bytes, now: bytes) -> tuple[dict[int, bytes], int]:
 
 
 def _read(evidence: Evidence, name: str) -> bytes | None:
-    node = evidence.view.file(evidence.layout.tree_path(evidence.layout.path_of(name)))
-    return evidence.text(node) if node else None
+    return evidence.layout.read(evidence.layout.path_of(name))
 
 
 def _base(evidence: Evidence, name: str) -> bytes | None:
-    node = evidence.view.file(path := evidence.layout.tree_path(evidence.layout.path_of(name)))
-    base = authorship(evidence, path, node, search=False).base if node and node.is_file else None
-    return evidence.text(base.node) if base else None
+    node = evidence.layout.file(path := evidence.layout.path_of(name))
+    base = authorship(evidence, path, node, search=False).base if node else None
+    return base.data if base else None
 
 
 def _copied_from(evidence: Evidence, name: str) -> Entry | None:
     """The release's template that an override began as, if it still shows that."""
-    origin, matcher, mine = (
-        evidence.layout.origin(shipped_at(name)),
-        evidence.matcher,
-        _read(evidence, name),
-    )
-    match = matcher.nearest(origin, mine) if name.startswith(_OVERRIDES) else None
+    origin, matcher = evidence.layout.origin(shipped_at(name)), evidence.matcher
+    match = matcher.nearest(origin, _read(evidence, name)) if name.startswith(_OVERRIDES) else None
     if not (match and match.is_akin):
         return None
     return Entry.of(
@@ -139,12 +137,12 @@ def upstream_change(workspace: Workspace, evidence: Evidence, behind: Behind) ->
 
 
 def _is_whole(data: bytes) -> bool:
-    return not any(map(is_stand_in, lines_of(data)))
+    return all_known(read_lines(data))
 
 
 def _new_text(evidence: Evidence, behind: Behind) -> bytes:
     """In a fresh clone, a rewrite has taken the place of the only copy. The kit can make another."""
-    path = evidence.layout.tree_path(evidence.layout.path_of(behind.shipped_at))
+    path = evidence.layout.path_of(behind.shipped_at)
     origin = evidence.layout.origin(path)
     if _is_whole(behind.now):
         return behind.now
@@ -206,7 +204,7 @@ class CatchingUp:
             hint = f"Turn the lock on in {CONFIG_NAME}, or edit the override by hand."
             raise RefusedError("only the lock can record that an override is up to date", hint)
         self._workspace, self._seen, self._behind = workspace, seen, behind
-        self._path = seen.layout.tree_path(seen.layout.resolved(seen.layout.path_of(behind.name)))
+        self._path = seen.layout.resolved(seen.layout.path_of(behind.name))
         self.remark = ""
         mine = _read(seen, behind.name) or b""
         #: None removes an override. The template then counts again, and goes on getting upstream's changes.
@@ -219,7 +217,7 @@ class CatchingUp:
             self._text = None if behind.is_override else restyle(new, mine)
 
     def _check(self, answer: bytes, mine: bytes, strict: bool) -> None:
-        name = shown(self._path)
+        name = self._path
         if not decode(answer).strip():
             raise RefusedError(f"the new text for {name} is empty, or is not text", TRY_AGAIN)
         check_text(name, "new text", answer, mine)
@@ -230,7 +228,7 @@ class CatchingUp:
 
     def choose(self, objects: ObjectStore, cover: Coverage, current: State) -> State:
         now = Evidence(self._workspace, TreeView(objects, current.tree), cover, ledger.Ledger())
-        behind, text, node = self._behind, self._text, now.view.file(self._path)
+        behind, text, node = self._behind, self._text, now.layout.file(self._path)
         if node is None or current.tree != self._seen.view.root:
             raise RefusedError("the project changed meanwhile, so nothing was done", "Try again.")
         now.lock.drop(*now.lock.find("rewrite", behind.name))
@@ -238,8 +236,7 @@ class CatchingUp:
             release = now.layout.origin(behind.shipped_at).release
             now.lock.put(Entry.of("rewrite", behind.name, release, behind.now))
         live = None if text is None else nodes.store_bytes(objects, text, node.permissions)
-        tree = trees.edit(objects, current.tree, {self._path: live}, current.tree)
-        return State(now.lock.into(TreeView(objects, tree)), current.ledger)
+        return State(now.lock.into(now.layout.changed({self._path: live}).view), current.ledger)
 
 
 def _names(data: bytes) -> set[str]:

@@ -95,9 +95,7 @@ class _Carry:
         path = self._place(route.target) if route.target else ""
         local, conflict = self.fates.live(path) if path else None, self._conflicts.get(path)
         mine = here.text(local) if local else None
-        # An upgrade's conflict has the shipped lines that neither project's file may still have.
-        shipped = here.text(conflict.theirs) if conflict and not conflict.source else mine
-        author = authorship(there, route.source, node, search=self._search, successor=shipped, onto=here)
+        author = authorship(there, route.source, node, search=self._search, successor=mine, onto=here)
         base = author.base if author.base and not author.base.is_entries else None
         is_edited = author.state == "edited" and bool(base or not author.base)
         is_wanted = is_known or is_edited or (is_named and not author.is_unedited)
@@ -205,6 +203,8 @@ class _Carry:
         edits that were made here are then left.
         """
         here, name, merger = self._here, route.target, Merger(self._here.objects, conflict.transaction)
+        if self._there.listed_form(route.source, here.text(conflict.theirs) or b""):
+            edit = replace(edit, base=conflict.theirs)  # Both projects were shipped this very file.
         theirs = self._merger.cleanly(edit, conflict.theirs, name) if edit.base else None
         if not theirs:
             return None

@@ -8,9 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
+from msgspec.structs import replace
+
 from spk_snap.core.errors import DamagedError, NotFoundError, UsageError
 from spk_snap.core.memory_objects import MemoryObjects
 from spk_snap.core.reporter import quote, some
+from spk_snap.core.results import Conflict
 from spk_snap.core.scope import current_cover
 from spk_snap.core.selection import NamedPath, PathArg
 from spk_snap.core.store import ledger, nodes, trees
@@ -58,10 +61,7 @@ class OpenConflicts:
     def _add(self, name: str, read: Callable[[], bytes], allowed: Callable[[str], bool]) -> None:
         if name.startswith(".") or not name.endswith(SUFFIX):
             return
-        from spk_snap.merge.conflicts.file_format import (
-            NewerFormat,  # Few projects have one.
-            parse,
-        )
+        from spk_snap.merge.conflicts.file_format import NewerFormat, parse  # Few projects have one.
 
         file = f"{FOLDER}/{name}"
         hint = (
@@ -117,6 +117,14 @@ class OpenConflicts:
 
     def file_of(self, path: str) -> str | None:
         return conflict_file(path) if path in self.in_files else None
+
+    def view(self, workspace: Workspace, path: str, *, brief: bool = False) -> Conflict:
+        """One of them, as it stands in the project now."""
+        from spk_snap.merge.conflicts.view import as_it_stands, in_brief  # This loads the merge.
+
+        view = as_it_stands(workspace, self.objects, shown(path), self.open[path])
+        view = replace(view, file=self.file_of(path))
+        return in_brief(workspace.root, view) if brief else view
 
     def waiting(self) -> list[str]:
         """All that needs attention, as the user knows it. A damaged file stands for its conflict."""
@@ -183,7 +191,7 @@ class StateConflicts(OpenConflicts):
 
     def _private(self, paths: list[str]) -> set[str]:
         """Those that git ignores or encrypts. Their text must not be copied to a file that is committed."""
-        from spk_snap.core.system import git
+        from spk_snap.core.system import git  # `status` does without it.
 
         inside = [path for path in paths if not path.startswith(OUTSIDE)]
         ignored = git.ignored(self._root, inside) if inside else set()

@@ -15,12 +15,10 @@ from spk_snap.core.text.diff import distance, matches
 from spk_snap.core.text.lines import decode, displayed, is_binary, same_text, split_lines
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.apply import holds
-from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.line import readable
 from spk_snap.merge.apply import Merger, is_readable, waiting_edit
 from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.conflicts import decisions
-from spk_snap.merge.conflicts.open import OpenConflicts
 from spk_snap.merge.content import Choice, Hunk, Replacement
 
 Live = Literal["ours", "theirs", "mixed"]
@@ -117,16 +115,14 @@ def _why(conflict: OpenConflict, hunk: Hunk) -> str:
     return "both sides changed this" if hunk.theirs else f"you changed this, and {other} deleted it"
 
 
-def as_it_stands(workspace: Workspace, found: OpenConflicts, key: str) -> Conflict:
+def as_it_stands(workspace: Workspace, objects: ObjectStore, name: str, conflict: OpenConflict) -> Conflict:
     """With what has been decided so far, and with whether the file was edited since."""
-    conflict = found.open[key]
-    view = describe(found.objects, shown(key), conflict)
+    view = describe(objects, name, conflict)
     choices = decisions.load(workspace, view)
     merges_now = view.code in BY_HUNK and not (view.binary or view.hunks)
     return replace(
-        _in_force_now(Merger(found.objects), _place(workspace.root, view), conflict, view),
+        _in_force_now(Merger(objects), _place(workspace.root, view), conflict, view),
         reason=_MERGES_NOW if merges_now else view.reason,
-        file=found.file_of(key),
         hunks=list(map(_with_choice, view.hunks, choices)),
         decided=None if view.hunks else choices[0],
     )
