@@ -42,6 +42,8 @@ class Fate(Struct, frozen=True, kw_only=True):
     excuse: str = ""
     #: For the audit: the base that the file was judged by, if that is not the one which was found for it.
     judged_by: Node | None = None
+    #: For the audit: the command's file as the merge took it, if that was converted or ungarbled first.
+    read_as: Node | None = None
     #: The edits that came from other paths, each in this file's format.
     arrivals: dict[str, Edit] = {}
     #: Whether the file that it replaces was a proved base, which holds nothing of the user's.

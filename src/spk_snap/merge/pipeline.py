@@ -155,7 +155,9 @@ def _audit(command: Command, fates: Fates, deleted: list[str]) -> Verdict:
     return audit(
         Write(
             before=command.before.view,
-            written=layout.view,
+            written=Fates(layout, {path: Fate(live=fates[path].read_as) for path in fates}).applied(
+                layout.tree
+            ),
             after=fates.applied(command.before.tree),
             bases=layout.by_tree_path(bases),
             deleted=set(map(layout.tree_path, deleted)),

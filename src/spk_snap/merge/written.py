@@ -67,6 +67,7 @@ def with_edits_of(command: Command, found: Found, path: str, theirs: Node, fate:
         result,
         base=None if theirs.ref == found.edit.ours.ref else fate.base,  # A mere move ships nothing new.
         judged_by=fate.judged_by,
+        read_as=applied.onto if theirs == command.after.file(path) else fate.read_as,
         arrivals=fate.arrivals | {found.path: applied.edit},
         rewrite_of=result.rewrite_of or fate.rewrite_of,
     )
@@ -93,11 +94,9 @@ def _written_over(command: Command, path: str, ours: Node, theirs: Node) -> Fate
     if not (mended := _ungarbled(command, found.edit, theirs)):
         return _by_author(command, found, theirs)
     fate = _by_author(command, found, mended)
-    if fate.conflict:
-        return replace(fate, live=fate.live or mended, excuse=codes.GARBLED)
-    detail = f"your text outside ASCII, which {command.actor} wrote back garbled"
-    notes = [Note("kept", found.edit.name, detail), *(fate.notes if fate.excuse else ())]
-    return replace(fate, live=fate.live or mended, notes=notes, excuse=fate.excuse or codes.GARBLED)
+    note = Note("kept", found.edit.name, f"your text outside ASCII, which {command.actor} wrote back garbled")
+    notes = fate.notes if fate.conflict or fate.excuse else [note]
+    return replace(fate, live=fate.live or mended, notes=notes, read_as=mended)
 
 
 def _by_author(command: Command, found: Found, theirs: Node) -> Fate:
