@@ -73,6 +73,7 @@ class Matcher:
         data: bytes | None,
         window: range | None,
         normal: Normal | None = None,
+        successor: bytes | None = None,
     ) -> list[Match]:
         """The best first. Missing lines decide only ties, or a deletion would pass for an old file."""
         lines = lines_of(data)
@@ -96,24 +97,26 @@ class Matcher:
             {short_hash(normal(line)) for line in lines if not self.table.has_line(line)} if normal else set()
         )
 
+        # Where the user replaced the only line that tells two forms apart, the next version may have it.
+        later = set(map(self._hash, lines_of(successor)))
+
         def rank(match: Match) -> tuple[int, ...]:
-            unlike = sum(
-                line.line not in exact and line.form[:4] not in forms for line in match.shipped.lines
-            )
-            unlike_bytes = len(exact ^ {line.line for line in match.shipped.lines})
-            return (
-                match.cost,
-                not match.is_likely,
-                match.missing,
-                unlike,
-                unlike_bytes,
-                -match.shipped.releases[-1],
-            )
+            old = match.shipped.lines
+            unlike = sum(line.line not in exact and line.form[:4] not in forms for line in old)
+            hashes = {line.line for line in old}
+            closeness = (unlike, len(exact ^ hashes), len(hashes - exact - later))
+            return match.cost, not match.is_likely, match.missing, *closeness, -match.shipped.releases[-1]
 
         return sorted(found, key=rank)
 
     def nearest(
-        self, origin: Origin, data: bytes | None, normal: Normal | None = None, *, any_agent: bool = False
+        self,
+        origin: Origin,
+        data: bytes | None,
+        normal: Normal | None = None,
+        successor: bytes | None = None,
+        *,
+        any_agent: bool = False,
     ) -> Match | None:
         """With `any_agent`, also among the other agents' forms, since people copy commands between agents."""
         candidates = self.candidates(origin.name)
@@ -124,7 +127,7 @@ class Matcher:
         if not candidates or not self.is_recognised:
             return None
         window = self.window(origin)
-        matches = self._matches(candidates, data, window, normal)
+        matches = self._matches(candidates, data, window, normal, successor)
         # Without a manifest, nothing says that the file has changed since it came.
         best = next((m for m in matches if not (m.added or m.missing or origin.digest)), matches[0])
         if window is None and not best.is_akin:

@@ -208,3 +208,11 @@ def test_a_command_that_writes_the_users_file_again_leaves_it_their_own(made):
     assert [(edit.state, edit.release) for edit in box.api.edits(paths=mine)] == [("own", None)]
     run = box.api.run(py(f"os.remove({mine!r})"))
     assert notes(run.report) == {mine: "kept"} and box.read(mine) == "My own command.\n"
+
+
+def test_the_next_version_tells_which_form_had_the_line_that_the_user_replaced(made):
+    box = made("1.2.3")
+    (line,) = (each for each in box.read(PLAN_SKILL).splitlines() if "setup-plan.sh" in each)
+    box.replace(PLAN_SKILL, line, "1. **Setup**: Ask me where the plan goes.")
+    mine = box.read(PLAN_SKILL)
+    assert notes(box.api.run(init()).report) == {PLAN_SKILL: "kept"} and box.read(PLAN_SKILL) == mine

@@ -163,9 +163,9 @@ class Search:
         matcher, origin = self.evidence.matcher, self.origin
         if origin.name not in matcher.table.paths and self.is_as_listed:
             return None  # A catalog's agent may render commands in any way.
-        match = matcher.nearest(origin, self.data, self.normal)
+        match = matcher.nearest(origin, self.data, self.normal, self.successor)
         if match and not origin.digest and match.is_akin and match.added >= thresholds.OTHER_AGENT_LINES:
-            other = matcher.nearest(origin, self.data, self.normal, any_agent=True)
+            other = matcher.nearest(origin, self.data, self.normal, self.successor, any_agent=True)
             if other and other.added + thresholds.OTHER_AGENT_LINES <= match.added:
                 return other
         return match
