@@ -20,7 +20,7 @@ from pack import pack, unpack
 from spk_snap.core.text.lines import lines_of
 from spk_snap.kits.fingerprints import file_of, fingerprints
 from spk_snap.kits.kit import spec_kit
-from spk_snap.kits.text.hashed import short_hash
+from spk_snap.kits.line import short_hash
 from spk_snap.merge.content import format_of
 
 SOURCES = ("templates", "scripts", "memory", "extensions", "workflows")

@@ -3,7 +3,7 @@
 import pytest
 
 from spk_snap.audit.normal.proof import is_reformatted
-from spk_snap.kits.text.hashed import hashes_of, stand_in
+from spk_snap.kits.line import hashes_of
 from spk_snap.merge.content import format_of
 
 FORMATTING = [
@@ -51,7 +51,7 @@ EDITS = [
 
 def proofs(path, base, edited):
     normal, old, new = format_of(path).normal, base.split("\n"), edited.split("\n")
-    hashed = [stand_in(normal.fingerprint(line)) for line in old]
+    hashed = [normal.fingerprint(line) for line in old]
     return is_reformatted(old, new, normal), is_reformatted(hashed, new, normal)
 
 
@@ -66,4 +66,4 @@ def test_anything_else_is_an_edit(case):
 
 
 def test_a_gist_proves_nothing():
-    assert not is_reformatted([stand_in(hashes_of("- a"))], ["* a"], format_of("a.md").normal)
+    assert not is_reformatted([hashes_of("- a")], ["* a"], format_of("a.md").normal)

@@ -9,7 +9,7 @@ from support.sandbox import M, T, posix_only
 from support.standin import text
 
 from spk_snap.kits.fingerprints import Fingerprints
-from spk_snap.kits.text.hashed import hashes_of
+from spk_snap.kits.line import hashes_of
 
 PACK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/fingerprints/pack.py"))["pack"]
 CONTEXT, FORM = ".specify/scripts/bash/update-agent-context.sh", ".specify/templates/agent-file-template.md"

@@ -14,7 +14,7 @@ from support.sandbox import STORE, M, Sandbox, T, posix_only
 from spk_snap import DamagedError
 from spk_snap.core.store import nodes
 from spk_snap.core.store.ledger import OpenConflict
-from spk_snap.kits.text.hashed import hashes_of, stand_in
+from spk_snap.kits.line import hashes_of, stored_lines
 from spk_snap.merge.conflicts import file_format
 from spk_snap.merge.conflicts.file_names import FOLDER, conflict_file
 from spk_snap.merge.conflicts.view import describe
@@ -78,7 +78,7 @@ def test_a_copy_with_no_store_lists_and_resolves_it(conflicted, save):
 
 
 PIECES = [b"a\n", b"b \t\r\n", b"\r", b"\xff", "规则\u2028\u202e".encode(), b"\\ud800", b'"', b"<<<<<<< x\n"]
-PIECES += [stand_in(hashes_of("x")).encode() + b"\n", f"\n{file_format._DIVIDER}\n".encode()]
+PIECES += [stored_lines([hashes_of("x")]), f"\n{file_format._DIVIDER}\n".encode()]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map(b"".join)
 
 

@@ -35,4 +35,5 @@ def _is_fence(line: Line) -> bool:
 
 
 def _parsed(line: Line) -> Line:
+    """A command is converted for another agent in its stored form."""
     return parse_lines([line])[0] if isinstance(line, str) else line

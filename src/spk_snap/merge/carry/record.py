@@ -6,8 +6,8 @@ It is recorded whether a change was merged, or declined in a conflict. So what w
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spk_snap.core.text.lines import joined, lines_of
-from spk_snap.kits.text.hashed import hashes_of, is_stand_in
+from spk_snap.core.text.lines import lines_of
+from spk_snap.kits.line import hashes_of, read_lines, stored_lines, text_of
 from spk_snap.merge.bases.lock import Entry, Kind, Lock
 from spk_snap.merge.content import format_of, merged_lines
 
@@ -27,12 +27,12 @@ class Taken(NamedTuple):
         """
         if stock is None or self.stock is None:
             return self.text
-        sides = [lines_of(each) for each in (self.stock, self.text, stock)]
-        keys = {line: line.strip() and hashes_of(line).line.hex() for side in sides for line in side}
-        # A line's text is preferred to a stand-in for it.
-        lines = {keys[line]: line for line in sorted(keys, key=is_stand_in, reverse=True)} | {"": ""}
+        sides = [read_lines(each) for each in (self.stock, self.text, stock)]
+        keys = {line: text_of(line).strip() and hashes_of(line).line.hex() for side in sides for line in side}
+        # A line's text is preferred to its hashes.
+        lines = {keys[line]: line for line in sorted(keys, key=lambda line: isinstance(line, str))} | {"": ""}
         old, mine, new = ([keys[line] for line in side] for side in sides)
-        return self.text if old == new else joined(lines[key] for key in merged_lines(old, mine, new))
+        return self.text if old == new else stored_lines(lines[key] for key in merged_lines(old, mine, new))
 
 
 class Record:
@@ -70,4 +70,4 @@ class Record:
 
 def _lines(data: bytes) -> list[bytes]:
     """Line endings, and which lines are stand-ins, differ between checkouts."""
-    return [hashes_of(line).line for line in lines_of(data)]
+    return [hashes_of(line).line for line in read_lines(data)]

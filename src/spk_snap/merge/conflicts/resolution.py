@@ -14,7 +14,7 @@ from spk_snap.core.store import nodes
 from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.text.lines import joined, lines_of, restyle
-from spk_snap.kits.text.hashed import with_known_text
+from spk_snap.kits.line import parse_lines, stored_lines, with_known_text
 from spk_snap.merge import content
 from spk_snap.merge.apply import (
     Edit,
@@ -142,7 +142,8 @@ class Resolution:
         if not content.is_script(self._name, data[2]):
             return False
         form, (old, mine, new, merged) = content.format_of(self._name, start=data[2]), map(lines_of, data)
-        parts = content.by_function(with_known_text(old, mine + new), mine, new, merged)
+        old = lines_of(stored_lines(with_known_text(parse_lines(old), mine + new)))
+        parts = content.by_function(old, mine, new, merged)
         texts = (map(joined, part) for part in parts)
         return bool(merged) and not any(fault_in(form, a, b, c, d, due) for a, b, c, d in texts)
 
