@@ -171,7 +171,9 @@ def _on_threads(jobs: Sequence[Callable[[], None]]) -> None:
 
 def _open_to_sync(path: str) -> int:
     if sys.platform == "win32":
-        return windows.open_to_sync(path)
+        # Only a handle that may write can flush. It stays so when the read-only mark is back.
+        with windows.writable(path):
+            return open_fd(path, os.O_RDWR)
     return open_fd(path, os.O_RDONLY | os.O_NONBLOCK)
 
 

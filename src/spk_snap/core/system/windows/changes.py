@@ -5,13 +5,12 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 assert sys.platform == "win32"
 
 # ruff: noqa: E402
-from spk_snap.core.system.reading import open_fd
 from spk_snap.core.system.windows.files import lstat
 
 #: Virus scanners and indexers hold files briefly: about 2.5 s in all.
@@ -69,11 +68,12 @@ def symlink(text: str, path: str, to_folder: bool) -> None:
         raise OSError(0, "Links are not supported here", path, 50)
 
 
-def open_to_sync(path: str) -> int:
-    """Only a handle that may write can flush, and it stays so when the read-only mark is back."""
+@contextmanager
+def writable(path: str) -> Iterator[None]:
+    """Take the read-only mark off a file for a while."""
     unmarked = _clear_read_only(path)
     try:
-        return open_fd(path, os.O_RDWR)
+        yield
     finally:
         if unmarked:
             os.chmod(path, stat.S_IREAD)
