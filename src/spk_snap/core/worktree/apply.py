@@ -298,7 +298,7 @@ def worktrees_in(cover: Coverage, plan: list[Difference]) -> list[str]:
     """
     paths = {parent for step in plan for parent in parents(step.path)}
     paths.update(step.path for step in plan if step.old_file is None)
-    return sorted(filter(cover.is_worktree, paths))
+    return sorted(path for path in paths if cover.is_under_root(path) and cover.is_worktree(path))
 
 
 def check_plan(cover: Coverage, plan: list[Difference]) -> None:
