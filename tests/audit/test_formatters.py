@@ -1,4 +1,4 @@
-"""Real formatters over a real project: they make no edit, and hide none."""
+"""Real formatters over a real project: they make no edit outside code, and hide none."""
 
 import shutil
 import subprocess
@@ -10,6 +10,11 @@ from support.sandbox import T, posix_only
 pytestmark = posix_only
 
 PLAN, SCRIPT = ".claude/skills/speckit-plan/SKILL.md", ".specify/scripts/bash/setup-plan.sh"
+#: prettier also formats the code in these, and a change of code is an edit.
+WITH_YAML_FENCE = (
+    ".claude/skills/speckit-git-commit/SKILL.md",
+    ".specify/extensions/git/commands/speckit.git.commit.md",
+)
 NPX = ["npx", "--yes", "--ignore-scripts"]
 #: Each one's command, the files that it takes, and one small edit to make after it.
 FORMATTERS = {
@@ -40,9 +45,8 @@ def test_it_causes_no_conflict_and_a_later_edit_is_kept(empty, speckits, on_path
     )
     assert sum(found != start[each] for each, found in empty.picture().items()) > 5
     empty.replace(path, old, new)
-    assert [each.path for each in empty.api.edits() if each.state == "edited"] == [path]
-    assert {note.path: note.action for note in empty.api.upgrade().notes if note.code != "nothing-new"} in (
-        {},
-        {path: "merged"},
-    )
+    edited = {path, *(WITH_YAML_FENCE if name == "prettier" else ())}
+    assert {each.path for each in empty.api.edits() if each.state == "edited"} == edited
+    notes = {note.path: note.action for note in empty.api.upgrade().notes if note.code != "nothing-new"}
+    assert notes.items() <= dict.fromkeys(edited, "merged").items()
     assert new in empty.read(path)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -106,16 +106,24 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("commonmark")
 
 
-def _spellings(text: str) -> Iterator[str]:
-    parts = _CODE.split(text)
+#: What formatters do outside code, undone.
+_RESPELLINGS = (
+    (_EMPHASIS, "*"),
+    (re.compile(r"(?<!\*)\*(?!\*)"), "_"),
+    (_LINK, r"\1"),
+    (re.compile(r"\\([!-/:-@\[-`{-~])"), r"\1"),
+    (re.compile("  +"), " "),
+)
 
-    def outside_code(pattern: str | re.Pattern[str], new: str) -> str:
-        return "".join(part if at % 2 else re.sub(pattern, new, part) for at, part in enumerate(parts))
 
-    yield from ("`" + text, text.lstrip("`~"))  # A fence of another length.
-    starred = outside_code(_EMPHASIS, "*")
-    for each in (text, starred, outside_code(r"\*", "_"), outside_code(_LINK, r"\1")):
-        yield from (each, _ESCAPE.sub("", each), " ".join(each.split()))
+def _spellings(text: str) -> set[str]:
+    found = {text}
+    for pattern, new in _RESPELLINGS:
+        for parts in list(map(_CODE.split, found)):
+            found.add("".join(part if at % 2 else pattern.sub(new, part) for at, part in enumerate(parts)))
+    # An escape that the parser does not need may have been dropped.
+    found.update(text[: sign.start()] + "\\" + text[sign.start() :] for sign in re.finditer(r"[^\w\s]", text))
+    return found | {"`" + text, text.lstrip("`~")}  # A fence may have had another length.
 
 
 def _core(line: str) -> str:

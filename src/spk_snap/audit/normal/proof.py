@@ -161,7 +161,8 @@ class _Proof:
             guesses = map("".join, product(indents, [marker], bodies, ("", " ", "  ")))
             if (found := next((each for each in guesses if short_hash(each) == line.line), None)) is None:
                 self._uncertain.add(run)
-                found = " " * indent + marker + unmarked(own if is_wrapped else text)
+                words_alone = own if is_wrapped else text.strip()
+                found = " " * indent + (marker + unmarked(words_alone) if marker else words_alone)
             yield run.start + at, found
 
     def _is_shifted(self, run: Change) -> bool:

@@ -59,13 +59,15 @@ def _breaks(lines: list[str]) -> Iterator[str]:
             opened.append(word)
             continue
         if word.startswith(")"):  # Without an opening one, it ends a pattern of `case`.
-            is_open = bool(opened.pop()) and before != "(" if opened else before == ";"
+            is_open = bool(opened.pop()) and before != "(" if opened else at == 0
         elif word == "in":
             is_open = "case" not in words[:at]
         else:
-            is_open = word in _KEYWORDS and before not in _OPEN and "function" not in words[:at]
-        if is_open and words[at + 1][0] not in "&|)":
-            yield words[at + 1][0] if words[at + 1] != ";;" else ";"
+            is_first = before in _OPEN or before.endswith("(") or "function" in words[:at]
+            is_open = word in _KEYWORDS and not is_first
+        following = words[at + 1]
+        if is_open and following[0] not in "&|)]" and following != "in":  # These begin no command.
+            yield following[0]
 
 
 def _reading(lines: list[str]) -> object:
@@ -73,7 +75,7 @@ def _reading(lines: list[str]) -> object:
     return (
         # A comment may not swallow the next line, nor may a backslash join two words.
         [word.rstrip() for word in _WORD.findall(source) if word[0] == "#" or "'" in word or '"' in word],
-        sorted(re.findall(r"[^\s;&|<>()]+", _ARITHMETIC.sub("", source))),
+        sorted(re.findall(r"[^\s;&|<>()]+", _ARITHMETIC.sub("", source.removesuffix(" \\")))),
         [re.findall(r"\w+|\+\+|--|\S", each) for each in _ARITHMETIC.findall(source)],
         _UNSPLIT.findall(source),
         list(_breaks(lines)),
@@ -84,7 +86,7 @@ def _is_ambiguous(lines: list[str]) -> bool:
     source = "\n".join(lines)
     return (
         any(re.search(r"\s", each) for each in _UNSPLIT.findall(source))
-        or any(re.search(r"[-+]\s*[-+]", each) for each in _ARITHMETIC.findall(source))
+        or any(re.search(r"[-+]\s*[-+]\s*[\w$]", each) for each in _ARITHMETIC.findall(source))
         or any(sign not in ";<>" for sign in _breaks(lines))
     )
 
