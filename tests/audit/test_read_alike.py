@@ -21,7 +21,7 @@ from spk_snap.audit.normal.proof import is_reformatted
 from spk_snap.merge.content import format_of
 
 #: More of them make a longer search: SPK_SNAP_TEST_TEXTS=50000.
-TEXTS = int(os.environ.get("SPK_SNAP_TEST_TEXTS", 1200))
+TEXTS = int(os.environ.get("SPK_SNAP_TEST_TEXTS", 2000))
 #: A pattern, and what one of its matches becomes.
 CHANGES = [
     *((" ", new) for new in ("", "  ", "\t", "\n", "\n  ", " \\\n  ")),

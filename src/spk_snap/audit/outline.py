@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from spk_snap.audit.normal.form import Span, Structure
+from spk_snap.audit.normal.form import Rank, Span, Structure
 
 
 class Standing(NamedTuple):
@@ -56,13 +56,16 @@ class Outline:
     def _less_deep(self, row: int) -> int:
         if row not in self._above:
             rank = self._rank(row)
-            at = row - 1 if rank and rank.depth else -1
-            while rank and at >= 0:
-                if span := self._span_at(at):
-                    at = span.opener
-                elif (other := self._rank(at)) and other.depth < rank.depth:
-                    break
-                else:
-                    at = self._above.get(at, at - 1) if other else at - 1
-            self._above[row] = at
+            self._above[row] = self._search(row - 1, rank) if rank and rank.depth else -1
         return self._above[row]
+
+    def _search(self, at: int, rank: Rank) -> int:
+        lines, starts = self.lines, rank.start_of_parent
+        while (at := next((row for row in range(at, -1, -1) if lines[row].startswith(starts)), -1)) >= 0:
+            if span := self._span_at(at):
+                at = span.opener
+            elif (other := self._rank(at)) and other.depth < rank.depth:
+                break
+            else:
+                at = self._above.get(at, at - 1) if other else at - 1
+        return at

@@ -1,7 +1,8 @@
 """Whether one merged text accounts for both sides, and keeps their structure."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from spk_snap.audit.calls import broken_calls
@@ -29,7 +30,7 @@ _WORD_OF_VALUE = re.compile(r"\S+|\s\s+|[^\S ]")
 _COMMENT = re.compile(r"""(?:^|\s)((?:\#|//)\s[^"']*)$""")
 
 
-class Format(Protocol):
+class Format(Hashable, Protocol):
     @property
     def normal(self) -> NormalForm: ...
 
@@ -52,6 +53,7 @@ class _Texts(NamedTuple):
     result: list[str]
 
 
+@lru_cache(maxsize=1)  # The audit of the state often asks what the merge has just asked.
 def fault_in(
     form: Format, base: bytes | None, ours: bytes, theirs: bytes, result: bytes, due: Due
 ) -> str | None:
@@ -63,6 +65,8 @@ def findings(
     form: Format, base: bytes | None, ours: bytes, theirs: bytes, result: bytes, due: Due
 ) -> list[Finding]:
     """All that is wrong with `result`, with the lines at fault."""
+    if not fault_in(form, base, ours, theirs, result, due):
+        return []
     return list(dict.fromkeys(_findings(form, base, ours, theirs, result, due)))
 
 
@@ -101,7 +105,8 @@ def _findings(
     if misplaced and not (form.normal.structure.is_by_custom and _is_right_by_values(texts, form, due)):
         yield from misplaced
     yield from structures.surplus()
-    if form.normal.structure.has_functions:
+    # Whoever decides against upstream's side gets a warning instead, and may mean to mend the call.
+    if form.normal.structure.has_functions and due.theirs:
         yield from broken_calls(*texts[1:])
     if (form.normal.load or form.has_front_matter) and result not in (ours, theirs):
         yield from _broken_syntax(form, ours, theirs, result)

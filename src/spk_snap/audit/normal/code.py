@@ -21,10 +21,11 @@ _FUNCTION = re.compile(
     r"\s*(?:(?:(?:export |async )*(?i:function)|(?:async )?def) +([\w:.-]*\w)|([\w:.-]+) *\(\)\s*(?:[{(]|$))"
 )
 _CLASS = re.compile(r"\s*class \w")
+TRIPLE_QUOTES = ('"""', "'''")
 _PYTHON_STRING = r"""\#.* | (?s: \"{3} (?:[^\\]|\\.)*? (?:\"{3}|\Z) | '{3} (?:[^\\]|\\.)*? (?:'{3}|\Z)
-    | "(?:[^"\\\n]|\\.)*+"? | '(?:[^'\\\n]|\\.)*+'? )"""
+    | "(?:[^"\\\n]++|\\.)*+"? | '(?:[^'\\\n]++|\\.)*+'? )"""
 _POWERSHELL_STRING = r"""\#.* | (?s: <\#.*?(?:\#>|\Z) | @(['"])[ \t]*\n.*?(?:^\1@|\Z)
-    | '[^']*+'? | "(?:[^"`]|`.)*+"? ) | `."""
+    | '[^']*+'? | "(?:[^"`]++|`.)*+"? ) | `."""
 
 
 def function_name(line: str) -> str | None:
@@ -45,11 +46,18 @@ def whole_line(line: str) -> list[str]:
     return [line if text.endswith(("\\", "`")) else text, BREAK]
 
 
-def long_strings(tokens: str, inside: Structure | None = None) -> Callable[[Sequence[str]], list[Span]]:
-    """What finds the strings of several lines. `tokens` matches each string and each comment."""
+def long_strings(
+    tokens: str, marks: Sequence[str], inside: Structure | None = None
+) -> Callable[[Sequence[str]], list[Span]]:
+    """What finds the strings of several lines, which need one of `marks`.
+
+    `tokens` matches each string and each comment.
+    """
 
     def spans(lines: Sequence[str]) -> list[Span]:
-        source, found = "\n".join(lines), []
+        source, found = "\n".join(lines), list[Span]()
+        if not any(mark in source for mark in marks):
+            return []
         row = counted = 0
         for token in re.finditer(tokens, source, re.VERBOSE | re.MULTILINE):
             if breaks := token[0].count("\n"):
@@ -85,7 +93,7 @@ def with_verbatim_strings(structure: Structure) -> NormalForm:
 
 
 _SCRIPT = Structure(rank, name=function_name, has_functions=True)
-PYTHON = with_verbatim_strings(_SCRIPT._replace(spans=long_strings(_PYTHON_STRING)))
-POWERSHELL = with_verbatim_strings(_SCRIPT._replace(spans=long_strings(_POWERSHELL_STRING)))
+PYTHON = with_verbatim_strings(_SCRIPT._replace(spans=long_strings(_PYTHON_STRING, TRIPLE_QUOTES)))
+POWERSHELL = with_verbatim_strings(_SCRIPT._replace(spans=long_strings(_POWERSHELL_STRING, ('"', "'", "<#"))))
 #: Nothing tells where its strings are, so all of it is verbatim.
 PLAIN = NormalForm(whole_line, lambda lines: [Place(VERBATIM)] * len(lines), _SCRIPT)

@@ -3,7 +3,7 @@
 import json
 import re
 
-from spk_snap.audit.normal.code import long_strings, with_verbatim_strings
+from spk_snap.audit.normal.code import TRIPLE_QUOTES, long_strings, with_verbatim_strings
 from spk_snap.audit.normal.form import Dialect, NormalForm, Place, Rank, Structure, indentation
 from spk_snap.audit.normal.markdown import MARKDOWN
 from spk_snap.audit.normal.yaml import YAML
@@ -11,7 +11,7 @@ from spk_snap.kits.text import jsonc
 
 _JSON_WORD = re.compile(r'"(?:[^"\\]++|\\.)*+"?|//.*|[\w.+-]+|\S')
 _TOML_STRING = r"""\#.* | (?s: \"{3} (?:[^\\]|\\.)*? (?:\"{3,5}|\Z) | '{3} .*? (?:'{3,5}|\Z) )
-    | "(?:[^"\\\n]|\\.)*+"? | '[^'\n]*+'?"""
+    | "(?:[^"\\\n]++|\\.)*+"? | '[^'\n]*+'?"""
 _TOML_TABLE = re.compile(r"""\s*\[\[?[\w"' .-]+\]\]?\s*(#.*)?""")
 
 
@@ -56,5 +56,5 @@ def _load_toml(source: str) -> object:
 
 
 # A long string is nearly always a prompt.
-_TOML_STRUCTURE = Structure(_toml_rank, long_strings(_TOML_STRING, MARKDOWN.structure))
+_TOML_STRUCTURE = Structure(_toml_rank, long_strings(_TOML_STRING, TRIPLE_QUOTES, MARKDOWN.structure))
 TOML = with_verbatim_strings(_TOML_STRUCTURE)._replace(load=_load_toml)

@@ -85,6 +85,8 @@ class Rank(NamedTuple):
     depth: int
     #: Empty if it cannot be a parent. Otherwise what sort of parent it is.
     sort: str = ""
+    #: Every less deep line starts with one of these. They only speed up the search.
+    start_of_parent: tuple[str, ...] = ("",)
 
 
 class Structure(NamedTuple):

@@ -110,6 +110,7 @@ def _parser() -> "MarkdownIt":
 _RESPELLINGS = (
     (_EMPHASIS, "*"),
     (re.compile(r"(?<!\*)\*(?!\*)"), "_"),
+    (re.compile(r"\*\*"), "__"),
     (_LINK, r"\1"),
     (re.compile(r"\\([!-/:-@\[-`{-~])"), r"\1"),
     (re.compile("  +"), " "),
@@ -306,7 +307,10 @@ class _Blocks:
 def _rank(line: str) -> Rank:
     text, depth = line.strip(), 10 + 3 * indentation(line)
     if heading := _HEADING.match(line):
-        return Rank(len(heading[1]), "heading")
+        level = len(heading[1])
+        return Rank(
+            level - 1, "heading", tuple("#" * each + blank for each in range(1, level) for blank in " \t")
+        )
     if _DIVIDER.fullmatch(text):
         return Rank(depth + 1, "table")
     if text.startswith("|"):

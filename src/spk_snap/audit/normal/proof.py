@@ -7,13 +7,13 @@ only a line's hashes, its text is guessed from the other line, and the hash tell
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
-from itertools import accumulate, islice, pairwise, product
+from itertools import accumulate, chain, islice, pairwise, product
 from typing import TypeVar
 
 from spk_snap.audit.normal.form import BREAK, VERBATIM, NormalForm, Place, margin, unmarked
 from spk_snap.core.text.diff import Change, diff, matches
 from spk_snap.core.text.lines import bare, bare_lines
-from spk_snap.kits.line import Hashes, Line, all_known, parse_lines, short_hash, with_known_text
+from spk_snap.kits.line import Hashes, Line, all_known, short_hash, with_known_text
 
 #: How many lines are searched for the start of one that was wrapped anew.
 _AHEAD = 30
@@ -23,18 +23,13 @@ _L = TypeVar("_L", bound=Line)
 
 def reformatted(base: Sequence[Line], lines: Sequence[str], normal: NormalForm) -> list[Change]:
     """The runs of lines that a formatter may have made of the base's. None starts or ends with a blank."""
-    return _Proof(_parsed(base), lines, normal).formatted_runs()
+    return _Proof(base, lines, normal).formatted_runs()
 
 
 def is_reformatted(base: Sequence[Line], lines: Sequence[str], normal: NormalForm) -> bool:
-    base = _parsed(base)
     if all_known(base) and _letters(base) != _letters(lines):
         return False  # This is quick, and no formatter changes a letter.
     return _Proof(base, lines, normal).covers_all()
-
-
-def _parsed(base: Sequence[Line]) -> Sequence[Line]:
-    return parse_lines(base) if all_known(base) else base
 
 
 def _letters(lines: Sequence[str]) -> bytes:
@@ -52,7 +47,6 @@ def unformatted(base: Sequence[_L], lines: Sequence[_L], runs: Sequence[Change])
 
 def shape(line: Line) -> str:
     """For an unknown line, one with its indentation and its list marker or fence. Any other line as it is."""
-    line = _parsed([line])[0]
     if isinstance(line, str):
         return line
     indent, marker = _margin(line)
@@ -72,11 +66,14 @@ class _Proof:
         self._normal, self._new = normal, bare_lines(lines)
         self._base = with_known_text([bare(x) if isinstance(x, str) else x for x in base], self._new)
         self._rows = _filled(self._base), _filled(self._new)
-        #: The runs that have the same words, whether or not they differ.
-        self._runs = list(self._aligned())
+        self._same_above, self._same_below = self._common_ends()
+        old, new = (rows[self._same_above : len(rows) - self._same_below] for rows in self._rows)
+        #: The runs between those ends that have the same words, whether or not they differ.
+        self._runs = list(self._aligned(old, new))
         #: The runs in which the text of a base's line was not found.
         self._uncertain: set[Change] = set()
-        self._blocks_read_alike = cache(self._compare_blocks)
+        # Each run of a paragraph asks about the whole of it.
+        self._have_same_words, self._read_alike = cache(self._compare_words), cache(self._compare_readings)
 
     def formatted_runs(self) -> list[Change]:
         return [
@@ -90,28 +87,28 @@ class _Proof:
         ]
 
     def covers_all(self) -> bool:
-        old = {at for run in self._runs for at in range(run.start, run.end)}
-        new = {at for run in self._runs for at in range(run.new_start, run.new_end)}
+        above = zip(*(rows[: self._same_above] for rows in self._rows), strict=True)
+        below = zip(*(rows[len(rows) - self._same_below :] for rows in self._rows), strict=True)
+        runs = sorted([*self._runs, *(Change(a, a + 1, b, b + 1) for a, b in chain(above, below))])
+        old = {at for run in runs for at in range(run.start, run.end)}
+        new = {at for run in runs for at in range(run.new_start, run.new_end)}
         if not (old.issuperset(self._rows[0]) and new.issuperset(self._rows[1])):
             return False
-        ends = [Change(0, 0, 0, 0), *self._runs, Change(len(self._base), 0, len(self._new), 0)]
-        return all(map(self._is_formatting, self._runs)) and all(
+        ends = [Change(0, 0, 0, 0), *runs, Change(len(self._base), 0, len(self._new), 0)]
+        return all(map(self._is_formatting, runs)) and all(
             _verbatim(*self._old.rows(above.end, run.start))
             == _verbatim(*self._user.rows(above.new_end, run.new_start))
             for above, run in pairwise(ends)
         )
 
-    def _aligned(self) -> Iterator[Change]:
+    def _common_ends(self) -> tuple[int, int]:
+        """How many filled lines at each end need no normal form. The one below a change does."""
         old, new = self._rows
-        changes = diff([self._base[at] for at in old], [self._new[at] for at in new])
-        # Only the lines from the first change to the last need a normal form.
-        i, j = (changes[0].start, changes[0].new_start) if changes else (0, 0)
-        end, new_end = (changes[-1].end, changes[-1].new_end) if changes else (0, 0)
-        yield from (Change(a, a + 1, b, b + 1) for a, b in zip(old[:i], new[:j], strict=True))
-        yield from self._aligned_by_words(old[i:end], new[j:new_end])
-        yield from (Change(a, a + 1, b, b + 1) for a, b in zip(old[end:], new[new_end:], strict=True))
+        if not (changes := diff([self._base[at] for at in old], [self._new[at] for at in new])):
+            return len(old), 0
+        return changes[0].start, max(len(old) - changes[-1].end - 1, 0)
 
-    def _aligned_by_words(self, old: list[int], new: list[int]) -> Iterator[Change]:
+    def _aligned(self, old: list[int], new: list[int]) -> Iterator[Change]:
         forms = [self._form(self._base[at]) for at in old]
         texts = [self._normal.text(self._new[at]) for at in new]
         i = j = 0
@@ -188,16 +185,16 @@ class _Proof:
         if old == new:
             return True
         blocks = self._old.block(run.start, run.end), self._user.block(run.new_start, run.new_end)
-        if (is_alike := self._blocks_read_alike(*blocks)) is not None:
-            return is_alike
+        if blocks == (run[:2], run[2:]) or self._have_same_words(*blocks):
+            return self._read_alike(*blocks)
         # The paragraph has an edit too. Without knowing how it reads, only wrapping can be forgiven.
         return unmarked(" ".join(map(str.strip, old))) == unmarked(" ".join(map(str.strip, new)))
 
-    def _compare_blocks(self, old: tuple[int, int], new: tuple[int, int]) -> bool | None:
-        """None if they have other words."""
-        was, now = self._old.rows(*old)[0], self._user.rows(*new)[0]
-        if len({"".join(map(self._normal.text, filter(str.strip, lines))) for lines in (was, now)}) > 1:
-            return None if len(was) + len(now) > 2 else False
+    def _compare_words(self, old: tuple[int, int], new: tuple[int, int]) -> bool:
+        was, now = (filter(str.strip, x) for x in (self._old.rows(*old)[0], self._user.rows(*new)[0]))
+        return "".join(map(self._normal.text, was)) == "".join(map(self._normal.text, now))
+
+    def _compare_readings(self, old: tuple[int, int], new: tuple[int, int]) -> bool:
         reading = self._user.places[new[0]].dialect.reading
         return reading(self._old.content(*old)) == reading(self._user.content(*new))
 

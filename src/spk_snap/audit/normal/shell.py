@@ -24,6 +24,8 @@ _QUOTING = re.compile(
     | (?<!<)<<(?P<dash>-?)(?!<) \s* (?P<end>(?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()'"])+)""",
     re.VERBOSE,
 )
+#: Most lines plainly leave nothing open.
+_SIMPLE = re.compile(r"""(?:[^"'`\\$(<#]++|"[^"`\\$]*+"|'[^']*+'|\$\w|\(\))*+(?:(?<!\S)#.*)?""")
 _CLOSERS = {"(": ")", "$(": ")", "${": "}", '"': '"', "`": "`"}
 _REST_OF_STRING = {"'": re.compile(r"[^']*'"), "$'": re.compile(r"(?:[^'\\]|\\.)*+'")}
 
@@ -101,6 +103,9 @@ def _spans(lines: Sequence[str]) -> list[Span]:
     spans, opened = [], list[str]()
     at = start = 0
     while at < len(lines):
+        if not opened and _SIMPLE.fullmatch(lines[at]):
+            at += 1
+            continue
         was_quoted = _is_quoted(opened)
         ends = _follow_quotes(lines[at], opened)
         if was_quoted and (not _is_quoted(opened) or at == len(lines) - 1):

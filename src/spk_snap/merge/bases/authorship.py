@@ -51,7 +51,7 @@ def authorship(
 
 
 def _is_formatted(path: str, base: bytes | None, mine: bytes | None) -> bool:
-    old, new = lines_of(base), lines_of(mine)
+    old, new = read_lines(base), lines_of(mine)
     return bool(old and new) and is_reformatted(old, new, format_of(path, start=mine or b"").normal)
 
 
