@@ -2,21 +2,13 @@
 
 import pytest
 from support.standin import text
-from xxhash import xxh3_128_digest
 
+from spk_snap.core.memory_objects import MemoryObjects
 from spk_snap.core.store import nodes
 from spk_snap.merge import content
 from spk_snap.merge.apply import ABSENT, DoesNotFit, Edit, Merger
 
-
-class Objects(dict):
-    def put(self, data, *, structure=False):
-        key = xxh3_128_digest(data)
-        self[key] = data
-        return key
-
-
-MERGER = Merger(Objects())
+MERGER = Merger(MemoryObjects(None))
 
 
 def file(mode=0o644, **changed):

@@ -68,7 +68,7 @@ def test_scripts_that_all_lost_their_execute_bit_get_it_back_and_are_named(empty
     box = speckits.install(empty, "0.9.4")
     for script in (box / SETUP_PLAN).parent.iterdir():
         script.chmod(0o644)
-    assert "made executable" in box.run("upgrade", "--yes").text
+    assert "made these files executable" in box.run("upgrade", "--yes").text
     assert (box / SETUP_PLAN).stat().st_mode & 0o111
 
 

@@ -42,13 +42,13 @@ def broken_calls(ours: Sequence[str], theirs: Sequence[str], result: Sequence[st
     for side in (ours, theirs) if gone else ():
         gone -= calls_in(side, gone - functions_in(side)).keys()
     for name, lines in calls_in(result, gone).items():
-        yield Finding(f"it calls {name}, which it no longer defines", tuple(lines))
+        yield Finding(f"it calls {name}, which it no longer defines", tuple(lines), "calls")
 
 
 def calls_across(name: str, folder: Mapping[str, Script]) -> str | None:
     """Why the merged script `name` does not fit the others of its folder, if both sides' versions did."""
     for caller in folder:
-        sourced = _sourced_by(caller, folder)
+        sourced = sourced_by(caller, folder)
         if name not in sourced:
             continue
         ours, theirs, result = (
@@ -67,7 +67,7 @@ def calls_across(name: str, folder: Mapping[str, Script]) -> str | None:
     return None
 
 
-def _sourced_by(name: str, folder: Mapping[str, Script]) -> list[str]:
+def sourced_by(name: str, folder: Mapping[str, Script]) -> list[str]:
     """The script itself, those that it names, and so on. Python names one without its suffix."""
     found = [name]
     for each in found:

@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from spk_snap.core.text.diff import Change, diff
 
@@ -28,6 +28,8 @@ class Finding(NamedTuple):
     message: str
     #: The lines at fault, without their endings.
     lines: tuple[str, ...] = ()
+    #: Whether a line is lost or invented, stands in a wrong place, or calls a function that is gone.
+    rule: Literal["lines", "structure", "calls"] = "lines"
 
 
 def quoted(line: str) -> str:

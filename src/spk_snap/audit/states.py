@@ -23,7 +23,6 @@ _EXCUSES_OURS = {codes.MAYBE_EDITED, codes.LATER_EDITS}
 #: With one of these, that a change of upstream's is not.
 _EXCUSES_THEIRS = {
     codes.PUT_BACK,
-    codes.GARBLED,
     codes.REWRITTEN,
     codes.RETIRED,
     codes.STILL_CALLED,

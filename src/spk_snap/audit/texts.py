@@ -103,8 +103,8 @@ def _findings(
     # A block that a kit marks as its own belongs under no heading of the user's.
     misplaced = list(structures.misplaced({texts.result[at] for at in form.kits_rows(texts.result)}))
     if misplaced and not (form.normal.structure.is_by_custom and _is_right_by_values(texts, form, due)):
-        yield from misplaced
-    yield from structures.surplus()
+        yield from (each._replace(rule="structure") for each in misplaced)
+    yield from (each._replace(rule="structure") for each in structures.surplus())
     # Whoever decides against upstream's side gets a warning instead, and may mean to mend the call.
     if form.normal.structure.has_functions and due.theirs:
         yield from broken_calls(*texts[1:])

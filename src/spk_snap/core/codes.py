@@ -20,7 +20,6 @@ MAYBE_EDITED = "maybe-edited"
 KITS_PART = "kits-part"
 LATER_EDITS = "later-edits"
 PUT_BACK = "put-back"
-GARBLED = "garbled"
 RETURNED = "returned"
 
 # Of a conflict. With any but the first, one whole side stands.

@@ -1,54 +1,48 @@
-"""The functions that a script now defines twice, or has lost while it or one beside it still calls them."""
+"""Warnings for a script that defines a function twice, or has lost one that is still called.
 
-import re
+The audit refuses a merge that does this. These are for what upstream or the user chose to do.
+"""
+
+import posixpath
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from spk_snap.audit.calls import Script, calls_in, functions_in, sourced_by
+from spk_snap.audit.normal.code import function_name
 from spk_snap.core.reporter import some
-from spk_snap.core.store import nodes
-from spk_snap.core.store.nodes import Node, ObjectStore
+from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView
-from spk_snap.core.text.lines import decode
+from spk_snap.core.text.lines import decode, lines_of
 from spk_snap.core.worktree.coverage import shown
-from spk_snap.merge.bases.evidence import MAX_TEXT
-from spk_snap.merge.content import DEFINITION, is_script
-
-_COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
-#: Not a variable, nor the name that one is given.
-_WORD = re.compile(r"(?<![\w${-])[\w-]++(?!=)")
+from spk_snap.merge.apply import Merger, is_readable
+from spk_snap.merge.content import is_script
 
 
-def broken_calls(objects: ObjectStore, view: TreeView, earlier: Mapping[str, list[Node]]) -> list[str]:
-    """Warnings for the scripts in `view` that double a function of their `earlier` versions, or lack one."""
-    scripts = (path for path in earlier if is_script(path, b""))
-    return [text for path in scripts for text in _warnings(objects, view, path, earlier[path])]
+def broken_calls(view: TreeView, earlier: Mapping[str, list[Node]]) -> list[str]:
+    """`earlier` has other versions of the files in `view`, by the tree's paths."""
+    return [text for path in filter(is_script, earlier) for text in _warnings(view, path, earlier[path])]
 
 
-def _warnings(objects: ObjectStore, view: TreeView, path: str, versions: list[Node]) -> Iterator[str]:
-    def code(node: Node | None) -> str:
-        data = nodes.read(objects, node) if node and node.is_file and node.size <= MAX_TEXT else b""
-        return _COMMENT.sub("", decode(data))
+def _warnings(view: TreeView, path: str, versions: list[Node]) -> Iterator[str]:
+    def lines(node: Node | None) -> list[str]:
+        return lines_of(Merger(view.objects).read(node)) if node and is_readable(node) else []
 
-    now, *before = (Counter(DEFINITION.findall(code(node))) for node in (view.get(path), *versions))
+    now, *before = (Counter(filter(None, map(function_name, lines(x)))) for x in (view.get(path), *versions))
     if twice := [name for name in now if now[name] > max(1, *(each[name] for each in before))]:
         yield f"{shown(path)} defines {some(twice, 3)} twice, and only the last one counts"
-    gone = {name for each in before for name in each} - now.keys()
-    folder, _, own_name = path.rpartition("/")
-    stem, _, kind = own_name.rpartition(".")
+    if not (gone := {name for each in before for name in each} - now.keys()):
+        return
+    folder, own_name = posixpath.split(path)
     beside = {
-        name: code(node)
+        name: Script((), (), lines(node))
         for raw, node in sorted(view.entries(folder).items())
-        if gone and (name := decode(raw)).endswith(f".{kind}")
+        if (name := decode(raw)).endswith(posixpath.splitext(own_name)[1])
     }
     calls = {}
-    for name, text in beside.items():
-        words = set(_WORD.findall(text))
-        # A script has its own functions, and those of the scripts that it names.
-        at_hand = (
-            other for each, other in beside.items() if each == name or each.rpartition(".")[0] in words
-        )
-        called = gone & words - {function for other in at_hand for function in DEFINITION.findall(other)}
-        if called and (name == own_name or stem in words):
+    for name, script in beside.items():
+        sourced = sourced_by(name, beside)
+        missing = gone - functions_in(line for each in sourced for line in beside[each].result)
+        if own_name in sourced and (called := calls_in(script.result, missing)):
             calls[name] = called
     if calls:
         functions = some(sorted(set().union(*calls.values())), 3)

@@ -238,16 +238,14 @@ def _warnings(command: Command, installer: Installer, fates: Fates, after: TreeV
 
     changed = {path: step.old_file for path, step in command.steps.items() if step.old_file and step.new_file}
     warnings = installer.advice(old.matcher, command.new.matcher, is_edited)
-    warnings += broken_calls(
-        old.objects, after, {before.tree_path(path): [changed[path]] for path in changed}
-    )
+    warnings += broken_calls(after, {before.tree_path(path): [changed[path]] for path in changed})
     runnable = [
         name_of(path)
         for path, was in changed.items()
         if (now := fates.live(path)) and now.permissions & ~was.permissions & 0o100
     ]
     if runnable:
-        warnings.append(f"made executable, as {command.actor} ships them: {some(runnable, 3)}")
+        warnings.append(f"{command.actor} made these files executable: {some(runnable, 3)}")
     return warnings
 
 

@@ -7,11 +7,11 @@ import shutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from spk_snap.core.worktree.preview import Preview
 from support.conflicts import clash, ship
 from support.sandbox import STORE, M, Sandbox, T, posix_only
 
 from spk_snap import DamagedError
+from spk_snap.core.memory_objects import MemoryObjects
 from spk_snap.core.store import nodes
 from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.kits.line import hashes_of, stored_lines
@@ -25,8 +25,7 @@ THEIRS = "my top\n\n\nnew rule\n\n\nnew end\n"
 
 
 def rendered(path, base, ours, theirs):
-    objects = Preview(None)
-    objects.keep_data = True
+    objects = MemoryObjects(None)
     base, ours, theirs = (nodes.store_bytes(objects, each, 0o644) for each in (base, ours, theirs))
     conflict = OpenConflict(base, ours, theirs, ours, "both changed", "01ARZ3NDEKTSV4RRFFQ69G5FAV", "invalid")
     return objects, conflict, file_format.render(objects, conflict, describe(objects, path, conflict))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from spk_snap.audit.decisions import moved_keys, undone
 from spk_snap.audit.sequences import Due
-from spk_snap.audit.texts import fault_in
+from spk_snap.audit.texts import findings
 from spk_snap.core import codes
 from spk_snap.core.errors import RefusedError
 from spk_snap.core.hints import Hint
@@ -14,7 +14,7 @@ from spk_snap.core.store import nodes
 from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.text.lines import joined, lines_of, restyle
-from spk_snap.kits.line import parse_lines, stored_lines, with_known_text
+from spk_snap.kits.line import read_lines, stored_lines, with_known_text
 from spk_snap.merge import content
 from spk_snap.merge.apply import (
     Edit,
@@ -27,7 +27,7 @@ from spk_snap.merge.apply import (
     with_mode,
 )
 from spk_snap.merge.conflicts.view import BY_HUNK, code_of, hunks_of, origin_of
-from spk_snap.merge.content import Choice, Side
+from spk_snap.merge.content import Choice, Format, Side
 
 _PLACEHOLDER = re.compile(rb"\((a line|\d+ lines) of the earlier release")
 TRY_AGAIN = "Mend it and try again. The project is unchanged."
@@ -127,43 +127,33 @@ class Resolution:
         )
 
     def _audited(self, result: Node, due: Due) -> Node:
-        fault = self._merger.fault(self._edit, self._conflict.theirs, result, due)
-        if fault and not self._passes_by_function(result, due):
-            message = f"{self._name} is unchanged: {unverified(self._name, fault).text}"
+        """No choice may lose or invent a line. Where a line stands is the user's to decide."""
+        read, conflict = self._merger.read, self._conflict
+        base = read(conflict.base) if conflict.base else None
+        texts = read(conflict.ours), read(conflict.theirs), read(result)
+        form = content.format_of(self._name, texts[0])
+        found = findings(form, base, *texts, due)
+        wrong = [each.message for each in found if each.rule == "lines"]
+        if wrong and not (base and form.is_script and _passes_by_function(form, base, texts, due)):
+            message = f"{self._name} is unchanged: {unverified(self._name, wrong[0]).text}"
             raise RefusedError(message, Hint("Merge it by hand: ", self._by_hand))
+        # Calls are checked later, once all the chosen scripts are known.
+        if misplaced := [each.message for each in found if each.rule == "structure" and not wrong]:
+            self._doubt(misplaced[0])
         return result
-
-    def _passes_by_function(self, result: Node, due: Due) -> bool:
-        """In a whole script, the audit can take the `}` of a new function for that of a deleted one."""
-        conflict = self._conflict
-        if not conflict.base:
-            return False
-        data = [self._merger.read(node) for node in (conflict.base, conflict.ours, conflict.theirs, result)]
-        if not content.is_script(self._name, data[2]):
-            return False
-        form, (old, mine, new, merged) = content.format_of(self._name, start=data[2]), map(lines_of, data)
-        old = lines_of(stored_lines(with_known_text(parse_lines(old), mine + new)))
-        parts = content.by_function(old, mine, new, merged)
-        texts = (map(joined, part) for part in parts)
-        return bool(merged) and not any(fault_in(form, a, b, c, d, due) for a, b, c, d in texts)
 
     def check_both(self, choices: Sequence[Choice]) -> None:
         """Two wordings of one line contradict each other, or say it twice."""
-        if "both" not in choices:
-            return
-        hunks = zip(hunks_of(self._merger, self._name, self._conflict), choices, strict=True)
-        doubled = [
-            str(number)
-            for number, (hunk, choice) in enumerate(hunks, 1)
-            if choice == "both" and hunk.base and hunk.ours and hunk.theirs
-            if not content.DEFINITION.search(hunk.base)  # The check of calls names a doubled function.
-        ]
-        if not doubled:
-            return
-        said = f"two versions of a line that both sides changed, in hunk {some(doubled, 3)}"
+        hunks = hunks_of(self._merger, self._name, self._conflict) if "both" in choices else []
+        for number, (hunk, choice) in enumerate(zip(hunks, choices, strict=False), 1):
+            # The check of calls names a function that is defined twice.
+            if choice == "both" and hunk.is_reworded and not content.DEFINITION.search(hunk.base):
+                self._doubt(f"hunk {number} has two versions of a line that both sides changed")
+
+    def _doubt(self, fault: str) -> None:
         if self._strict:
-            raise RefusedError(f"with that choice {self._name} would have {said}", CHOOSE_AGAIN)
-        self.remarks.append(f"it now has {said}")
+            raise RefusedError(f"with that choice for {self._name}, {fault}", CHOOSE_AGAIN)
+        self.remarks.append(fault)
 
     def check_clean_changes(self, answer: bytes, *, is_one_hunk: bool = False) -> None:
         """All that the merge has whichever side is chosen must be in `answer` too, once and in its place.
@@ -188,3 +178,12 @@ class Resolution:
             hint = "Mend it, or leave out --strict. The project is unchanged."
             raise RefusedError(f"the text for {name} changes {said}", hint)
         self.remarks.append(f"your text changes {said}")
+
+
+def _passes_by_function(form: Format, base: bytes, texts: Sequence[bytes], due: Due) -> bool:
+    """In a whole script, the audit can take the `}` of a new function for that of a deleted one."""
+    mine, new, merged = map(lines_of, texts)
+    old = lines_of(stored_lines(with_known_text(read_lines(base), mine + new)))
+    parts = (map(joined, part) for part in content.by_function(old, mine, new, merged))
+    found = (each for a, b, c, d in parts for each in findings(form, a, b, c, d, due))
+    return bool(merged) and not any(each.rule == "lines" for each in found)

@@ -68,7 +68,7 @@ class Resolving:
                 self.skipped[shown(key)] = f"{error.message}. {error.hint}"
         tree = trees.edit(objects, current.tree, ended, current.tree)
         versions = {key: [self._open[key].ours, self._open[key].theirs] for key in ended}
-        broken = broken_calls(objects, TreeView(objects, tree), versions)
+        broken = broken_calls(TreeView(objects, tree), versions)
         if broken and self._strict:
             raise RefusedError(f"with that choice, {'; '.join(broken)}", CHOOSE_AGAIN)
         self._remarks += broken
