@@ -41,8 +41,10 @@ def silence():
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
-def install(scratch, version):
-    places = {"UV_TOOL_DIR": f"{scratch}/{version}/tools", "UV_TOOL_BIN_DIR": f"{scratch}/{version}"}
+def install(releases, version):
+    if (releases / version / "specify").exists():
+        return
+    places = {"UV_TOOL_DIR": f"{releases}/{version}/tools", "UV_TOOL_BIN_DIR": f"{releases}/{version}"}
     command = [
         "uv",
         "tool",
@@ -56,9 +58,9 @@ def install(scratch, version):
     subprocess.run(command, env=os.environ | places, check=True)
 
 
-def made_by(scratch, version, agent, folder, script="sh"):
+def made_by(releases, version, agent, folder, script="sh"):
     folder.mkdir()
-    command = [f"{scratch}/{version}/specify", *INIT[1:], agent, "--script", script]
+    command = [f"{releases}/{version}/specify", *INIT[1:], agent, "--script", script]
     subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=True)
     shutil.rmtree(folder / ".git", ignore_errors=True)
     return folder
@@ -86,14 +88,14 @@ def course(options, scratch, number):
         else:
             origin = rng.choice([NEWEST, *RELEASES[-2:]] if route == "switch" else RELEASES)
             start = made_by(
-                scratch,
+                options.releases,
                 origin,
                 agent,
                 folder / "start",
                 rng.choice(["sh", "sh", "ps"]) if "upgrade" in route else "sh",
             )
         other = rng.choice([each for each in OTHERS if each != agent])
-        elsewhere = made_by(scratch, NEWEST, other, folder / "other") if "another" in route else None
+        elsewhere = made_by(options.releases, NEWEST, other, folder / "other") if "another" in route else None
         way = Course(start, agent, route, other, elsewhere, folder)
         verdicts = [each for trial in range(TRIALS) for each in way.trial(f"{options.seed}-{number}-{trial}")]
     return route, f"{number}: {route}, {origin}, {agent}, {other}", verdicts
@@ -112,6 +114,7 @@ def main():
     )
     parser.add_argument("--edits", type=int, default=5000, help="make at least this many")
     parser.add_argument("--repos", type=Path, help="holds a git directory owner+name for each field project")
+    parser.add_argument("--releases", type=Path, help="keeps the installed releases for the next run")
     parser.add_argument("--seed", default="0")
     parser.add_argument("--first", type=int, default=0, help="the number of the first course")
     parser.add_argument("--jobs", type=int, default=1)
@@ -127,10 +130,11 @@ def main():
         and list(each["labels"].values()).count("unedited") > 12
     ]
     with tempfile.TemporaryDirectory() as scratch:
+        options.releases = (options.releases or Path(scratch)).resolve()
         for version in (*RELEASES, NEWEST):
-            install(scratch, version)
+            install(options.releases, version)
         isolate(scratch)
-        os.environ["PATH"] = f"{scratch}/{NEWEST}{os.pathsep}{os.environ['PATH']}"
+        os.environ["PATH"] = f"{options.releases}/{NEWEST}{os.pathsep}{os.environ['PATH']}"
         with ProcessPoolExecutor(options.jobs, initializer=silence) as pool:
             number = options.first
             while sum(totals["all", fate] for fate in FATES) < options.edits:
@@ -138,6 +142,7 @@ def main():
                     pool.submit(course, options, scratch, number := number + 1) for _ in range(options.jobs)
                 ]
                 for route, title, verdicts in (each.result() for each in batch):
+                    print(title, dict(Counter(each.fate for each in verdicts)), file=sys.stderr)
                     for verdict in verdicts:
                         marks = [verdict.fate, *["untouched"] * verdict.is_called_untouched]
                         totals.update((each, mark) for each in (route, "all") for mark in marks)

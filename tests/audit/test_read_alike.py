@@ -187,4 +187,4 @@ def test_what_is_forgiven_changes_nothing_for_the_parser(path):
                 continue  # A text that does not parse has no meaning to keep.
             assert readings[0] == readings[1], (text, changed)
             checked += 1
-    assert checked > TEXTS // 20
+    assert checked > 60
