@@ -81,3 +81,17 @@ def test_anything_else_is_an_edit(case):
 
 def test_a_gist_proves_nothing():
     assert not is_reformatted([hashes_of("- a")], ["* a"], format_of("a.md").normal)
+
+
+@pytest.mark.parametrize(
+    ("path", "form"),
+    [
+        ("a.md", "0c3429940018022d20"),
+        ("a.yml", "055aedd30016022d20"),
+        ("a.json", "afab7d8c001a022d20"),
+        ("a.sh", "e5bb82aa0019022d20"),
+        *((path, "c7352265001b022d20") for path in ("a.toml", "a.py", "a.ps1", "a.txt")),
+    ],
+)
+def test_a_lines_fingerprint_is_the_one_that_earlier_releases_put_in_locks(path, form):
+    assert format_of(path).normal.fingerprint("  - a: 'b'  _c_ { d }; e").form.hex() == form

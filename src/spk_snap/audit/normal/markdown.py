@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
 from spk_snap.audit.normal.form import (
@@ -106,6 +106,8 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("commonmark")
 
 
+#: This bounds the work on a very long line.
+_SIGNS_TRIED = 200
 #: What formatters do outside code, undone.
 _RESPELLINGS = (
     (_EMPHASIS, "*"),
@@ -123,7 +125,8 @@ def _spellings(text: str) -> set[str]:
         for parts in list(map(_CODE.split, found)):
             found.add("".join(part if at % 2 else pattern.sub(new, part) for at, part in enumerate(parts)))
     # An escape that the parser does not need may have been dropped.
-    found.update(text[: sign.start()] + "\\" + text[sign.start() :] for sign in re.finditer(r"[^\w\s]", text))
+    signs = islice(re.finditer(r"[^\w\s]", text), _SIGNS_TRIED)
+    found.update(text[: sign.start()] + "\\" + text[sign.start() :] for sign in signs)
     return found | {"`" + text, text.lstrip("`~")}  # A fence may have had another length.
 
 

@@ -16,11 +16,11 @@ from spk_snap.audit.normal.form import (
 )
 
 _ENTRY = re.compile(r"\s*(#|- |\S+:(\s|$))")
-_PADDING = re.compile(r"(?<=[{\[])\s+|\s+(?=[}\]])")
+_PADDING = re.compile(r"(?<=[{\[])\s+|(?<!\s)\s++(?=[}\]])")
 #: What stands before a value: dashes, a key, an anchor or a tag.
 _HEAD = re.compile(
     r"""(?P<dashes> \s* (?:[-?:](?:\s+|$))* )
-    (?P<key> (?: "(?:[^"\\]|\\.)*+" | '(?:[^']|'')*+' | [^\s"'\#\[{] (?:(?!\s\#).)*? ) \s*: (?:\s+|$) )?
+    (?P<key> (?: "(?:[^"\\]|\\.)*+"\s* | '(?:[^']|'')*+'\s* | [^\s"'\#\[{] (?:(?!\s\#).)*? ) : (?:\s+|$) )?
     (?:(?:[&!]\S*|---)(?:\s+|$))*""",
     re.VERBOSE,
 )
