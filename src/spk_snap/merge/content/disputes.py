@@ -7,7 +7,7 @@ from itertools import takewhile
 from spk_snap.audit.sequences import Finding
 from spk_snap.kits.line import gist, text_of
 
-from .outlines.markdown import Structure, title_of
+from .outlines.markdown import Fences, heading_level, title_of
 from .regions import Passage, Region, as_one_clash, is_clash
 
 
@@ -68,15 +68,17 @@ def finished(regions: list[Region], ours: list[str]) -> list[Region]:
             joined.append(region)
     if not any(map(is_clash, joined)):
         return joined
-    headings = sorted(Structure(ours).levels)
     result: list[Region] = []
+    fences, title, reached = Fences(ours), None, 0
     for region in joined:
         if not isinstance(region, Passage) or region.merged is not None:
             result.append(region)
             continue
         gap, clash = _without_gap(region)
-        above = bisect_right(headings, clash.at + _blanks(clash.ours) - (not clash.ours))
-        result += [gap, clash._replace(key=title_of(ours[headings[above - 1]]) if above else None)]
+        end = clash.at + min(_blanks(clash.ours) + 1, len(clash.ours))
+        headings = (at for at in reversed(range(reached, end)) if heading_level(ours, at, fences))
+        title, reached = next((title_of(ours[at]) for at in headings), title), end
+        result += [gap, clash._replace(key=title)]
     return result
 
 

@@ -49,7 +49,7 @@ def without_our_formatting(versions: Versions, normal: NormalForm) -> Iterator[V
 def without_their_formatting(versions: Versions, normal: NormalForm) -> Versions | None:
     """Where upstream only reformatted what the user edited, the edit wins, with upstream's number."""
     base, ours, theirs = versions
-    if not (runs := reformatted(base, theirs, normal)):
+    if (normal.load and all_known(base)) or not (runs := reformatted(base, theirs, normal)):
         return None
     edits = {
         at: each for each in diff(bare_base(base), bare_lines(ours)) for at in range(each.start, each.end)

@@ -40,6 +40,19 @@ def by_lines(base: Sequence[Line], ours: list[str], theirs: list[str]) -> list[R
     return regions
 
 
+def far_from_changes(regions: list[Region], reach: int) -> Iterator[tuple[list[int], int]]:
+    """Each stretch that is further than `reach` from a change: its start in each version, and its length."""
+    starts = [0, 0, 0]
+    for region in regions:
+        if isinstance(region, Passage):
+            sizes = list(map(len, (region.base, region.ours, region.theirs)))
+        else:
+            sizes = [len(region)] * 3
+            if len(region) > 2 * reach:
+                yield [at + reach for at in starts], len(region) - 2 * reach
+        starts = [at + size for at, size in zip(starts, sizes, strict=True)]
+
+
 def differences(base: Sequence[Line] | None, ours: list[str], theirs: list[str]) -> list[Region]:
     """Every difference between the sides as a clash, for a file that conflicts as a whole."""
 

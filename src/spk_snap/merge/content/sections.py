@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spk_snap.kits.kit import all_kits
 from spk_snap.kits.text import front_matter
 
-from .outlines.markdown import Structure, title_of
+from .outlines.markdown import Fences, heading_level, title_of
 
 _EDGES = {"START": True, "BEGIN": True, "END": False}
 
@@ -28,9 +28,9 @@ def kit_blocks(lines: list[str]) -> dict[BlockKey, slice]:
     found: dict[BlockKey, slice] = {}
     seen: Counter[str] = Counter()
     opened: tuple[str, int] | None = None
-    structure = Structure(lines)
+    fences = Fences(lines)
     for at, line in enumerate(lines):
-        if (marker := _marker(line)) and not structure.is_fenced(at):
+        if (marker := _marker(line)) and not fences.is_fenced(at):
             kit, opens = marker
             if not opens and opened and opened[0] == kit:
                 found[kit, seen[kit]] = slice(opened[1], at + 1)
@@ -46,8 +46,9 @@ def kits_lines(block: BlockKey) -> Callable[[str], object] | None:
 
 
 def sections(lines: list[str]) -> dict[SectionKey, Section]:
-    front, levels = front_matter.length(lines), sorted(Structure(lines).levels.items())
-    starts = [(0, 0, ""), *((at, level, title_of(lines[at])) for at, level in levels if at >= front)]
+    fences = Fences(lines)
+    levels = ((at, heading_level(lines, at, fences)) for at in range(front_matter.length(lines), len(lines)))
+    starts = [(0, 0, ""), *((at, level, title_of(lines[at])) for at, level in levels if level)]
     ends = [at for at, _, _ in starts[1:]] + [len(lines)]
     found: dict[SectionKey, Section] = {}
     seen: Counter[tuple[str, ...]] = Counter()

@@ -16,15 +16,17 @@ from spk_snap.kits.text import front_matter
 from .disputes import disputed, finished
 from .formats import MARKDOWN, SCRIPT, YAML, Format
 from .formatting import without_our_formatting, without_their_formatting
-from .lines import Versions, bare_base, by_lines, differences
-from .nodes import Outline
-from .outlines.markdown import Structure, plain
+from .lines import Versions, bare_base, by_lines, differences, far_from_changes
+from .nodes import Node, Outline
+from .outlines.markdown import Fences, plain
 from .regions import Enclosed, Passage, Region, clashes, placed, settle
 from .scripts import merge_script
 from .tree import DataMerge, merge_text
 
 #: Unchanged lines further than this from any change are not read as nodes, to keep large files quick.
 _REACH = 100
+#: The line merge of a data file with more lines is left to the audit alone.
+_LARGE = 10_000
 
 
 class Attempt(NamedTuple):
@@ -144,7 +146,7 @@ def _by_text_nodes(form: Format, versions: Versions, lines: list[Region]) -> lis
     base, ours, theirs = versions
     regions: list[Region] = []
     starts = [0, 0, 0]
-    for ends, length in chain(_far_from_changes(versions, lines), [(list(map(len, versions)), 0)]):
+    for ends, length in chain(_unread(versions, lines), [(list(map(len, versions)), 0)]):
         old, mine, new = map(slice, starts, ends)
         part = merge_text(form.outline(base[old]), form.outline(ours[mine]), form.outline(theirs[new]))
         regions += [*placed(part, mine.start), ours[mine.stop : mine.stop + length]]
@@ -152,30 +154,35 @@ def _by_text_nodes(form: Format, versions: Versions, lines: list[Region]) -> lis
     return regions
 
 
-def _far_from_changes(versions: Versions, lines: list[Region]) -> Iterator[tuple[list[int], int]]:
-    """Each long stretch that nobody changed: where it starts in each version, and its length."""
-    if len(versions.ours) <= 2 * _REACH:
-        return
-    structures = Structure(versions.ours), Structure(versions.theirs)
-    starts = [0, 0, 0]
+def _unread(versions: Versions, lines: list[Region]) -> Iterator[tuple[list[int], int]]:
+    """The stretches that are far from all changes. A fenced block is read whole or not at all."""
+    fences = Fences(versions.ours), Fences(versions.theirs)
+    for starts, length in far_from_changes(lines, _REACH):
 
-    def is_outside_fences(offset: int) -> bool:
-        return not any(each.is_fenced(at + offset) for each, at in zip(structures, starts[1:], strict=True))
+        def is_outside(offset: int, starts: list[int] = starts) -> bool:
+            return not any(each.is_fenced(at + offset) for each, at in zip(fences, starts[1:], strict=True))
 
-    for region in lines:
-        if isinstance(region, Passage):
-            starts = [at + len(side) for at, side in zip(starts, region[1:4], strict=True)]
-            continue
-        offsets = range(_REACH, len(region) - _REACH)
-        if (first := next(filter(is_outside_fences, offsets), None)) is not None:
-            yield [at + first for at in starts], next(filter(is_outside_fences, reversed(offsets))) - first
-        starts = [at + len(region) for at in starts]
+        if (first := next(filter(is_outside, range(length)), None)) is not None:
+            yield [at + first for at in starts], next(filter(is_outside, reversed(range(length)))) - first
+
+
+def _fold(base: Outline, ours: Outline, theirs: Outline) -> None:
+    """Make one node of each stretch of entries that is far from all changes."""
+    outlines = (base, ours, theirs)
+    sources = ([node.gap + node.body for node in outline.nodes] for outline in outlines)
+    for starts, length in reversed(list(far_from_changes(by_lines(*sources), _REACH))):
+        first, *rest = ours.nodes[starts[1] : starts[1] + length]
+        text = first.body + "".join(node.gap + node.body for node in rest)
+        for outline, at in zip(outlines, starts, strict=True):
+            stretch = Node(first.gap, text)
+            stretch.key, stretch.depth = ("unread", starts[0]), first.depth
+            outline.nodes[at : at + length] = [stretch]
 
 
 def _by_entries(form: Format, versions: Versions) -> list[Region]:
     """The line merge is what people expect, but it can double an element or put a key into another table."""
     (base, ours, theirs), lines = versions, by_lines(*versions)
-    if base in (ours, theirs) or ours == theirs:
+    if base in (ours, theirs) or ours == theirs or (len(ours) > _LARGE and not clashes(lines)):
         return lines
     base = with_known_values(base, ours + theirs)
     known = [line for line in base if isinstance(line, str)]
@@ -199,7 +206,10 @@ def _by_entries(form: Format, versions: Versions) -> list[Region]:
 def by_keys(form: Format, base: list[str] | None, ours: list[str], theirs: list[str]) -> list[Region]:
     """With no base the user's values stay, and new ones arrive. Raises ValueError if one has no outline."""
     old = None if base is None else form.outline(base)
-    body = DataMerge(base is not None, _merge_string).children(old, form.outline(ours), form.outline(theirs))
+    mine, new = form.outline(ours), form.outline(theirs)
+    if old:
+        _fold(old, mine, new)
+    body = DataMerge(base is not None, _merge_string).children(old, mine, new)
     if body is None:
         return [ours] if base is None else differences(base, ours, theirs)
     return [split_lines(body) if isinstance(body, str) else body]

@@ -57,7 +57,8 @@ class _Container(Outline):
     has_trailing_comma: bool = False
 
     def adopted(self, node: Node) -> Node:
-        assert isinstance(node, _Entry)
+        if not isinstance(node, _Entry):
+            return node
         gap, source = self.usual_gap, node.holder
         if (source.usual_gap, source.step) == (gap, self.step):
             return node

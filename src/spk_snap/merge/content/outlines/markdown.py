@@ -5,7 +5,7 @@ If headings enclosed their sections, one new heading would give every later line
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from spk_snap.core.text.lines import bare
 from spk_snap.kits.line import Line, all_known, text_of
@@ -53,67 +53,60 @@ def outline(lines: Sequence[Line]) -> Outline:
     found = plain(lines, "prose")
     nodes = found.nodes
     if all_known(lines):  # Only the sides say what a line is, so a base can do without.
-        _mark_blocks(nodes, Structure([node.text for node in nodes], [node.gap for node in nodes]))
+        _mark_blocks(nodes, lines)
     return _Markdown(nodes, tail=found.tail)
 
 
-class Structure:
-    """Where the fences and headings of a text are. It is quick enough for every line of a large file."""
+class Fences:
+    """Where the fenced blocks of a text are. It is quick enough for a large file."""
 
-    def __init__(self, lines: Sequence[str], gaps: Sequence[str] | None = None) -> None:
+    def __init__(self, lines: Sequence[str]) -> None:
         #: The rows that open and close a fence, in turn.
-        self._fences = list(_fences(lines))
-        #: The level of each heading, by its row.
-        self.levels: dict[int, int] = {}
-        for at in [at for at, line in enumerate(lines) if line[:1] in "#=-" or line.startswith(" #")]:
-            heading = _HEADING.match(lines[at])
-            if not (heading or _UNDERLINE.match(lines[at])) or self.is_fenced(at):
-                continue
-            if heading:
-                self.levels[at] = len(heading[1])
-            elif at and _is_underlined(lines, gaps, at - 1):
-                self.levels[at - 1] = 1 if lines[at][0] == "=" else 2
+        self._rows: list[int] = []
+        opened = ""
+        for at in [at for at, line in enumerate(lines) if "```" in line or "~~~" in line]:
+            fence = _FENCE.match(lines[at])
+            if fence and (not opened or (fence[1].startswith(opened) and not fence[2].strip())):
+                opened = "" if opened else fence[1]
+                self._rows.append(at)
 
     def is_fenced(self, at: int) -> bool:
         """Whether a fence is open above this row."""
-        return bisect_left(self._fences, at) % 2 == 1
+        return bisect_left(self._rows, at) % 2 == 1
+
+
+def heading_level(lines: Sequence[str], at: int, fences: Fences) -> int:
+    """0 for a line that is no heading."""
+    if heading := _HEADING.match(lines[at]):
+        return 0 if fences.is_fenced(at) else len(heading[1])
+    underline = _UNDERLINE.match(lines[at + 1]) if at + 1 < len(lines) else None
+    is_alone = underline and (not at or lines[at - 1].isspace()) and not fences.is_fenced(at)
+    if underline and is_alone and lines[at][:1].isalnum() and not _ITEM.match(lines[at]):
+        return 1 if underline[1][0] == "=" else 2
+    return 0
 
 
 def title_of(heading: str) -> str:
     return heading.strip().strip("#").strip()
 
 
-def _fences(lines: Sequence[str]) -> Iterator[int]:
-    opened = ""
-    for at in [at for at, line in enumerate(lines) if "```" in line or "~~~" in line]:
-        fence = _FENCE.match(lines[at])
-        if fence and (not opened or (fence[1].startswith(opened) and not fence[2].strip())):
-            opened = "" if opened else fence[1]
-            yield at
-
-
-def _is_underlined(lines: Sequence[str], gaps: Sequence[str] | None, at: int) -> bool:
-    """Whether this line stands alone, just above a row of signs."""
-    is_alone = not at or (bool(gaps[at]) if gaps else not lines[at - 1].strip())
-    return is_alone and lines[at][:1].isalnum() and not _ITEM.match(lines[at]) and not (gaps and gaps[at + 1])
-
-
-def _mark_blocks(nodes: list[Node], structure: Structure) -> None:
-    above, is_in_comment = None, False
-    for at, node in enumerate(nodes):
+def _mark_blocks(nodes: list[Node], lines: list[str]) -> None:
+    above, is_in_comment, fences, at = None, False, Fences(lines), -1
+    for node in nodes:
+        at += 1 + node.gap.count("\n")
         text = node.text.lstrip()
         node.depth = TEXT + 2 * len(node.text[: -len(text)].expandtabs(4))
-        if structure.is_fenced(at):
+        if fences.is_fenced(at):
             node.kind, node.depth, node.is_tied = "code", _CODE, True
         elif is_in_comment:
             node.depth, node.is_tied = _COMMENT, _runs_on(above, node)
-        elif at in structure.levels:
-            node.kind, node.depth = "heading", structure.levels[at]
+        elif level := heading_level(lines, at, fences):
+            node.kind, node.depth = "heading", level
         elif _ITEM.match(text) or (text[0] == "|" and above and not node.gap and "|" in above.text):
             node.depth += ITEM
         else:
             node.is_tied = _runs_on(above, node)
-        if node.kind != "code" and structure.is_fenced(at + 1):
+        if node.kind != "code" and fences.is_fenced(at + 1):
             node.kind, node.is_tied = "code", False
         is_in_comment = (
             (is_in_comment or text.startswith("<!--")) and node.kind != "code" and "-->" not in text

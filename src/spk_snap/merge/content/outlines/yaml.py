@@ -61,8 +61,7 @@ class _Block(Outline):
     value_at: int = 0
 
     def adopted(self, node: Node) -> Node:
-        assert isinstance(node, _Entry)
-        shift = self.column - node.column
+        shift = self.column - node.column if isinstance(node, _Entry) else 0
         if not shift or (node.kind == "comment" and not indentation(node.text)):
             return node
         body = "".join(indented(split_lines(node.body), shift))
