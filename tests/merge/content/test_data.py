@@ -124,6 +124,13 @@ MERGES = {
         "a: &x 1\nb: *x\nc: 2\n",
         "a: &x 2\nb: *x\nc: 2\n",
     ),
+    "upstream's comments around a table arrive": (
+        "a.jsonc",
+        '{\n "a": 1,\n "b": 1\n}\n',
+        '{\n "a": 2,\n "b": 1\n}\n',
+        '// top\n{\n "a": 1,\n "b": 2\n}\n// end\n',
+        '// top\n{\n "a": 2,\n "b": 2\n}\n// end\n',
+    ),
     "any JSON file": (
         "a.json",
         '{\n "a": 1,\n "b": 1\n}\n',
@@ -170,6 +177,18 @@ def test_settings_that_do_not_parse_are_named():
 
 def test_a_trailing_blank_that_a_formatter_took_is_no_edit():
     assert clean("a.yml", "a: 1\nb: \n  c: 1\n", "a: 2\nb:\n  c: 1\n", "n: 1\na: 1\n") == "n: 1\na: 2\n"
+
+
+def test_a_clash_in_the_front_matter_of_a_prompt_is_a_hunk():
+    shape = "prompt: |\n  ---\n  model: {0}\n  ---\n  Go.\nx: {0}\n"
+    result = merged("a.yml", *map(shape.format, "abc"))
+    assert (len(result.hunks), result.decided("theirs").data.decode()) == (2, shape.format("c"))
+
+
+def test_a_long_file_merges_around_its_changes():
+    shape = "".join(f"k{n}: {{}}\n" if n in (5, 6, 400, 800) else f"k{n}: 0\n" for n in range(900)).format
+    result = merged("a.yml", shape(0, 0, 0, 0), shape(1, 0, 1, 0), shape(0, 2, 2, 2))
+    assert (result.data.decode(), [hunk.line for hunk in result.hunks]) == (shape(1, 2, 1, 2), [401])
 
 
 def test_a_sign_is_an_edit():

@@ -1,7 +1,7 @@
 """The ways to merge: lines, lines without formatting, then nodes. The first that passes the audit wins."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, repeat
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from .formatting import without_our_formatting, without_their_formatting
 from .lines import Versions, bare_base, by_lines, differences, far_from_changes
 from .nodes import Node, Outline
 from .outlines.markdown import Fences, plain
-from .regions import Enclosed, Passage, Region, clashes, placed, settle
+from .regions import Enclosed, Passage, Region, Side, clashes, placed, settle
 from .scripts import merge_script
 from .tree import DataMerge, merge_text
 
@@ -39,15 +39,18 @@ def merged(form: Format, versions: Versions) -> Attempt:
     """If no way is clean, the one with the fewest clashes."""
     audit, tried = _Audit(form, versions), list[Attempt]()
     for each in _without_formatting(form, versions):
-        *simple, last = _ways(form, each)
-        for regions in (way() for way in simple):
-            if not clashes(regions) and not audit.findings(regions):
+        for regions in _ways(form, each):
+            found = [] if clashes(regions) else audit.findings(regions)
+            if not found and not clashes(regions):
                 return Attempt(regions)
-        tried.append(audit.checked(last()))
-        if not tried[-1].fault and not clashes(tried[-1].regions):
-            return tried[-1]
-    best = min(tried, key=lambda each: (bool(each.fault), len(clashes(each.regions))))
-    return best._replace(regions=finished(best.regions, versions.ours)) if form.is_prose else best
+        # The last way knows the most of the structure, so its clashes are the smallest.
+        regions = regions if form.is_data else disputed(regions, found, form.is_script)
+        tried.append(Attempt(regions, None if clashes(regions) else found[0].message))
+    regions, fault = min(tried, key=lambda each: (bool(each.fault), len(clashes(each.regions))))
+    if fault or form.is_data:
+        return Attempt(regions, fault)
+    regions = audit.with_sound_choices(regions)
+    return Attempt(finished(regions, versions.ours) if form.is_prose else regions)
 
 
 def _without_formatting(form: Format, versions: Versions) -> Iterator[Versions]:
@@ -64,27 +67,22 @@ class _Audit:
     def __init__(self, form: Format, versions: Versions) -> None:
         self._form, self._versions = form, list(map(_as_bytes, versions))
 
-    def findings(self, regions: list[Region], side: str | None = None) -> list[Finding]:
+    def findings(self, regions: list[Region], side: Side | None = None) -> list[Finding]:
         """With `side`, that side fills the clashes, and only its changes are due."""
-        result = _as_bytes(settle(regions, repeat("theirs" if side == "theirs" else None)))
+        result = _as_bytes(settle(regions, repeat(side)))
         base, ours, theirs = self._versions
         return findings(self._form, base, ours, theirs, result, Due(side != "theirs", side != "ours"))
 
-    def checked(self, regions: list[Region]) -> Attempt:
+    def with_sound_choices(self, regions: list[Region]) -> list[Region]:
         """Clashes grow until the text is sound, whichever side is chosen for them."""
-        while True:
-            if not clashes(regions):
-                found = self.findings(regions)
-            elif self._form.is_data or not _has_clean_changes(regions):
-                return Attempt(regions)
-            else:
-                # Of a script, only upstream's side of a clash goes live unasked.
-                sides = ("theirs",) if self._form.is_script else ("ours", "theirs")
-                found = [finding for side in sides for finding in self.findings(regions, side)]
-            wider = regions if self._form.is_data else disputed(regions, found, self._form.is_script)
-            if wider == regions:
-                return Attempt(regions, found[0].message if found and not clashes(regions) else None)
+        # Of a script, only upstream's side of a clash goes live unasked.
+        sides: tuple[Side, ...] = ("theirs",) if self._form.is_script else ("ours", "theirs")
+        while _has_clean_changes(regions):
+            found = [finding for side in sides for finding in self.findings(regions, side)]
+            if (wider := disputed(regions, found, self._form.is_script)) == regions:
+                break
             regions = wider
+        return regions
 
 
 def _has_clean_changes(regions: list[Region]) -> bool:
@@ -99,30 +97,31 @@ def _as_bytes(lines: Sequence[Line]) -> bytes:
     )
 
 
-def _ways(form: Format, versions: Versions) -> list[Callable[[], list[Region]]]:
-    """The plain ones first. Markdown's front matter merges as YAML, in each of them."""
+def _ways(form: Format, versions: Versions) -> Iterator[list[Region]]:
     if form.is_script:
-        return [lambda: merge_script(*versions)]
-    if form.is_data:
-        return [lambda: _by_entries(form, versions)]
-    if not form.is_prose:
-        return [lambda: _leniently(*versions)]
+        yield merge_script(*versions)
+    elif form.is_data:
+        yield _by_entries(form, versions)
+    elif not form.is_prose:
+        yield _leniently(*versions)
+    else:
+        front, body = _front_matter_apart(versions)
+        lines, at = by_lines(*body), len(versions.ours) - len(body.ours)
+        yield [front, *placed(lines, at)]
+        yield [front, *placed(_by_text_nodes(form, body, lines), at)]
+
+
+def _front_matter_apart(versions: Versions) -> tuple[Enclosed, Versions]:
+    """Markdown's front matter, merged as YAML, and the versions of the rest."""
     base, ours, theirs = versions
     old, mine, new = map(front_matter.length, versions)
-    front: list[Region] = [Enclosed([ours[:mine] or theirs[:new]], str)]
     if old and not (mine and new):  # One side took it out, or put text above it.
-        old, mine, new, front = 0, 0, 0, []
-    elif mine and new:
-        keys = _by_entries(
-            YAML, Versions(base[1 : old - 1] if old else [], ours[1 : mine - 1], theirs[1 : new - 1])
-        )
-        front = [Enclosed([ours[:1], *placed(keys, 1, "front matter"), [ours[mine - 1]]], str)]
-    body = Versions(base[old:], ours[mine:], theirs[new:])
-    lines = by_lines(*body)
-    return [
-        lambda: front + placed(lines, mine),
-        lambda: front + placed(_by_text_nodes(form, body, lines), mine),
-    ]
+        return Enclosed([], str), versions
+    front: list[Region] = [ours[:mine] or theirs[:new]]
+    if mine and new:
+        keys = _by_entries(YAML, Versions(base[:old][1:-1], ours[1 : mine - 1], theirs[1 : new - 1]))
+        front = [ours[:1], *placed(keys, 1, "front matter"), [ours[mine - 1]]]
+    return Enclosed(front, str), Versions(base[old:], ours[mine:], theirs[new:])
 
 
 def _leniently(base: Sequence[Line], ours: list[str], theirs: list[str]) -> list[Region]:
@@ -211,7 +210,7 @@ def by_keys(form: Format, base: list[str] | None, ours: list[str], theirs: list[
         _fold(old, mine, new)
     body = DataMerge(base is not None, _merge_string).children(old, mine, new)
     if body is None:
-        return [ours] if base is None else differences(base, ours, theirs)
+        return [ours] if base is None else by_lines(base, ours, theirs)
     return [split_lines(body) if isinstance(body, str) else body]
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from spk_snap.core.text.lines import split_lines
@@ -13,7 +14,7 @@ from .identity import aligned, identify, is_reordered_twice, title
 from .layout import as_data, as_text
 from .lines import Versions, by_lines
 from .nodes import Group, Node, Outline, Row, texts
-from .outlines.entries import indented
+from .outlines.entries import indentation, indented
 from .regions import Enclosed, Passage, Region, clashes, placed, settle
 from .words import merge_words
 
@@ -114,9 +115,8 @@ class DataMerge(NamedTuple):
             return None
         ours.review(groups)
         regions = as_data(groups, ours, theirs, lambda nodes: self.into(nodes).key)
-        if clashes(regions):
-            return Enclosed(regions, ours.written)
-        return ours.written("".join(settle(regions)))
+        head, tail = _edge(old.head, ours.head, theirs.head), _edge(old.tail, ours.tail, theirs.tail)
+        return _enclosed(regions, replace(ours, head=head, tail=tail).written)
 
     def _is_divisible(self, ours: Outline, theirs: Outline, is_set: bool) -> bool:
         if (ours.shape, ours.style) != (theirs.shape, theirs.style):
@@ -192,9 +192,17 @@ class DataMerge(NamedTuple):
         is_code = ours.name.rpartition("_")[2] in _CODE
         regions = self.merge_string(Versions(old.lines, mine.lines, new.lines), is_code)
         regions = [_indented(each, frame.margin) for each in placed(regions, ours.row + 1, self.key)]
-        if clashes(regions):
-            return Enclosed(regions, lambda inner: frame.opening + inner + frame.closing)
-        return frame.opening + "".join(settle(regions)) + frame.closing
+        return _enclosed(regions, lambda inner: frame.opening + inner + frame.closing)
+
+
+def _enclosed(regions: list[Region], written: Callable[[str], str]) -> Body:
+    return Enclosed(regions, written) if clashes(regions) else written("".join(settle(regions)))
+
+
+def _edge(base: str, ours: str, theirs: str) -> str:
+    """What opens or closes a table keeps the user's layout, unless only upstream changed its comment."""
+    is_new = ours == base and theirs.split() != base.split() and indentation(theirs) == indentation(ours)
+    return theirs if is_new else ours
 
 
 def _end(base: Node | None, ours: Node, theirs: Node, takes_new: bool) -> str:
@@ -227,6 +235,8 @@ def _description(base: Node, ours: Node, theirs: Node) -> str | None:
 
 
 def _indented(region: Region, margin: int) -> Region:
+    if isinstance(region, Enclosed):
+        return Enclosed([region], lambda text: "".join(indented(split_lines(text), margin)))
     if not isinstance(region, Passage) or region.merged is not None:
         return indented(settle([region]), margin)
     base, ours, theirs = (

@@ -171,11 +171,14 @@ def _container(text: str, at: int, outer: _Container | None, newline: str) -> _C
     found = _Container(
         [], "table" if text[at - 1] == "{" else "list", text[:at], unites=False, newline=newline
     )
+    is_closed = False  # by an entry that has no comma
     while entry := _ENTRY.match(text, at):
         start, at = entry.end("gap"), entry.end()
         if comment := entry["comment"]:
             found.nodes.append(_Entry(entry["gap"], comment, _break_after(comment), found))
             continue
+        if is_closed or (entry["key"] is None) != (found.shape == "list"):
+            raise ValueError("the text is not JSON")
         depth = 1 if entry["opens"] else 0
         while depth:
             bracket = matched(_UP_TO_BRACKET, text, at)
@@ -187,7 +190,8 @@ def _container(text: str, at: int, outer: _Container | None, newline: str) -> _C
         found.nodes.append(
             _Entry(entry["gap"], text[start:at], end, found, key, entry.start("value") - start)
         )
-        at, found.has_trailing_comma = after.end(), after[1] is not None
+        at, is_closed = after.end(), after[1] is None
+        found.has_trailing_comma = not is_closed
     found.tail = text[at:]
     _find_layout(found, outer)
     return found
