@@ -6,10 +6,10 @@
 
 from . import commands
 from .formats import BASH, TOML, Format, Kind, format_of, is_script, kind_of
+from .instructions import kit_blocks
 from .merger import Reason, Result, merge, syntax_error, without_formatters_work
 from .regions import Choice, Hunk, Replacement, Side, has_markers
 from .scripts import DEFINITION, by_function
-from .sections import kit_blocks
 from .settings import add_to_settings, remove_from_settings
 from .strategies import merged_lines
 from .syntax import toml_value

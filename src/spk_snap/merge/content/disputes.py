@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from spk_snap.audit.sequences import Finding
 from spk_snap.kits.line import gist, text_of
@@ -12,45 +12,54 @@ from .regions import Passage, Region, as_one_clash, is_clash
 
 
 def disputed(regions: list[Region], findings: Iterable[Finding], is_script: bool) -> list[Region]:
-    """The passages that hold the lines at fault become a clash, which says what the audit found.
-
-    It takes a change of each side to misplace or double a line, so in prose the clash reaches to both.
-    """
-    regions = list(regions)
+    """The passages that hold the lines at fault become a clash, which says what the audit found."""
+    regions, seen = list(regions), set[str]()
     for finding in findings:
         lines = {line.strip() for line in finding.lines if gist(line)}
         why = f"if both sides' changes go in, {finding.message}"
-        held = [at for at, region in enumerate(regions) if _holds(region, lines, is_script)]
-        if not held or all(is_clash(regions[at]) for at in held):
-            continue
-        for span in [(at, at) for at in held] if is_script else filter(None, [_span(regions, held)]):
-            rows = slice(span[0], span[1] + 1)
-            regions[rows] = [as_one_clash(regions[rows], why)]
+        if is_script:
+            spans = [(at, at) for at, region in enumerate(regions) if _lets_in(region, lines)]
+        else:
+            spans = [] if lines <= seen else _span(regions, lines)
+        for first, last in spans:
+            regions[first : last + 1] = [clash := as_one_clash(regions[first : last + 1], why)]
+            seen.update(map(str.strip, clash.ours + clash.theirs))
     return regions
 
 
-def _holds(region: Region, lines: set[str], is_script: bool) -> bool:
-    if not isinstance(region, Passage):
-        return False
-    texts = (region.merged or []) if is_script else [*region.ours, *region.theirs, *(region.merged or ())]
-    changed = texts if is_script else [*texts, *map(text_of, region.base)]
-    return not lines.isdisjoint(map(str.strip, changed))
+def _lets_in(region: Region, lines: set[str]) -> bool:
+    return isinstance(region, Passage) and _has_any(region.merged or [], lines)
 
 
-def _span(regions: list[Region], held: list[int]) -> tuple[int, int] | None:
-    first, last = held[0], held[-1]
-    for side in ("ours", "theirs"):
-        changes = [at for at, region in enumerate(regions) if _is_changed_by(region, side)]
-        if not changes:
-            return None
-        nearest = changes[max(bisect_right(changes, last) - 1, 0)]
-        first, last = min(first, nearest), max(last, nearest)
-    return first, last
+def _has_any(texts: Iterable[str], lines: set[str]) -> bool:
+    return not lines.isdisjoint(map(str.strip, texts))
 
 
-def _is_changed_by(region: Region, side: str) -> bool:
-    if not isinstance(region, Passage):
-        return False
+def _span(regions: list[Region], lines: set[str]) -> list[tuple[int, int]]:
+    """It takes a change of each side to misplace or double a line of prose, so the clash reaches to both."""
+    passages = {at: region for at, region in enumerate(regions) if isinstance(region, Passage)}
+    held = [
+        at
+        for at, each in passages.items()
+        if _has_any(chain(each.ours, each.theirs, each.merged or (), map(text_of, each.base)), lines)
+    ]
+    held = (
+        held
+        or [at for at, each in enumerate(regions) if isinstance(each, list) and _has_any(each, lines)][:1]
+    )
+    changes = [[at for at in passages if _is_changed_by(passages[at], side)] for side in ("ours", "theirs")]
+    if not held or not all(changes):
+        return []
+    nearest = [each[max(bisect_right(each, held[-1]) - 1, 0)] for each in changes]
+    ends = [at for at in held + nearest if at in passages]
+    first, last = min(ends), max(ends)
+    if first == last and is_clash(regions[first]):
+        # The clash has these lines already, so it is a change above that gives them another parent.
+        first = max((at for each in changes for at in each if at < last), default=last)
+    return [(first, last)]
+
+
+def _is_changed_by(region: Passage, side: str) -> bool:
     old, new = (
         [line for line in lines if text_of(line).strip()]
         for lines in (region.base, region.ours if side == "ours" else region.theirs)

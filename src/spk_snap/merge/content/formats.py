@@ -16,9 +16,9 @@ from spk_snap.kits.kit import listed_kind
 from spk_snap.kits.line import Line
 
 from . import syntax
+from .instructions import kit_blocks
 from .nodes import Outline
 from .outlines import json, markdown, toml, yaml
-from .sections import kit_blocks
 
 Kind = Literal["prose", "script", "settings", "ignore", "instructions"]
 

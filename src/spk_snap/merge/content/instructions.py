@@ -1,16 +1,89 @@
-"""The merge for instruction files, such as CLAUDE.md, which the user and several tools all write in."""
+"""Instruction files, such as CLAUDE.md: the blocks that tools own in them, and their merge without a base."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from spk_snap.core.text.diff import is_subsequence
 from spk_snap.core.text.lines import bare_lines
+from spk_snap.kits.kit import all_kits
 from spk_snap.kits.line import Line, text_of
+from spk_snap.kits.text import front_matter
 
+from .outlines.markdown import Fences, heading_level, title_of
 from .regions import Passage, Region, placed, settle
-from .sections import BlockKey, Section, SectionKey, kit_blocks, kits_lines, sections
 
 # Stands in for each line of a tool's block while sections merge. No text file holds a NUL.
 _HIDDEN = "\0"
+
+_EDGES = {"START": True, "BEGIN": True, "END": False}
+
+BlockKey = tuple[str, int]  # the kit, and which of its blocks
+_SectionKey = tuple[tuple[str, ...], int]  # the headings down to it, and which of that name
+
+
+class _Section(NamedTuple):
+    at: int
+    level: int  # 0 for what precedes the first heading
+    heading: str | None
+    lines: list[str]
+
+
+def kit_blocks(lines: list[str]) -> dict[BlockKey, slice]:
+    """The marked blocks, markers included. A marker without its partner marks nothing."""
+    found: dict[BlockKey, slice] = {}
+    seen: Counter[str] = Counter()
+    opened: tuple[str, int] | None = None
+    fences = Fences(lines)
+    for at, line in enumerate(lines):
+        if (marker := _marker(line)) and not fences.is_fenced(at):
+            kit, opens = marker
+            if not opens and opened and opened[0] == kit:
+                found[kit, seen[kit]] = slice(opened[1], at + 1)
+                seen[kit] += 1
+            opened = (kit, at) if opens else None
+    return found
+
+
+def _kits_lines(block: BlockKey) -> Callable[[str], object] | None:
+    """The test for a line that the kit writes in this block. None if its data has no patterns."""
+    patterns = [pattern for kit in all_kits() for pattern in kit.block_lines.get(block[0], ())]
+    return re.compile("|".join(patterns)).search if patterns else None
+
+
+def _sections(lines: list[str]) -> dict[_SectionKey, _Section]:
+    fences = Fences(lines)
+    levels = ((at, heading_level(lines, at, fences)) for at in range(front_matter.length(lines), len(lines)))
+    starts = [(0, 0, ""), *((at, level, title_of(lines[at])) for at, level in levels if level)]
+    ends = [at for at, _, _ in starts[1:]] + [len(lines)]
+    found: dict[_SectionKey, _Section] = {}
+    seen: Counter[tuple[str, ...]] = Counter()
+    trail: list[tuple[int, str]] = []
+    for (at, level, title), end in zip(starts, ends, strict=True):
+        # The file's title is no part of a section's name: each side has its own.
+        trail = [(depth, name) for depth, name in trail if 1 < depth < level] + [(level, title)]
+        path = tuple(f"{depth} {name.casefold()}" for depth, name in trail)
+        found[path, seen[path]] = _Section(at, level, title if level else None, lines[at:end])
+        seen[path] += 1
+    return found
+
+
+def _marker(line: str) -> tuple[str, bool] | None:
+    """The kit that a marker names, and whether it opens a block."""
+    line = line.strip()
+    if not (line.startswith("<!--") and line.endswith("-->")):
+        return None
+    # Only blocks that a kit names count, because a block's text gets replaced, and the same shape also
+    # marks what is the user's: <!-- MANUAL ADDITIONS START -->.
+    known, inside = {name for kit in all_kits() for name in kit.blocks}, line[4:-3].strip()
+    words = re.sub(r"[:_-]", " ", inside.upper()).split()
+    if words:
+        for edge, name in ((words[-1], words[:-1]), (words[0], words[1:])):
+            if edge in _EDGES and " ".join(name) in known:
+                return " ".join(name), _EDGES[edge]
+    tag = inside.removeprefix("/")
+    return (tag, tag == inside) if ":" in tag and tag in known else None
 
 
 def with_new_blocks(base: Sequence[Line], ours: list[str], theirs: list[str]) -> tuple[list[str], str]:
@@ -21,7 +94,7 @@ def with_new_blocks(base: Sequence[Line], ours: list[str], theirs: list[str]) ->
     new, old = _blocks_in(theirs), _blocks_in(list(map(text_of, base)))
     updated, remark = {}, ""
     for key, own in _blocks_in(ours).items():
-        is_kits = kits_lines(key)
+        is_kits = _kits_lines(key)
         if key not in new or key in old:
             updated[key] = own
             continue
@@ -40,7 +113,7 @@ def by_sections(ours: list[str], theirs: list[str], newline: str) -> list[Region
     """The merge without a base: the user's sections stay, and new ones arrive."""
     if is_subsequence(bare_lines(ours), bare_lines(theirs)):
         return [_fill_in(ours, theirs, blanks_count=True)]
-    merged = _by_heading(sections(_hide(ours)), sections(_visible(_hide(theirs))), newline)
+    merged = _by_heading(_sections(_hide(ours)), _sections(_visible(_hide(theirs))), newline)
     return _reveal(merged, _blocks_in(theirs) | _blocks_in(ours), newline)
 
 
@@ -52,7 +125,7 @@ def with_kits_lines(base: Sequence[Line], ours: list[str], theirs: list[str]) ->
     """What the kit has written in its block since, such as the path of the plan, is no edit."""
     base, mine, new = list(base), _blocks_in(ours), _blocks_in(theirs)
     for key, span in reversed(kit_blocks(list(map(text_of, base))).items()):
-        if (is_kits := kits_lines(key)) and key in mine and new.get(key) != base[span]:
+        if (is_kits := _kits_lines(key)) and key in mine and new.get(key) != base[span]:
             base[span] = [line for line in mine[key] if is_kits(line) or line in base[span]]
     return base
 
@@ -127,7 +200,7 @@ def _fill_in(ours: list[str], theirs: list[str], blanks_count: bool = False) -> 
 
 
 def _by_heading(
-    ours: dict[SectionKey, Section], theirs: dict[SectionKey, Section], newline: str
+    ours: dict[_SectionKey, _Section], theirs: dict[_SectionKey, _Section], newline: str
 ) -> list[Region]:
     """For want of a base, a section that only one side has stays."""
     order = list(ours.values())

@@ -154,7 +154,7 @@ def as_one_clash(regions: Sequence[Region], why: str = "") -> Passage:
         base += part.base
         ours += part.ours
         theirs += part.theirs
-        why = why or part.why
+    why = next((each.why for each in clashes(regions) if each.why), why)
     return Passage(regions[0].at, base, ours, theirs, None, regions[0].key, why)
 
 

@@ -27,6 +27,8 @@ from .tree import DataMerge, merge_text
 _REACH = 100
 #: The line merge of a data file with more lines is left to the audit alone.
 _LARGE = 10_000
+#: How often the clashes of one file are audited and widened.
+_MOST_AUDITS = 6
 
 
 class Attempt(NamedTuple):
@@ -77,7 +79,7 @@ class _Audit:
         """Clashes grow until the text is sound, whichever side is chosen for them."""
         # Of a script, only upstream's side of a clash goes live unasked.
         sides: tuple[Side, ...] = ("theirs",) if self._form.is_script else ("ours", "theirs")
-        while _has_clean_changes(regions):
+        for _ in range(_MOST_AUDITS if _has_clean_changes(regions) else 0):
             found = [finding for side in sides for finding in self.findings(regions, side)]
             if (wider := disputed(regions, found, self._form.is_script)) == regions:
                 break
