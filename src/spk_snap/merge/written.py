@@ -1,7 +1,5 @@
 """What becomes of a file that a command wrote, once the user's edits are applied to it."""
 
-import re
-
 from msgspec.structs import replace
 
 from spk_snap.core import codes
@@ -10,16 +8,15 @@ from spk_snap.core.results import Note
 from spk_snap.core.store import nodes
 from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node
-from spk_snap.core.text.diff import only_adds
-from spk_snap.core.text.lines import is_binary, lines_of, restyle, same_text
-from spk_snap.kits import thresholds
+from spk_snap.core.text.lines import lines_of, restyle
 from spk_snap.kits.kit import listed_kind
-from spk_snap.merge import content, garbled, settings
+from spk_snap.merge import content, settings
 from spk_snap.merge.apply import Applied, DoesNotFit, Edit, is_readable, merged_mode, waiting_edit, with_mode
 from spk_snap.merge.bases.authorship import Authorship, authorship
 from spk_snap.merge.bases.base import Base, without_mode
 from spk_snap.merge.content import BASH, Reason, kit_blocks
 from spk_snap.merge.edits import Command, Found, classified, name_of
+from spk_snap.merge.in_place import holds_edits, is_in_place, loses_no_line, ungarbled
 from spk_snap.merge.outcome import MAYBE_EDITED, UNCONFIRMED, Fate, conflicted, given_up, kept
 
 
@@ -91,7 +88,7 @@ def _written_over(command: Command, path: str, ours: Node, theirs: Node) -> Fate
     if not command.installer and ours.ref != theirs.ref and merger.same_text(ours, theirs):
         return Fate(conflict=command.conflicts.get(path))  # It was run in order to change the line endings.
     found = command.find(path, ours, theirs)
-    if not (mended := _ungarbled(command, found.edit, theirs)):
+    if not (mended := ungarbled(command, found.edit, theirs)):
         return _by_author(command, found, theirs)
     fate = _by_author(command, found, mended)
     note = Note("kept", found.edit.name, f"your text outside ASCII, which {command.actor} wrote back garbled")
@@ -115,7 +112,7 @@ def _by_author(command: Command, found: Found, theirs: Node) -> Fate:
 
 def _applied(command: Command, found: Found, theirs: Node) -> Fate:
     merger, edit, state = command.merger, found.edit, found.author.state
-    in_place = _is_in_place(command, found.path, edit, theirs)
+    in_place = is_in_place(command, found.path, edit, theirs)
     if state == "edited" and command.installer and not merger.same_text(edit.ours, theirs):
         edit = classified(merger, edit)
         edit = replace(edit, is_rewrite=edit.is_rewrite and not in_place)
@@ -127,7 +124,7 @@ def _applied(command: Command, found: Found, theirs: Node) -> Fate:
             command, found, theirs, with_mode(theirs, live.permissions) if applied.conflict else live
         )
     may_add = in_place or state == "unknown"
-    if applied.conflict and may_add and not edit.damage and _only_adds(command, edit.ours, theirs):
+    if applied.conflict and may_add and not edit.damage and loses_no_line(command, edit.ours, theirs):
         return Fate(live=with_mode(theirs, live.permissions))
     if in_place and not (applied.conflict or applied.remark) and nodes.same(live, theirs):
         return Fate()
@@ -163,10 +160,10 @@ def _applied_again(command: Command, found: Found, conflict: OpenConflict, their
     """A conflict that is still open meets a newer version."""
     merger, name, current = command.merger, found.edit.name, found.edit.ours
     as_it_is = merger.apply(found.edit, theirs)
-    if not merger.same_text(current, conflict.theirs) and _is_in_place(
+    if not merger.same_text(current, conflict.theirs) and is_in_place(
         command, found.path, found.edit, theirs
     ):
-        if _only_adds(command, current, theirs) or nodes.same(as_it_is.live, theirs):
+        if loses_no_line(command, current, theirs) or nodes.same(as_it_is.live, theirs):
             return Fate(conflict=conflict)
         if as_it_is.conflict:
             return kept(name, current, f"{command.actor} changed it, but it has an open conflict", conflict)
@@ -254,16 +251,6 @@ def _in_place_of_link(command: Command, path: str, theirs: Node) -> Fate | None:
     return replace(fate, notes=[Note("reset", edit.name, f"it was a link to {name_of(target)}")])
 
 
-def _ungarbled(command: Command, edit: Edit, theirs: Node) -> Node | None:
-    """For the files that an installer reads and writes back. None if it did them no harm."""
-    kind, read = listed_kind(edit.name), command.merger.read
-    if not kind or not is_readable(edit.base, edit.ours, theirs) or (mine := read(edit.ours)).isascii():
-        return None
-    base, new = read(edit.base) if edit.base else b"", read(theirs)
-    data = garbled.restored(base, mine, new, by_strings=kind == "settings", may_edit=not command.installer)
-    return None if data == new else nodes.store_bytes(command.old.objects, data, theirs.permissions)
-
-
 def _with_shell_endings(command: Command, edit: Edit, theirs: Node) -> Edit:
     """A shell script does not run with the CRLF that a checkout on Windows gives it."""
     if content.format_of(edit.name) is not BASH or not is_readable(edit.ours, theirs):
@@ -279,7 +266,7 @@ def _with_shell_endings(command: Command, edit: Edit, theirs: Node) -> Edit:
 def _by_entries(command: Command, found: Found, theirs: Node) -> Fate | None:
     """For a settings file that a command edits in place, or that has entries from one that did."""
     old, edit, known = command.old, found.edit, found.author.base
-    in_place = _holds_edits(command, edit, theirs)
+    in_place = holds_edits(command, edit, theirs)
     texts = known.data if known else None, old.text(edit.ours), old.text(theirs)
     owned = settings.ownership(
         edit.name, *texts, in_place=in_place, is_partial=bool(known and known.is_entries)
@@ -310,44 +297,6 @@ def _without_block(command: Command, found: Found, theirs: Node) -> Fate | None:
             live, note = _in_users_style(command, found, theirs), Note("replaced", found.edit.name, detail)
             return Fate(live=live, notes=[note], excuse=codes.KITS_PART)
     return None
-
-
-def _only_adds(command: Command, ours: Node, theirs: Node) -> bool:
-    """Whether `theirs` only adds lines, and so loses nothing."""
-    mine, new = command.old.text(ours), command.old.text(theirs)
-    return bool(mine and new and not is_binary(mine) and only_adds(mine, new))
-
-
-def _is_in_place(command: Command, path: str, edit: Edit, theirs: Node) -> bool:
-    """Whether the command edited the user's file, where it might have shipped a new one."""
-    is_shipped = not listed_kind(edit.name) and command.new.listed_form(path, theirs)
-    return not is_shipped and _holds_edits(command, edit, theirs)
-
-
-def _holds_edits(command: Command, edit: Edit, theirs: Node) -> bool:
-    """Whether `theirs` was made from the user's file."""
-    merger = command.merger
-    base = edit.base if edit.base and edit.base.is_file else None
-    if not is_readable(base, edit.ours, theirs):
-        return edit.ours.ref == theirs.ref
-    kind, new = listed_kind(edit.name), merger.read(theirs)
-    own = _marks(kind, merger.read(edit.ours)) - _marks(kind, merger.read(base) if base else b"")
-    shared = own & _marks(kind, new)
-    if base and (shared or not own):
-        result = merger.result(Edit(edit.name, base, theirs), edit.ours)
-        if result and not result.reason and same_text(result.data, new):
-            return True
-    # A wrong yes leaves an older base; a wrong no would pass the user's text off as upstream's.
-    has_long_line = any(len(line) >= thresholds.USERS_LINE_CHARACTERS for line in shared)
-    return bool(shared) and (bool(kind) or len(shared) * 2 >= len(own) or has_long_line)
-
-
-def _marks(kind: str | None, data: bytes) -> set[bytes]:
-    """Pieces that would survive an installer's reformatting."""
-    if kind == "settings":
-        return set(re.findall(rb'"(?:[^"\\\n]++|\\.)*+"', data))
-    lines = map(bytes.strip, data.splitlines())
-    return {line for line in lines if len(line) > 3 or (line and kind == "ignore")}
 
 
 def _next_base(command: Command, path: str, base: Base | None, ours: Node, theirs: Node) -> Node | None:
