@@ -6,13 +6,13 @@ The module of a verb loads when it is first named, as in `api.restore`, so a com
 TYPE_CHECKING = False  # To import `typing` would cost the hook a tenth of its time.
 if TYPE_CHECKING:
     from spk_snap.api import archives as archives
-    from spk_snap.api import autosave as autosave
     from spk_snap.api import carry as carry
     from spk_snap.api import checkpoint as checkpoint
     from spk_snap.api import compare as compare
     from spk_snap.api import conflicts as conflicts
     from spk_snap.api import edits as edits
     from spk_snap.api import gc as gc
+    from spk_snap.api import hook as hook
     from spk_snap.api import log as log
     from spk_snap.api import recover as recover
     from spk_snap.api import resolve as resolve

@@ -1,72 +1,148 @@
-"""The snapshot that an agent's hook takes."""
+"""What the hook does when files may have changed: it saves them, says whose change it is, and tells its cost."""
 
 import os
-from collections.abc import Collection
+import time
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from itertools import takewhile
 
 from spk_snap.api import unchanged
-from spk_snap.core import refs
+from spk_snap.api.installers import merge_installer
+from spk_snap.api.unwrapped import MANIFEST, lost_edits, lost_edits_in_words
+from spk_snap.core import losses
 from spk_snap.core.errors import RefusedError
 from spk_snap.core.hints import Hint
-from spk_snap.core.memory import Guard, in_words
-from spk_snap.core.reporter import Alert
+from spk_snap.core.opening import recover_unasked
+from spk_snap.core.reporter import Alert, AlertForBoth, some
 from spk_snap.core.results import Snapshot
 from spk_snap.core.retention import save_caches
 from spk_snap.core.scope import current_cover
+from spk_snap.core.sessions import Event, OpenTurn, Sessions
 from spk_snap.core.store import trees
+from spk_snap.core.store.ids import short
+from spk_snap.core.store.records import Loss, Record
 from spk_snap.core.system import fs
 from spk_snap.core.transaction import Transaction
+from spk_snap.core.turns import as_step, author_of_changes
 from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.core.worktree.stat_hashes import ABSENT, UNSETTLED, Listed, stat_hash_at
 from spk_snap.kits.kit import DATA, all_kits, spec_kit
 
 _MOST_TOLD = 3
+#: Another hook, or a quick command, soon lets go of the lock.
+_PATIENCE_SECONDS = 10
 
 
-def autosave(workspace: Workspace) -> Snapshot | None:
-    """Stands aside for a transaction or another writer, never recovers, and never stores a state twice."""
+def autosave(workspace: Workspace, event: Event) -> tuple[Snapshot | None, str]:
+    """Returns the new snapshot, if one was needed, and the id of the one that shows the files now.
+
+    It stands aside for a transaction, and says so. It never stores a state twice.
+    """
     with workspace:
         watched = _scope_inputs(workspace.root)
-        if not workspace.try_lock("spk-snap hook"):
-            return None
-        workspace.load()
-        # During a transaction the config may be half written.
-        if workspace.journal.is_open if workspace.journal else workspace.config.read_only:
-            return None
-        if workspace.journal or workspace.journal_damage:
-            # Nobody is at work on it. To stay silent would leave every prompt from now on without a snapshot.
-            raise RefusedError(
-                "no snapshot, since a transaction was interrupted", Hint("To end it: ", ["recover"])
-            )
-        if workspace.is_store_gone():
-            raise RefusedError(
-                f"the store at {workspace.store_path} is gone", Hint("To bring it back: ", ["recover"])
-            )
-        with Transaction.start(workspace, "hook", current_cover(workspace), expendable=True) as transaction:
+        if why := _open(workspace):
+            workspace.reporter.notice(Alert("nothing is saved, since " + why))
+            return None, ""
+        sessions = Sessions(workspace.root)
+        turns = sessions.open_turns()
+        if event.command:
+            merge_installer(workspace, sessions, turns, event)
+        cover = current_cover(workspace)
+        fields = {"expendable": True, "mid_turn": event.moment != "prompt"}
+        with Transaction.start(workspace, "hook", cover, **fields) as transaction:
             newest, saved = workspace.history.newest_whole(), None
             if newest is None or newest.latest.tree != transaction.before.tree:
-                newest, saved = transaction.record, transaction.save()
-            elif newest.kind != "hook":
-                refs.mark_prompt(workspace.store, newest.id)
-            watched |= _tell_of_lost_text(workspace)
+                found, (author, is_sure) = transaction.find_changes(), author_of_changes(turns, event)
+                if found and found.steps and author and author.session:
+                    transaction.record = as_step(
+                        workspace, transaction.record, found, author, is_sure=is_sure
+                    )
+                saved, newest = transaction.save(), transaction.record
+                if found and any(step.path == MANIFEST for step in found.steps):
+                    _tell_lost_edits(workspace, transaction.scan)
+            _tell_losses(workspace, sessions, newest)
+            for turn in turns.values():
+                if turn.reports_tools:
+                    sessions.post(turn.session, "end", _cost_of_turn(workspace, turn, newest), replace=True)
         if saved is None:
             save_caches(workspace)
         _leave_note(workspace, transaction.scan, newest.id, watched)
-        return saved
+        return saved, newest.id
 
 
-def _tell_of_lost_text(workspace: Workspace) -> dict[str, int]:
-    """Returns the stat hashes of the files that text has moved to, for the idle hook to watch."""
-    guard = Guard(workspace).catch_up()
-    untold = guard.take_untold()
-    for lost in untold[:_MOST_TOLD]:
-        workspace.reporter.notice(Alert("\n".join(in_words(lost))))
-    if untold[_MOST_TOLD:]:
-        workspace.reporter.notice(Alert(Hint("more files lost their text too. To see them: ", ["status"])))
-    guard.save()
-    return _stat_hashes(guard.moved_to())
+def _open(workspace: Workspace) -> str:
+    """Lock and load it. Returns why nothing can be saved now, if that is so."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not workspace.try_lock("spk-snap hook"):
+        workspace.load()
+        is_wrapping = workspace.journal is not None and workspace.journal.phase == "running"
+        if is_wrapping or time.monotonic() > deadline:
+            return "another spk-snap is changing this project"
+        time.sleep(0.02)
+    workspace.load()
+    journal = workspace.journal
+    if journal and journal.is_open:
+        return journal.still_open().with_hint()
+    if workspace.journal_damage or (journal and journal.phase == "running"):
+        # Rolling back under the agent's feet is for the user to decide.
+        raise RefusedError(
+            "no snapshot, since a transaction was interrupted", Hint("To end it: ", ["recover"])
+        )
+    recover_unasked(workspace)  # A hook that was killed may have left a result half written.
+    return (
+        f"the project is read-only (read_only = true in {CONFIG_NAME})" if workspace.config.read_only else ""
+    )
+
+
+def _tell_losses(workspace: Workspace, sessions: Sessions, newest: Record) -> None:
+    """Those that no end of a turn will tell of, each once."""
+    told = sessions.told_up_to()
+    rows = takewhile(lambda entry: entry.id > told, workspace.history.rows())
+    untold = {loss for entry in rows if entry.is_prompt or not entry.turn for loss in entry.losses or ()}
+    if untold:
+        tree = newest.latest.tree
+        found = losses.standing(workspace, filter(untold.__contains__, losses.recorded(workspace)), tree)
+        texts = [loss for loss in found if loss.kind == "text"]
+        for loss in texts[:_MOST_TOLD]:
+            workspace.reporter.notice(
+                Alert("\n".join(losses.in_words(losses.as_lost_text(workspace, loss, tree))))
+            )
+        if texts[_MOST_TOLD:]:
+            workspace.reporter.notice(
+                Alert(Hint("more files lost their text too. To see them: ", ["status"]))
+            )
+        for loss in found:
+            if loss.kind == "hook":
+                workspace.reporter.notice(Alert(". ".join(losses.lost_hook_in_words(shown(loss.path)))))
+    if newest.id != told:
+        sessions.set_told(newest.id)
+
+
+def _cost_of_turn(workspace: Workspace, turn: OpenTurn, newest: Record) -> str:
+    """One line, or nothing for an ordinary turn."""
+    entry = next((each for each in workspace.history.entries() if each.turn == turn.id), None)
+    if not (entry and entry.losses):
+        return ""
+    found = losses.standing(workspace, entry.losses, newest.latest.tree)
+
+    def names(is_meant: Callable[[Loss], bool]) -> str:
+        return some([shown(loss.path) for loss in found if is_meant(loss)], _MOST_TOLD)
+
+    parts = {
+        "deleted": names(lambda loss: loss.kind in ("text", "deleted") and not loss.has),
+        "removed most of the text of": names(lambda loss: loss.kind == "text" and bool(loss.has)),
+        "removed spk-snap's hook from": names(lambda loss: loss.kind == "hook"),
+    }
+    cost = ", and ".join(f"{verb} {paths}" for verb, paths in parts.items() if paths)
+    return Hint(f"this turn {cost}. To take the turn back: ", ["rollback", short(entry.id)]) if cost else ""
+
+
+def _tell_lost_edits(workspace: Workspace, scan: Scan) -> None:
+    if lost := lost_edits(workspace, scan.cover, scan.tree):
+        workspace.reporter.notice(AlertForBoth(". ".join(lost_edits_in_words(lost))))
 
 
 def _scope_inputs(root: str) -> dict[str, int]:
@@ -113,5 +189,5 @@ def _leave_note(workspace: Workspace, scan: Scan, newest: str, before: dict[str,
     with suppress(OSError):  # Only speed depends on it.
         hashes |= {place: stat_hash_at(place) for place in ours}
         if all(hashes.setdefault(place, was) == was for place, was in before.items()):
-            data = unchanged.encode(hashes, targets, folders)
+            data = unchanged.encode(newest, hashes, targets, folders)
             fs.write_file(unchanged.place(workspace.root), data, store.spare.layout.runtime, durable=False)

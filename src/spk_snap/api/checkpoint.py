@@ -8,9 +8,9 @@ from contextlib import suppress
 from spk_snap.api.nested import is_any_project, name_them, projects_below
 from spk_snap.core import describe, refs
 from spk_snap.core.errors import DamagedError, NotFoundError, RefusedError, SpkSnapError, UsageError
+from spk_snap.core.found import losses_now
 from spk_snap.core.hints import Hint
 from spk_snap.core.history import check_name
-from spk_snap.core.memory import Guard
 from spk_snap.core.opening import opened
 from spk_snap.core.results import Deletion, Snapshot
 from spk_snap.core.scope import current_cover
@@ -18,6 +18,7 @@ from spk_snap.core.selection import Paths, Selection
 from spk_snap.core.store.ids import short
 from spk_snap.core.transaction import Transaction
 from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.coverage import shown
 
 _DAY = 86400
 
@@ -73,6 +74,10 @@ def delete(
         if older_than is not None:
             oldest = time.time() - older_than * _DAY
             ulids = [entry.id for entry in workspace.history.entries() if entry.time < oldest]
+        turns = {entry.turn for entry in workspace.history.entries() if entry.id in ulids and entry.turn}
+        steps = [
+            entry.id for entry in workspace.history.entries() if entry.turn in turns and entry.id not in ulids
+        ]
         snapshots, unreadable = [], []
         for ulid in ulids:
             try:
@@ -80,21 +85,23 @@ def delete(
             except DamagedError:
                 unreadable.append(ulid)
         if ulids:
-            _tell_of_last_copies(workspace, {short(ulid) for ulid in ulids})
+            _tell_of_last_copies(workspace, ulids)
         if ulids and not dry_run:
-            Guard(workspace).catch_up().save()  # Or it would go on to name an older copy of a lost text.
-            if not workspace.store.delete_records(ulids, by_hand=True):
+            if not workspace.store.delete_records([*sorted(steps), *ulids], by_hand=True):
                 workspace.reporter.notice(
                     "the disk would not take a note of this, so another user's spare copy may bring it back"
                 )
         return Deletion(snapshots=snapshots, unreadable=unreadable, applied=bool(ulids) and not dry_run)
 
 
-def _tell_of_last_copies(workspace: Workspace, going: set[str]) -> None:
-    steps = []
+def _tell_of_last_copies(workspace: Workspace, going: list[str]) -> None:
     with suppress(SpkSnapError, OSError):  # Deleting is also the way out of a damaged store or a full disk.
-        if (last := workspace.history.baseline()) and short(last.id) in going:
-            steps = describe.since(workspace, last, workspace.look(current_cover(workspace)))
-    for lost in Guard(workspace).catch_up(steps).lost():
-        if (holder := lost.ref.partition(":")[0]) in going:
-            workspace.reporter.notice(f"deleting {holder} gives up the last full copy of {lost.path}")
+        scan = workspace.look(current_cover(workspace))
+        with workspace.dry():
+            found = losses_now(workspace, scan.cover, scan.tree)
+        for loss in found:
+            if loss.kind == "text" and loss.snapshot in going:
+                name = short(loss.snapshot)
+                workspace.reporter.notice(
+                    f"deleting {name} gives up the last full copy of {shown(loss.path)}"
+                )

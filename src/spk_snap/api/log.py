@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from spk_snap.core import describe, diffs
 from spk_snap.core.errors import DamagedError, NotFoundError, UsageError
 from spk_snap.core.hints import Hint
-from spk_snap.core.results import FileDiff, Listing, Version
+from spk_snap.core.results import FileDiff, Listing, Snapshot, Version
 from spk_snap.core.selection import NamedPath, PathArg
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.ids import short
@@ -27,7 +27,7 @@ def listing(workspace: Workspace, limit: int | None, path: PathArg | None, *, wi
         raise UsageError("the limit cannot be negative", "For example: --limit 10")
     history = workspace.history
     history.mention_earlier_history()
-    records, total = history.records(), sum(1 for _ in history.entries())
+    records, total = history.records(steps=False), sum(1 for _ in history.rows())
     if path is not None:
         named = NamedPath(workspace.root, path)
         held = [record for record in records if _holds(workspace, record, named)]
@@ -37,6 +37,13 @@ def listing(workspace: Workspace, limit: int | None, path: PathArg | None, *, wi
     snapshots = [describe.snapshot(record, reversals.get(record.id)) for record in newest]
     changed = describe.brief_changes(workspace, newest) if with_changes else {}
     return Listing(snapshots, total, workspace.store.layout.size(), changed)
+
+
+def turns(workspace: Workspace, limit: int | None, session: str | None) -> list[Snapshot]:
+    history = workspace.history
+    reversals = history.reversals()
+    found = (each for each in history.records(steps=False) if each.turn and session in (None, each.session))
+    return [describe.snapshot(record, reversals.get(record.id)) for record in islice(found, limit)]
 
 
 def _holds(workspace: Workspace, record: Record, path: NamedPath) -> bool:
@@ -90,8 +97,8 @@ def _history(
         if not path.is_looked_at(cover):
             continue
         for label, state in record.states():
-            if label == "raw" and not raw:
-                continue
+            if (label == "raw" and not raw) or (label == "before" and record.turn):
+                continue  # A turn's `before` is the project without the turn, which it may never have been.
             try:
                 node = path.node_in(TreeView(objects, state.tree), cover)
                 steps = [Difference(path.name, previous, node)]

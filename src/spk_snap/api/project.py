@@ -34,6 +34,7 @@ from spk_snap.core.results import (
     Setup,
     Snapshot,
     Status,
+    Told,
     Uninstall,
     Upgrade,
     UpstreamChange,
@@ -41,6 +42,7 @@ from spk_snap.core.results import (
     Version,
 )
 from spk_snap.core.selection import NamedPath, PathArg, Paths, Selection
+from spk_snap.core.sessions import MOMENTS, Event
 from spk_snap.core.store import nodes
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.workspace import Workspace
@@ -120,11 +122,38 @@ class Project:
         return api.checkpoint.checkpoint(self._workspace(), name, message, paths, metadata)
 
     def autosave(self) -> Snapshot | None:
-        """The hook's snapshot. None when nothing changed, or when a transaction or writer has the project.
+        """What the prompt hook does. None when nothing changed, or a transaction or writer has the project.
 
-        It never recovers: after a crash it raises RefusedError.
+        After a crash of a wrapped command it raises RefusedError.
         """
-        return api.autosave.autosave(self._workspace())
+        return api.hook.on_event(
+            self._root, Event("prompt", reports_tools=False), self._reporter or Reporter()
+        )
+
+    def agent_event(
+        self,
+        moment: Literal["prompt", "before", "after", "failed", "stop"],
+        *,
+        agent: str,
+        session: str,
+        call: str = "",
+        command: str = "",
+    ) -> Told:
+        """What the hooks do, for an agent of your own: a prompt, a tool's start and end, and the turn's end.
+
+        `call` pairs a tool's start with its end. `command` is a shell tool's command line, and is not stored.
+        """
+        if moment not in MOMENTS or not session:
+            raise UsageError("an event needs a moment and a session", 'For example: "prompt", session="1".')
+        heard = api.hook.Heard(self._reporter)
+        api.hook.on_event(self._root, Event(moment, agent, session, call, command, self._start), heard)
+        return Told("\n".join(heard.user), "\n".join(heard.model))
+
+    @rereads
+    def turns(self, *, limit: int | None = None, session: str | None = None) -> list[Snapshot]:
+        """The agents' turns that changed something, newest first. `rollback` takes one back."""
+        with self._open() as workspace:
+            return api.log.turns(workspace, limit, session)
 
     def restore(
         self,
@@ -150,7 +179,7 @@ class Project:
         dry_run: bool = False,
         expect: Plan | None = None,
     ) -> Plan:
-        """Abort the open transaction, or reverse the newest one or `ref`.
+        """Abort the open transaction, or reverse the newest one, or `ref`, which may be a turn.
 
         Raises ConsentError if that would overwrite a later edit, unless `force` is set.
         """
@@ -160,7 +189,7 @@ class Project:
             return rollback(workspace, ref, force=force, expect=expect)
 
     def undo(self, *, force: bool = False, dry_run: bool = False, expect: Plan | None = None) -> Plan:
-        """Reverse the newest change of any kind.
+        """Reverse the newest change of any kind. For a turn it raises ConsentError, unless `force` is set.
 
         `force` is as for `rollback`, and also passes over later edits, or a transaction after a failed one.
         """

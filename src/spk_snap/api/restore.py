@@ -5,14 +5,17 @@ from collections.abc import Callable
 from spk_snap.core import describe, refs
 from spk_snap.core.errors import DamagedError, NotFoundError
 from spk_snap.core.hints import Hint
+from spk_snap.core.reporter import some
 from spk_snap.core.results import Plan
 from spk_snap.core.selection import Selection
+from spk_snap.core.sessions import Sessions
 from spk_snap.core.store import ledger, trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.nodes import Node
-from spk_snap.core.store.records import State
+from spk_snap.core.store.records import Record, State
 from spk_snap.core.store.trees import Difference, TreeView
 from spk_snap.core.transaction import Transaction
+from spk_snap.core.turns import author_of_changes
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.kits.kit import kits_for_restore, scope_of
@@ -66,8 +69,29 @@ def restore(
                     edits.pop(conflict_file, None)
             tree = trees.edit(objects, current.tree, edits, wanted.tree)
         after = State(tree, _restored_ledger(workspace, current.ledger, wanted.ledger, is_restored))
-        plan = Plan(action="restore", target=describe.snapshot(record), skipped=skipped)
+        warnings = describe.from_another_branch(record, transaction.record) + _whose_work(workspace, record)
+        plan = Plan(
+            action="restore",
+            target=describe.snapshot(record),
+            skipped=skipped,
+            warnings=warnings if edits else [],
+        )
         return transaction.change_to(after, plan, expect=expect)
+
+
+def _whose_work(workspace: Workspace, record: Record) -> list[str]:
+    """A restore takes back everyone's work. That is worth saying where several sessions have been at it."""
+    history, turns = workspace.history, Sessions(workspace.root).open_turns()
+    later = [history.load(entry.id) for entry in history.rows() if entry.turn and entry.id > record.id]
+    authors = {each.session: each.agent for each in later}
+    if unsaved := author_of_changes(turns, None)[0]:
+        authors[unsaved.session] = unsaved.agent
+    if len({*authors, *turns, record.session} - {""}) < 2 or not authors:
+        return []
+    names = some([f"{agent} in session {session[:8]}" for session, agent in authors.items()])
+    return [
+        str(Hint(f"it takes back the work of {names}. To take back one turn alone: ", ["rollback", "ID"]))
+    ]
 
 
 def _why_left(step: Difference, today: Coverage, keep_new: bool) -> str:

@@ -27,22 +27,24 @@ def _checksum(body: bytes | memoryview) -> bytes:
     return xxh3_64_digest(ascii(setting).encode() + xxh3_64_digest(body))
 
 
-def encode(prints: dict[str, int], links: dict[str, str], folders: list[Listed]) -> bytes:
-    """`prints` are of single places, and `links` gives the real path of some."""
-    body = marshal.dumps((prints, links, folders))
+def encode(newest: str, hashes: dict[str, int], links: dict[str, str], folders: list[Listed]) -> bytes:
+    """`newest` is the snapshot that shows the files. `hashes` are of single places, and `links` gives the real path of some."""
+    body = marshal.dumps((newest, hashes, links, folders))
     return _checksum(body) + body
 
 
-def holds(root: str) -> bool:
+def newest_if_unchanged(root: str) -> str | None:
+    """The snapshot that still shows the files as they are, if the note proves that one does."""
     try:
         data = memoryview(read_file(place(root), _MAX_SIZE))
         if data[:8] != _checksum(data[8:]):
-            return False
-        prints, links, folders = marshal.loads(data[8:])
-        return (
-            all(stat_hash_at(path) == was for path, was in prints.items())
+            return None
+        newest, hashes, links, folders = marshal.loads(data[8:])
+        holds = (
+            all(stat_hash_at(path) == was for path, was in hashes.items())
             and all(os.path.realpath(path) == was for path, was in links.items())
             and not changed(folders)
         )
     except OSError:
-        return False
+        return None
+    return newest if holds else None

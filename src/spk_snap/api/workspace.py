@@ -1,10 +1,13 @@
 """The workspace that knows the kits: this is where they, and the merge, plug into the core."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 
 from spk_snap.core.reconciled import Reconciled
 from spk_snap.core.reporter import some
+from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Record, Scope
+from spk_snap.core.text.diff import matches
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.scan import Scan
@@ -41,6 +44,18 @@ class KitWorkspace(Workspace):
 
     def is_instructions(self, path: str) -> bool:
         return path == ".claude/CLAUDE.md" or any(path in kit.instructions for kit in all_kits())
+
+    def is_shipped(self, path: str) -> bool:
+        return "speckit" in path or any(matches(path, kit.ships) for kit in all_kits())
+
+    def holds_hook(self, path: str, read: Callable[[], bytes]) -> bool:
+        may_hold = path.endswith((".json", ".js")) and path.startswith(".")
+        return may_hold and re.search(rb"spk[-_]snap\S*\s[^\n]*?\bhook\b", read()) is not None
+
+    def merge_file(self, path: str, base: Node, ours: Node, theirs: Node) -> Node | None:
+        from spk_snap.merge.apply import Edit, Merger
+
+        return Merger(self.objects).cleanly(Edit(path, base, ours), theirs)
 
     def has_prompt_hook(self) -> bool:
         from spk_snap.kits.hooks import is_installed

@@ -8,7 +8,7 @@ from itertools import takewhile
 from spk_snap.cli import verbs
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.reader import named_verb, read
-from spk_snap.cli.terminal import Cancelled, aimed, err, tell_interrupted
+from spk_snap.cli.terminal import Cancelled, aimed, err, tell_hook_failed, tell_interrupted
 from spk_snap.core.errors import ProgramError, SpkSnapError, UsageError, explain
 
 _WRAP_FAILED = 125
@@ -71,7 +71,7 @@ def _fail(error: SpkSnapError, command: str, *, as_json: bool) -> int:
         code = _WRAP_FAILED
     if command == "hook":
         # Exit code 2 would block the user's prompt.
-        err(f"spk-snap hook: {error.message}. {error.hint}".replace("\n", " "))
+        tell_hook_failed(error)
         return 1
     if as_json:
         from spk_snap.core.results import ConsentError

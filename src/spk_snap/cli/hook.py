@@ -1,48 +1,16 @@
-"""The prompt hook: which projects an agent's call concerns."""
+"""The hook: which projects an agent's call concerns, and what the agent is to pass on."""
 
-import json
 import os
-import sys
 
-from spk_snap.api import unchanged
+from spk_snap.api.hook import Heard, on_event
 from spk_snap.api.roots import is_project
+from spk_snap.cli.agent_calls import AgentCall
+from spk_snap.cli.terminal import escape
+from spk_snap.core.errors import SpkSnapError, explain
+from spk_snap.core.reporter import Reporter
+from spk_snap.core.sessions import Sessions
 from spk_snap.core.system.places import home_folder
 from spk_snap.core.worktree.names import CONFIG_NAME
-
-_MAX_PAYLOAD = 16 << 20
-_PATIENCE_SECONDS = 1
-#: Claude Code, Codex, Qwen Code and Gemini CLI send these, and show a `systemMessage` to the user.
-_EVENTS_WITH_A_MESSAGE = ("UserPromptSubmit", "BeforeAgent")
-
-
-def drain_input() -> bytes:
-    """Read to the end, so that the agent never meets a broken pipe. A silent input is not waited for."""
-    data = bytearray()
-    try:
-        while sys.stdin and not os.isatty(0) and _has_input() and (more := os.read(0, 1 << 16)):
-            if len(data) < _MAX_PAYLOAD:
-                data += more
-    except OSError:
-        pass
-    return bytes(data)
-
-
-def _has_input() -> bool:
-    if sys.platform == "win32":  # There, select takes only sockets.
-        from spk_snap.core.system.windows.api import can_read
-
-        return can_read(0, _PATIENCE_SECONDS)
-    from select import select
-
-    return bool(select([0], [], [], _PATIENCE_SECONDS)[0])
-
-
-def fields_of(payload: bytes) -> dict[str, object]:
-    try:
-        found = json.loads(payload.lstrip(b"\xef\xbb\xbf"))  # On Windows, Cursor sends two byte-order marks.
-    except (ValueError, RecursionError):
-        return {}
-    return found if isinstance(found, dict) else {}
 
 
 def _project_above(folder: str) -> str | None:
@@ -53,15 +21,6 @@ def _project_above(folder: str) -> str | None:
     from spk_snap.api.nested import enclosing_project  # It loads the kits.
 
     return enclosing_project(real)
-
-
-def answer(fields: dict[str, object], alerts: list[str]) -> str:
-    """What to print. Any other output would be shown to the model."""
-    if "workspace_roots" in fields:  # Cursor expects leave to go on, and shows a message only if we block.
-        return '{"continue": true}'
-    if alerts and fields.get("hook_event_name") in _EVENTS_WITH_A_MESSAGE:
-        return json.dumps({"systemMessage": "\n".join(f"spk-snap: {text}" for text in alerts)})
-    return ""
 
 
 def projects(fields: dict[str, object], chosen: str | None) -> list[str]:
@@ -84,13 +43,28 @@ def projects(fields: dict[str, object], chosen: str | None) -> list[str]:
     return list(filter(None, [main, current if asked else None]))
 
 
-def save(root: str) -> list[str]:
-    """Returns the notices."""
-    if unchanged.holds(root):
-        return []
-    from spk_snap.api.project import Project
-    from spk_snap.cli.mcp.notices import Notices
+def handle(call: AgentCall, roots: list[str], log: Reporter) -> tuple[str, list[SpkSnapError]]:
+    """Returns the answer to print, and what went wrong. One project's trouble does not stop the next."""
+    session, errors = call.event.session, []
+    said: dict[str, list[str]] = {"user": [], "model": []}
+    for root in roots:
+        heard, sessions = Heard(log), Sessions(root)
+        try:
+            on_event(root, call.event, heard)
+        except (OSError, MemoryError, SpkSnapError) as cause:
+            errors.append(error := explain(cause))
+            heard.user.append(f"nothing is saved: {error.message}. {error.hint}")
+        # Trouble that lasts would otherwise be told at each tool.
+        news = [text for text in heard.user if sessions.is_news(session, text)]
+        for text in news if not errors else ():
+            log.notice(text)
+        for whom, texts in (("user", news), ("model", heard.model)):
+            if call.can_tell(whom):
+                said[whom] += filter(None, [sessions.take(session, whom), *texts])
+            elif texts:
+                sessions.post(session, whom, "\n".join(texts))
+    return call.answer(_signed(said["user"]), _signed(said["model"])), errors
 
-    notices = Notices()
-    Project.open(root, reporter=notices, search=False).autosave()
-    return notices.take()
+
+def _signed(texts: list[str]) -> str:
+    return "\n".join("spk-snap: " + escape(text, keep="\n") for text in texts)

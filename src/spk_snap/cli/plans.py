@@ -38,7 +38,8 @@ def show_plan(plan: Plan, say: Say, most: int | None) -> None:
         (f"{plan.action.capitalize()} of {_subject(plan)}: ", "bold"),
         tally(plan.changes, _FUTURE) or "no file differs",
     )
-    edited = set(plan.overwrites)
+    _show_warnings(plan, say)
+    edited, merged = set(plan.overwrites), {note.path for note in plan.notes}
     for action, (verb, style) in _VERBS.items():
         chosen = sorted((c for c in plan.changes if c.action == action), key=lambda c: c.path not in edited)
         for change in chosen[:most]:
@@ -47,15 +48,21 @@ def show_plan(plan: Plan, say: Say, most: int | None) -> None:
                 (f"{verb:<12}", style),
                 shown_path(change),
                 ("   edited since" if change.path in edited else "", "red"),
+                ("   the later edits stay" if change.path in merged else "", "dim"),
             )
         if most is not None and len(chosen) > most:
             say(f"  {'':<12}and {len(chosen) - most:,} more (--dry-run lists all)")
     _show_skipped(plan, say, most)
 
 
+def _show_warnings(plan: Plan, say: Say) -> None:
+    for warning in plan.warnings:
+        say(("Warning: ", "yellow"), aimed(warning))
+
+
 def _show_skipped(plan: Plan, say: Say, most: int | None) -> None:
     for path, why in list(plan.skipped.items())[:most]:
-        say("  ", (f"{'left alone':<12}", "cyan"), path, (f"   {why}", "dim"))
+        say("  ", (f"{'left alone':<12}", "cyan"), path, (f"   {aimed(why)}", "dim"))
     if most is not None and len(plan.skipped) > most:
         say(f"  {'':<12}and {len(plan.skipped) - most:,} more (--dry-run lists all)")
 
@@ -85,6 +92,7 @@ def show_result(plan: Plan, as_json: bool, *, dry_run: bool = False) -> int:
             (_DONE[plan.action], "green"),
             f" {_subject(plan)}: {tally(plan.changes, _PAST) or 'no file differed'}",
         )
+        _show_warnings(plan, out)
         _show_skipped(plan, out, 20)
         if plan.changes:
             out(Hint("To reverse this: ", ["undo"]))

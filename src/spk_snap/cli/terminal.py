@@ -4,6 +4,7 @@ import os
 import sys
 import time
 
+from spk_snap.core.errors import SpkSnapError
 from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import Reporter
 
@@ -182,3 +183,8 @@ class TerminalReporter(Reporter):
         if self._drawn:
             self._drawn = False
             _write_now(sys.stderr, "\r\x1b[K")
+
+
+def tell_hook_failed(error: SpkSnapError) -> None:
+    """In one line, since agents show no more."""
+    err(f"spk-snap hook: {error.message}. {error.hint}".replace("\n", " "))

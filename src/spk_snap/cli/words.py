@@ -40,6 +40,9 @@ def title(snapshot: Snapshot, *, with_message: bool = True) -> str:
         return f"{snapshot.kind} of {snapshot.target[-8:]}"
     if snapshot.kind in ("restore", "resolve"):
         return f"{snapshot.kind} {snapshot.message}"
+    if snapshot.kind == "turn":
+        session = f", session {snapshot.session[:8]}" if snapshot.session else ""
+        return f"turn of {snapshot.agent or 'an agent'}{session}"
     if snapshot.kind == "fix":
         return "doctor --fix"
     if what and snapshot.message and with_message:

@@ -45,6 +45,10 @@ def snapshot(record: Record, reversed_by: str | None = None) -> Snapshot:
         exit_code=record.exit_code,
         target=record.target,
         reversed_by=reversed_by,
+        agent=record.agent or None,
+        session=record.session or None,
+        branch=record.branch or None,
+        commit=record.commit or None,
     )
 
 
@@ -168,3 +172,11 @@ def in_both(steps: Iterable[Difference], *covers: Coverage) -> list[Difference]:
 def since(workspace: Workspace, record: Record, now: Scan) -> list[Difference]:
     steps = trees.compare(workspace.in_memory, record.latest.tree, now.tree)
     return in_both(steps, workspace.cover(record.scope), now.cover)
+
+
+def from_another_branch(saved: Record, now: Record) -> list[str]:
+    """A warning, if `saved` was made on another branch than the one that is checked out."""
+    if not (saved.branch and now.commit) or saved.branch == now.branch:
+        return []
+    here = f"you are on {now.branch}" if now.branch else "you are on no branch"
+    return [f"{short(saved.id)} was saved on the branch {saved.branch}, and {here}"]

@@ -39,14 +39,26 @@ class History:
         """Newest first."""
         return (entry for entry in reversed(self._store.catalog.entries) if entry.kind != "ledger")
 
+    def rows(self) -> Iterator[Entry]:
+        """Newest first, with each turn once: its newest step stands for it."""
+        turns: set[str | None] = set()
+        for entry in self.entries():
+            if entry.turn is None or entry.turn not in turns:
+                turns.add(entry.turn)
+                yield entry
+
+    def newest_of_turn(self, turn: str) -> Record | None:
+        entry = next((entry for entry in self.entries() if entry.turn == turn), None)
+        return self.load(entry.id) if entry else None
+
     def whole_entries(self) -> Iterator[Entry]:
         """Those that show the whole project, newest first."""
         return (entry for entry in self.entries() if not entry.partial)
 
-    def records(self) -> Iterator[Record]:
+    def records(self, *, steps: bool = True) -> Iterator[Record]:
         """Newest first, passing over what a writer has just deleted and naming what is unreadable."""
         unreadable = len(self._store.catalog.unreadable)
-        for entry in self.entries():
+        for entry in self.entries() if steps else self.rows():
             try:
                 record = self._store.record(entry.id)
             except FileNotFoundError:
@@ -72,7 +84,7 @@ class History:
 
     def newest_change(self) -> Entry | None:
         """What `undo` would reverse."""
-        return next((entry for entry in self.entries() if entry.changed), None)
+        return next((entry for entry in self.rows() if entry.changed), None)
 
     def reversals(self) -> dict[str, str]:
         """For each snapshot that stands reversed, the one that did it."""
@@ -95,7 +107,7 @@ class History:
         entries, unreadable = list(self.entries()), self._store.catalog.unreadable
         ids = [entry.id for entry in entries] + unreadable
         if ref == "last":
-            found = [entry.id for entry in entries if entry.kind != "hook"][:1]
+            found = [entry.id for entry in entries if entry.kind not in ("hook", "turn")][:1]
             if unreadable and [unreadable[-1]] > found:
                 raise DamagedError(
                     f"the record of snapshot {short(unreadable[-1])} is unreadable, and it may be the last",

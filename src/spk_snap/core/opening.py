@@ -81,7 +81,7 @@ def load_recovered(workspace: Workspace) -> None:
         workspace.busy = not workspace.try_lock("spk-snap recover")
         if not workspace.busy:
             workspace.load()
-            _recover_unasked(workspace)
+            recover_unasked(workspace)
     except (OSError, SpkSnapError) as cause:
         error = explain(cause)
         lead = "recovery is not finished: " if isinstance(error, StorageError) else ""
@@ -93,7 +93,7 @@ def load_recovered(workspace: Workspace) -> None:
 def _open_to_write(workspace: Workspace, purpose: Purpose, holder: str) -> None:
     workspace.lock(holder)
     try:
-        _recover_unasked(workspace)
+        recover_unasked(workspace)
     except (OSError, StorageError):
         if purpose != "upkeep":
             raise
@@ -109,7 +109,7 @@ def _open_to_write(workspace: Workspace, purpose: Purpose, holder: str) -> None:
         workspace.check_store()  # The first transaction makes it.
 
 
-def _recover_unasked(workspace: Workspace) -> None:
+def recover_unasked(workspace: Workspace) -> None:
     if workspace.journal is None and workspace.journal_damage is None:
         return
     from spk_snap.core.recovery import recover, recovery_in_words  # A reader loads nothing that writes.

@@ -10,17 +10,15 @@ from contextlib import suppress
 from spk_snap.core.errors import DamagedError, NotFoundError, SpkSnapError, UsageError
 from spk_snap.core.hints import Hint
 from spk_snap.core.history import History
+from spk_snap.core.sessions import Sessions
 from spk_snap.core.store import trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Record, State
-from spk_snap.core.store.store import Store
-from spk_snap.core.system import fs
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.workspace import Workspace
 
 PROMPT = "@prompt"
-_MOST_MARKS = 1000
 
 
 def find_id(workspace: Workspace, ref: str) -> str:
@@ -50,31 +48,6 @@ def state_of(record: Record, ref: str) -> State:
 def to_latest(record: Record) -> str:
     """The REF of the state in which a snapshot left the project."""
     return short(record.id) + (":after" if record.after else "")
-
-
-def mark_prompt(store: Store, ulid: str) -> None:
-    """Let a snapshot that the hook did not take stand for a prompt.
-
-    The hook stores no state twice. Without the mark, `@prompt` would reach back past an upgrade that came
-    just before the prompt, and take that back too.
-    """
-    marked = _marked(store)
-    if ulid not in marked:
-        with suppress(OSError):
-            fs.write_file(
-                _marks_file(store), "\n".join([*marked[-_MOST_MARKS:], ulid]).encode(), durable=False
-            )
-
-
-def _marks_file(store: Store) -> str:
-    return os.path.join(store.layout.runtime, "prompts")
-
-
-def _marked(store: Store) -> list[str]:
-    try:
-        return read_file(_marks_file(store), 1 << 20).decode(errors="replace").split()
-    except OSError:
-        return []
 
 
 def follows_a_prompt(workspace: Workspace, since: str = "") -> bool:
@@ -119,8 +92,15 @@ def _prompts(workspace: Workspace) -> list[str]:
 
 
 def _at_prompts(workspace: Workspace) -> set[str]:
-    marked = set(_marked(workspace.store))
-    return {entry.id for entry in workspace.history.entries() if entry.kind == "hook" or entry.id in marked}
+    """The hook stores no state twice, so a snapshot of any kind may show the files at a prompt."""
+    marked = set(Sessions(workspace.root).prompts())
+    with suppress(OSError):  # Where release 1.0 kept these marks.
+        marked.update(
+            read_file(os.path.join(workspace.store.layout.runtime, "prompts"), 1 << 20)
+            .decode(errors="replace")
+            .split()
+        )
+    return {entry.id for entry in workspace.history.entries() if entry.is_prompt or entry.id in marked}
 
 
 def _standing_restores(history: History) -> set[str]:

@@ -24,6 +24,10 @@ class Alert(str):
     """A notice that the hook shows to the user, where it only logs the others."""
 
 
+class AlertForBoth(Alert):
+    """One that the model needs too, since files have changed under it."""
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 

@@ -9,7 +9,9 @@ from spk_snap.core.errors import SpkSnapError
 GO_AHEAD = "To go ahead, add --yes."
 
 Policy = Literal["keep", "merge", "track", "upstream"]
-Kind = Literal["checkpoint", "hook", "rescue", "transaction", "rollback", "undo", "restore", "resolve", "fix"]
+Kind = Literal[
+    "checkpoint", "hook", "rescue", "transaction", "rollback", "undo", "restore", "resolve", "fix", "turn"
+]
 Outcome = Literal["saved", "committed", "rolled-back", "recovered", "applied"]
 EditState = Literal["untouched", "edited", "own", "missing", "leftover", "unknown"]
 
@@ -34,6 +36,12 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     target: str | None
     #: The rollback or undo that has since reversed it.
     reversed_by: str | None
+    #: For a turn, or an installer that an agent ran: that agent, and its own id of the session.
+    agent: str | None = None
+    session: str | None = None
+    #: Where git's checkout stood, if that is known.
+    branch: str | None = None
+    commit: str | None = None
 
 
 class Changed(Struct, frozen=True):
@@ -150,7 +158,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     snapshot: Snapshot | None = None
     #: Why there is nothing to do, or what else happened.
     message: str = ""
-    #: For a carry: what becomes of each file.
+    #: For a carry: what becomes of each file. For a turn: the files that took a merge.
     notes: list[Note] = []
     #: The paths whose conflicts it ended.
     resolved: list[str] = []
@@ -158,6 +166,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     waiting: list[str] = []
     #: For a fix: the findings that it mends.
     findings: list[Finding] = []
+    #: What to know before agreeing: it comes from another branch, or touches someone else's work.
+    warnings: list[str] = []
 
 
 class ConsentError(SpkSnapError):
@@ -207,6 +217,13 @@ class LostText(Struct, frozen=True):
     lines_now: int
 
 
+class Told(Struct, frozen=True):
+    """What an agent is to pass on after one of its events. Each is empty if there is nothing to say."""
+
+    user: str = ""
+    model: str = ""
+
+
 class Status(Struct, frozen=True, kw_only=True):
     root: str
     store: str
@@ -225,6 +242,8 @@ class Status(Struct, frozen=True, kw_only=True):
     read_only: bool
     lost_edits: LostEdits | None = None
     lost_text: list[LostText] = []
+    #: The files from which something has removed spk-snap's hook.
+    lost_hooks: list[str] = []
 
 
 class FileDiff(Struct, frozen=True, kw_only=True):

@@ -3,13 +3,13 @@
 import os
 import time
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, pairwise
 
+from spk_snap.core import losses
 from spk_snap.core.errors import DamagedError, SpkSnapError, explain
 from spk_snap.core.hints import Hint
-from spk_snap.core.memory import Guard
 from spk_snap.core.reporter import count, human_size, some
-from spk_snap.core.store import repack
+from spk_snap.core.store import repack, trees
 from spk_snap.core.store.catalog import Entry, summarize
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.layout import FIXED_FILES, FOLDERS, SHELVES
@@ -26,20 +26,25 @@ from spk_snap.core.worktree.names import DEFAULT_STORE
 _DAY = 86400
 # After a holiday thousands may expire at once, and no one prompt should wait for them all.
 _MOST_IN_PASSING = 200
-# `status` cannot write, so it reads again whatever the memory guard has not noted.
-_NOTE_EVERY = 8
+#: The steps of a turn, but for its last, go sooner than other snapshots.
+_STEP_DAYS = 7
 _WORTH_TELLING = 20 << 20
 
 
 def expired(workspace: Workspace, rules: Retention, most: int | None = None) -> list[Record]:
     catalog, now = workspace.store.catalog, time.time()
     groups: dict[str, list[Entry]] = {}
+    rows = {entry.id for entry in workspace.history.rows()}
     for entry in reversed(catalog.entries):
-        if entry.name or entry.expendable or entry.kind == "ledger":
+        if entry.turn and entry.id not in rows:
+            groups.setdefault("step", []).append(entry)
+        elif entry.name or entry.expendable or entry.kind == "ledger":
             groups.setdefault("named" if entry.name else entry.kind, []).append(entry)
     named = groups.pop("named", [])
     holder = catalog.ledger_holder()
     going = [entry for entry in groups.pop("ledger", []) if entry is not holder]
+    oldest_step = now - min(rules.keep_days, _STEP_DAYS) * _DAY
+    going += [entry for entry in groups.pop("step", [])[rules.keep_last :] if entry.time < oldest_step]
     oldest = now - rules.keep_days * _DAY
     going += [entry for group in groups.values() for entry in group[rules.keep_last :] if entry.time < oldest]
     if rules.max_checkpoints:
@@ -48,15 +53,41 @@ def expired(workspace: Workspace, rules: Retention, most: int | None = None) -> 
     if rules.max_checkpoint_days:
         going += [entry for entry in named if entry.time < now - rules.max_checkpoint_days * _DAY]
     going = _not_spared(workspace, going) if going else []
+    # An earlier step that outlived the last one would stand for its turn.
+    turns = {entry.turn for entry in going if entry.turn and entry.id in rows}
+    listed = {entry.id for entry in going}
+    going += [entry for entry in reversed(catalog.entries) if entry.turn in turns and entry.id not in listed]
     confirmed = (_confirmed(workspace.store, entry) for entry in reversed(going))
     return list(islice(filter(None, confirmed), most))[::-1]
 
 
 def _not_spared(workspace: Workspace, going: list[Entry]) -> list[Entry]:
-    guard = Guard(workspace).catch_up()
-    spared = workspace.history.newest_change(), workspace.store.catalog.entries[-1]
-    held, lost = guard.holders(), guard.holders(lost_only=True)
-    return [each for each in going if each not in spared and each.id not in (lost if each.name else held)]
+    """The last full copy of a text stays, with the verdict that names it, until the text is back."""
+    history, last = workspace.history, workspace.history.baseline()
+    verdicts = losses.standing(workspace, losses.recorded(workspace), last.latest.tree) if last else []
+    verdicts = [loss for loss in verdicts if loss.kind != "hook"]
+    named = {entry.id for entry in going if entry.name}  # The user's own limit yields only to a real loss.
+    held = {loss.snapshot for loss in verdicts if loss.kind == "text" or loss.snapshot not in named}
+    wanted = {loss for loss in verdicts if loss.snapshot in held}
+    held |= {entry.id for entry in history.rows() if not wanted.isdisjoint(entry.losses or ())}
+    held |= {entry.id for entry in (history.newest_change(), workspace.store.catalog.entries[-1]) if entry}
+    entries, ids = list(history.whole_entries()), {entry.id for entry in going}
+    for newer, older in pairwise(entries):
+        if newer.losses is None and older.id in ids and _has_lost_text(workspace, older.id, newer.id):
+            held |= {older.id, newer.id}
+    turns = {entry.turn for entry in entries if entry.id in held and entry.turn}
+    held |= {entry.id for entry in history.rows() if entry.turn in turns}
+    return [each for each in going if each.id not in held]
+
+
+def _has_lost_text(workspace: Workspace, older: str, newer: str) -> bool:
+    """Whether text was lost between two snapshots of release 1.0, which recorded no verdicts."""
+    with suppress(DamagedError, FileNotFoundError):
+        old, new = workspace.store.record(older), workspace.store.record(newer)
+        steps = list(trees.compare(workspace.objects, old.latest.tree, new.before.tree))
+        found = losses.judge(workspace, workspace.cover(new.scope), steps, losses.holder_after(old))
+        return any(loss.kind == "text" for loss in found)
+    return False
 
 
 def _confirmed(store: Store, entry: Entry) -> Record | None:
@@ -72,7 +103,6 @@ def drop_expired(workspace: Workspace, rules: Retention, most: int | None = None
     """Returns the snapshots among what it dropped."""
     going = expired(workspace, rules, most)
     if going:
-        Guard(workspace).catch_up().save()
         workspace.store.delete_records([record.id for record in going])
     return [record for record in going if record.kind != "ledger"]
 
@@ -87,8 +117,6 @@ def tidy(workspace: Workspace) -> None:
             names = some([record.name or short(record.id) for record in dropped])
             workspace.reporter.notice(f"retention dropped {count(len(dropped), 'old snapshot')}: {names}")
             _free_space(workspace)
-        if len(workspace.store.catalog.entries) % _NOTE_EVERY == 0:
-            Guard(workspace).catch_up().save()
         save_caches(workspace)
     except (OSError, SpkSnapError) as error:
         workspace.reporter.notice(f"tidying up was skipped: {explain(error).message}")

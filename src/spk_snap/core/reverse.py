@@ -11,13 +11,16 @@ from spk_snap.core.errors import BusyError, DamagedError, NotFoundError, Refused
 from spk_snap.core.hints import Hint
 from spk_snap.core.history import History
 from spk_snap.core.reporter import count, some
-from spk_snap.core.results import Plan
+from spk_snap.core.results import Note, Plan
+from spk_snap.core.scope import current_cover
+from spk_snap.core.sessions import Sessions
 from spk_snap.core.store import ledger, trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.nodes import Node, ObjectStore, same
 from spk_snap.core.store.records import Record, State
 from spk_snap.core.store.trees import Difference, TreeView
 from spk_snap.core.transaction import Transaction, check_consent
+from spk_snap.core.turns import as_step, author_of_changes, without_turn
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.apply import is_among, worktrees_in
 from spk_snap.core.worktree.coverage import shown
@@ -43,6 +46,11 @@ def rollback(
     record = refs.find(workspace, ref) if ref else _newest_transaction(history, reversals)
     if record is None:
         return Plan(action="rollback", message="no transaction has changed anything")
+    if record.turn:
+        record = history.newest_of_turn(record.turn.id) or record
+        if record.id in reversals:
+            return _already_rolled_back(workspace, record, reversals)
+        return _take_back(workspace, record, "rollback", force=force, expect=expect)
     _refuse_unless_transaction(record)
     reversed_by = reversals.get(record.id)
     if record.aborted == (reversed_by is None):
@@ -65,12 +73,16 @@ def undo(workspace: Workspace, *, force: bool = False, expect: Plan | None = Non
             "recovery has just rolled that back\nTo reverse the recovery, run ", ["undo"], " again."
         )
         return Plan(action="undo", target=describe.snapshot(workspace.recovered), message=str(message))
+    if turn := _unsaved_turn(workspace):
+        return _take_back(workspace, turn, "undo", force=force, expect=expect)
     history = workspace.history
     entry = history.newest_change()
     history.check_readable_since(entry)
     if entry is None:
         hint = _TO_THE_PROMPT if refs.follows_a_prompt(workspace) else _TO_A_CHECKPOINT
         raise NotFoundError("there is nothing to undo", hint)
+    if entry.turn:
+        return _take_back(workspace, history.load(entry.id), "undo", force=force, expect=expect)
     caution = ""
     if _tell_passed_over(workspace, entry.id) and entry.aborted:
         caution = f"this undo would bring back the work of {short(entry.id)}, an earlier command that failed"
@@ -78,6 +90,60 @@ def undo(workspace: Workspace, *, force: bool = False, expect: Plan | None = Non
     return _reverse(
         workspace, record, "undo", force=force, expect=expect, may_mean_later=True, caution=caution
     )
+
+
+def _unsaved_turn(workspace: Workspace) -> Record | None:
+    """The step that no hook has saved, because the turn was interrupted or has only a prompt hook."""
+    author, _ = author_of_changes(Sessions(workspace.root).open_turns(), None)
+    if author is None or not workspace.has_store():
+        return None
+    change = workspace.history.newest_change()
+    if not author.calls and change and not change.turn and change.time > author.began:
+        return None  # The user has run a command of ours since that prompt, so the turn is over.
+    cover = current_cover(workspace)
+    transaction = Transaction.start(workspace, "hook", cover, expendable=True, mid_turn=True)
+    found = transaction.find_changes()
+    if not (found and found.steps):
+        return None
+    transaction.record = as_step(workspace, transaction.record, found, author, is_sure=False)
+    if workspace.is_writable:
+        transaction.save()
+    return transaction.record
+
+
+def _take_back(
+    workspace: Workspace,
+    turn: Record,
+    action: Literal["rollback", "undo"],
+    *,
+    force: bool,
+    expect: Plan | None,
+) -> Plan:
+    """Only the turn's own changes go. Where someone has edited the same file since, the two are merged."""
+    turn = workspace.history.confined(workspace.objects, turn)
+    assert turn.turn
+    with Transaction.start(workspace, action, workspace.cover(turn.scope), target=turn.id) as transaction:
+        before = transaction.before
+        tree, merged, clashes = without_turn(workspace, turn, before.tree)
+        warnings = describe.from_another_branch(turn, transaction.record)
+        if turn.turn.unsure:
+            names = some(turn.turn.unsure)
+            warnings.append(f"some of the changes to {names} may be yours or another session's")
+        skipped: dict[str, str] = {}
+        for name in map(shown, clashes):
+            why = Hint("it was changed there since. To get it as it was: ", ["restore", short(turn.id), name])
+            skipped[name] = str(why)
+        plan = Plan(
+            action=action,
+            target=describe.snapshot(turn),
+            notes=[Note("merged", shown(path), "the later edits stay") for path in merged],
+            skipped=skipped,
+            warnings=warnings,
+        )
+        # Whoever types `undo` has not named the turn, and may have something else in mind.
+        asks = not force and (action == "undo" or bool(warnings))
+        question = f"this {action} takes back a turn of {turn.agent or 'your agent'}" if asks else ""
+        return transaction.change_to(State(tree, before.ledger), plan, expect=expect, question=question)
 
 
 def _reverse(

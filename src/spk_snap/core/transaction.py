@@ -21,10 +21,12 @@ from spk_snap.core import describe, store_folders
 from spk_snap.core.arrivals import names_at_start, with_arrivals
 from spk_snap.core.diffs import of_record
 from spk_snap.core.errors import BusyError, RefusedError, SpkSnapError, UnchangeableError, explain
+from spk_snap.core.found import Found, changes_since_last
 from spk_snap.core.heartbeat import Watch
 from spk_snap.core.hints import Hint
 from spk_snap.core.ignore_files import warn_once
 from spk_snap.core.journal import Journal
+from spk_snap.core.losses import Holder, holder_after, judge
 from spk_snap.core.plans import changed_besides, finished, foreign_paths, move_unsaved_aside, without_unsaved
 from spk_snap.core.programs import NEEDS_ATTENTION, Failure, Programs
 from spk_snap.core.reconciled import Reconciled, as_written
@@ -40,6 +42,7 @@ from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Record, Scope, State
 from spk_snap.core.store.trees import Difference
 from spk_snap.core.system import fs
+from spk_snap.core.system.git_folders import GitHead, git_head
 from spk_snap.core.system.programs import shell_command
 from spk_snap.core.system.signals import HeldSignals
 from spk_snap.core.workspace import Workspace
@@ -90,6 +93,7 @@ class Transaction:
         #: The project's tree as it was last scanned. None once others may have written.
         self._live = live
         self._scan: Scan | None = None
+        self._found: Found | None = None
         self._steps: dict[Node, list[Difference]] = {}
         self._journal: Journal | None = None
         self._watch: Watch | None = None
@@ -107,6 +111,30 @@ class Transaction:
         before = State(scan.tree, workspace.store.current_ledger())
         self = cls(workspace, new_record(workspace, kind, scan.cover.scope, before, **fields), scan.tree)
         self._scan = scan
+        if workspace.is_writable and not self.record.paths:
+            self.find_changes()
+        return self
+
+    def find_changes(self) -> Found | None:
+        """What has changed since the last snapshot. What that cost goes into the record."""
+        record = self.record
+        if record.losses is None:
+            head = GitHead(record.branch, record.commit, record.stash)
+            self._found = found = changes_since_last(self.workspace, self.cover, record.before.tree, head)
+            verdict = []
+            if found:
+                holder, rewrites = holder_after(found.since), record.kind == "hook"
+                verdict = judge(self.workspace, self.cover, found.steps, holder, rewrites=rewrites)
+            self.update(losses=verdict)
+        return self._found
+
+    @classmethod
+    def after_the_fact(cls, workspace: Workspace, last: Record, since: int, **fields: Any) -> Self:
+        """For a command that has run already: at the time `since`, the files were as `last` left them."""
+        before = State(last.latest.tree, workspace.store.current_ledger())
+        record = new_record(workspace, "transaction", last.scope, before, losses=[], **fields)
+        self = cls(workspace, record, None)
+        self._follow(Journal(phase="running", record=record, store=workspace.store_path, since=since))
         return self
 
     @classmethod
@@ -130,7 +158,7 @@ class Transaction:
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if self._is_recorded and error_type is None:
             tidy(self.workspace)
-            if self.record.kind != "hook":  # Nobody would see it.
+            if self.record.kind not in ("hook", "turn"):  # Nobody would see it.
                 warn_once(self.workspace)
 
     @property
@@ -158,7 +186,7 @@ class Transaction:
     # Saving, and going to a chosen state.
 
     def save(self) -> Snapshot:
-        if self._scan and self.record.kind != "hook":
+        if self._scan and self.record.kind not in ("hook", "turn"):
             tell_skipped(self.workspace, self._scan)
         self.publish()
         return describe.snapshot(self.record)
@@ -305,6 +333,10 @@ class Transaction:
         raw = self.save_raw()
         if accept or (raw.tree == self.before.tree and not raw.written):
             result = as_written(self.before, raw.tree)
+            # The command may be an agent, and no merge has looked at its work.
+            steps = list(trees.compare(self.workspace.objects, self.before.tree, raw.tree))
+            cost = judge(self.workspace, raw.cover, steps, Holder(self.record.id), rewrites=True)
+            self.update(losses=[*(self.record.losses or ()), *cost])
         else:
             result = self.workspace.reconcile(self.record, raw, installer)
         self.propose(result)
@@ -395,6 +427,7 @@ class Transaction:
             notes=[note for note in self.record.notes if note.action == "conflict"],
             unedited=0,
             differences=[],
+            losses=[loss for loss in self.record.losses or () if loss.snapshot != self.record.id],
         )
         self._stop_running()
 
@@ -531,5 +564,6 @@ class Transaction:
 def new_record(
     workspace: Workspace, kind: Kind, scope: Scope, before: State, *, later_than: str = "", **fields: Any
 ) -> Record:
+    fields |= git_head(workspace.root)._asdict()
     ulid = workspace.store.next_id(after=later_than)
     return Record(id=ulid, kind=kind, outcome="saved", time=time.time(), scope=scope, before=before, **fields)

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from typing import Self
 
@@ -33,7 +33,7 @@ from spk_snap.core.reconciled import Reconciled, as_written
 from spk_snap.core.reporter import Reporter, command_line, count
 from spk_snap.core.store import deletions
 from spk_snap.core.store.layout import Layout
-from spk_snap.core.store.nodes import ObjectStore
+from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.objects import Objects
 from spk_snap.core.store.records import Record, Scope
 from spk_snap.core.store.spare import Spare
@@ -112,6 +112,18 @@ class Workspace:
     def is_instructions(self, path: str) -> bool:
         """Whether an agent reads the file at the start of each session."""
         return False
+
+    def is_shipped(self, path: str) -> bool:
+        """Whether an installer, and not the user, wrote the file."""
+        return False
+
+    def holds_hook(self, path: str, read: Callable[[], bytes]) -> bool:
+        """Whether this version of the file makes an agent call us."""
+        return False
+
+    def merge_file(self, path: str, base: Node, ours: Node, theirs: Node) -> Node | None:
+        """The file with both sides' changes, if they merge cleanly."""
+        return None
 
     def has_prompt_hook(self) -> bool:
         return False
@@ -237,6 +249,15 @@ class Workspace:
     @property
     def objects(self) -> ObjectStore:
         return self.store.objects if self.is_writable else self.in_memory
+
+    @contextmanager
+    def dry(self) -> Iterator[None]:
+        """Work as a dry run for a while, even with the lock held."""
+        was_writable, self.is_writable = self.is_writable, False
+        try:
+            yield
+        finally:
+            self.is_writable = was_writable
 
     def has_store(self) -> bool:
         in_spare = self.stray is not None or (self.store.spare is not None and self.spare.in_use())

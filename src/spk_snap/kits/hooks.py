@@ -1,4 +1,4 @@
-"""The agents' prompt hooks: where each agent keeps them, whether ours is there, and whether it can run."""
+"""The agents' hooks: where each agent keeps them, whether ours are there, and whether they can run."""
 
 import json
 import os
@@ -31,10 +31,30 @@ class HookFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     agent: str
     title: str
     file: str
-    event: str
-    #: What joins the event's list. Gemini CLI and Qwen Code block the prompt on any exit code above 1, such
-    #: as a teammate's "command not found", so their commands end with an exit of their own.
-    entry: dict[str, Any]
+    #: The moment that each of its events stands for. The first is the prompt.
+    events: dict[str, str]
+    #: The key of each part of its input. A dot stands for nesting.
+    payload: dict[str, str]
+    #: At which moments, and by what answer, it passes a message on to the user and to the model.
+    user: dict[str, Any]
+    model: dict[str, Any]
+    #: What joins each event's list. Several agents block a tool on "command not found", which a teammate
+    #: without spk-snap would get, so the command ends with an exit of its own.
+    entry: dict[str, Any] = {}
+    #: The tools that can change files, as its matcher takes them.
+    tools: str = ""
+    #: For an agent that runs no commands: the file in `api/setup/data` that becomes `file`.
+    plugin: str = ""
+    #: A key that only its input has.
+    sign: str = ""
+    #: A pattern for the result of a tool that failed, where it has no event for that.
+    failure: str = ""
+    #: For keys of a prompt's input: a pattern for the values which show that the user did not send it.
+    not_the_users: dict[str, str] = {}
+    #: What it expects to be answered at a moment, even with nothing to say.
+    always_answers: dict[str, Any] = {}
+    #: Whether it looks for `file` only at the top of a git repository.
+    only_at_top: bool = False
     #: What the file must hold besides "hooks".
     beside: dict[str, Any] = {}
     #: Served even if Spec Kit was not installed for it.
@@ -55,17 +75,33 @@ class HookFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def files(self) -> list[str]:
         return [self.local, self.file] if self.local else [self.file]
 
-    def is_in(self, settings: bytes) -> bool:
-        """Whether each prompt runs our hook, however the user spelled the command or tuned the entry."""
+    @property
+    def event(self) -> str:
+        """The prompt's."""
+        return next(iter(self.events))
+
+    def commands_in(self, settings: bytes, event: str = "") -> list[str]:
+        """Those that run our hook at `event`, or else at a prompt, however the user spelled them."""
         document = parsed(settings)
-        entries = member(document.root, "hooks", self.event)
-        return any(OUR_HOOK.search(words(document, hook)) for hook in _hooks(entries))
+        commands = (
+            words(document, hook) for hook in _hooks(member(document.root, "hooks", event or self.event))
+        )
+        return list(filter(OUR_HOOK.search, commands))
+
+    def is_in(self, settings: bytes) -> bool:
+        return (
+            OUR_HOOK.search(text.decode(settings)) is not None
+            if self.plugin
+            else bool(self.commands_in(settings))
+        )
 
     def holder(self, files: Files) -> str | None:
         """The file that has our hook."""
         return next((path for path in self.files if self.is_in(files.read(path) or b"")), None)
 
     def hindrance(self, files: Files, holder: str) -> Hindrance | None:
+        if self.plugin:
+            return None
         if not self.comments and not _is_plain_json(files.read(holder) or b""):
             return Hindrance(
                 holder,

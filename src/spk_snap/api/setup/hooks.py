@@ -1,32 +1,68 @@
-"""The agents' prompt hooks: adding and taking out ours, in each agent's own format."""
+"""Adding and taking out our hooks, in each agent's own format."""
 
 import json
+import os
 import re
 
+from spk_snap.api.setup import texts
+from spk_snap.core.system.reading import read_file
 from spk_snap.core.text import lines as text
+from spk_snap.core.text.lines import same_text
 from spk_snap.kits.hooks import OUR_HOOK, HookFormat, member, parsed, words
 from spk_snap.kits.text import jsonc
 from spk_snap.kits.text.jsonc import Item, Node
 from spk_snap.merge.content import add_to_settings, remove_from_settings
 
+#: How the user starts spk-snap, where that is more than its name, as in `uvx spk-snap`.
+_PROGRAM = re.compile(r"^[\w./~ -]*?spk[-_]snap(?=\s+hook)")
 _HARMLESS = re.compile(r"(;|\|\|)\s*(true|exit \d)\s*$|2>&1")
 
 
 def added_to(form: HookFormat, current: bytes | None) -> bytes:
-    """Raises ValueError if it cannot be added."""
-    addition = (json.dumps(form.beside | {"hooks": {form.event: [form.entry]}}, indent=2) + "\n").encode()
+    """With a hook at each event that has none. Raises ValueError if they cannot be added."""
+    if form.plugin:
+        return current or _plugin(form)
+    program = "spk-snap"
+    if current and (prompts := form.commands_in(current)):
+        current = _up_to_date(form, current)
+        if found := _PROGRAM.search(prompts[0]):
+            program = found[0].strip()
+    missing = [event for event in form.events if not form.commands_in(current or b"", event)]
+    hooks = {event: [_entry(form, event, program)] for event in missing}
+    addition = (json.dumps(form.beside | {"hooks": hooks}, indent=2) + "\n").encode()
     if current is None:
         return addition
-    if form.is_in(current):
+    if not missing:
         return current
     merged = add_to_settings(current, addition)
-    if not form.is_in(merged):
-        raise ValueError(f'"hooks" must be an object, and "{form.event}" in it a list')
+    for event in missing:
+        if not form.commands_in(merged, event):
+            raise ValueError(f'"hooks" must be an object, and "{event}" in it a list')
     return merged
+
+
+def _entry(form: HookFormat, event: str, program: str) -> object:
+    hook = json.dumps(f"{program} hook --agent {form.agent}")[1:-1]
+    entry = json.loads(json.dumps(form.entry).replace("$event", event).replace("$hook", hook))
+    is_for_tools = form.events[event] in ("before", "after", "failed")
+    return {"matcher": form.tools, **entry} if is_for_tools else entry
+
+
+def _up_to_date(form: HookFormat, current: bytes) -> bytes:
+    """With today's command in place of the one that release 1.0 wrote for the prompt."""
+    command = re.search(rb'"spk-snap hook [^"]*"', json.dumps(_entry(form, form.event, "spk-snap")).encode())
+    assert command
+    return re.sub(rb'"spk-snap hook(; exit 0| \|\| exit 1)?"', command[0], current)
+
+
+def _plugin(form: HookFormat) -> bytes:
+    return read_file(os.path.join(texts.DATA, form.plugin), 1 << 20)
 
 
 def removed_from(form: HookFormat, current: bytes) -> bytes | None:
     """The file without our hooks, and without what only they filled. None if nothing else was in it."""
+    if form.plugin:
+        return None if same_text(current, _plugin(form)) else current
     document, going = parsed(current), list[Item]()
     events = member(document.root, "hooks")
     if not (document.root and events):

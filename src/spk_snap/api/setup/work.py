@@ -18,6 +18,7 @@ from spk_snap.core.reporter import Reporter
 from spk_snap.core.results import Policy, SetupStep
 from spk_snap.core.scope import current_cover, widened
 from spk_snap.core.system.fs import can_save, nearest_existing, save
+from spk_snap.core.system.git_folders import checkout_top
 from spk_snap.core.system.reading import is_link, names_in, read_if_there, within
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
@@ -91,6 +92,10 @@ class Work:
     def _add_hook(self, form: HookFormat) -> None:
         files = FolderFiles(self._root)
         holder = form.holder(files) or form.file
+        if form.only_at_top and (top := checkout_top(self._root)) not in (None, self._root):
+            why = f"{form.title} reads hooks only at the top of the repository, {top}"
+            self.steps.append(SetupStep("hook", "skipped", holder, why))
+            return
         if not self._add(Addition("hook", holder, partial(added_to, form))) or self.steps[-1].path != holder:
             return
         if hindrance := form.hindrance(files, holder):

@@ -67,6 +67,37 @@ class CheckpointRestore(Tool):
         return plan
 
 
+class TurnList(Struct, frozen=True):
+    turns: list[results.Snapshot]
+
+
+class Turns(Tool):
+    """List the agents' turns that changed protected files, newest first. `show` gives what one changed."""
+
+    limit: Annotated[int, Meta(ge=1)] = 20
+    session: Annotated[str, Meta(min_length=1, description="Only this session's.")] | None = None
+
+    def run(self, call: Call) -> TurnList:
+        return TurnList(call.project.turns(limit=self.limit, session=self.session))
+
+
+class TurnTakeBack(Tool):
+    """Take back one turn's changes, and keep what others have changed since.
+    Without `confirm`, return the plan and change nothing."""
+
+    effect = "destroys"
+    name: Annotated[str, Meta(min_length=1, description="The id of a turn.")]
+    confirm: Confirm = False
+
+    def run(self, call: Call) -> results.Plan:
+        if (kind := call.project.report(self.name).snapshot.kind) != "turn":
+            raise RefusedError(f"{self.name} is a {kind}, not a turn", "The tool turn_list has the turns.")
+        plan = call.project.rollback(self.name, force=self.confirm, dry_run=not self.confirm)
+        if plan.changes and not plan.applied:
+            call.notice(_ASK)
+        return plan
+
+
 class CheckpointDelete(Tool):
     """Delete a snapshot for good. Without `confirm`, return the plan and change nothing."""
 
@@ -231,6 +262,8 @@ TOOLS: dict[str, type[Tool]] = {
     "checkpoint_list": CheckpointList,
     "checkpoint_restore": CheckpointRestore,
     "checkpoint_delete": CheckpointDelete,
+    "turn_list": Turns,
+    "turn_take_back": TurnTakeBack,
     "diff": Diff,
     "show": Show,
     "log": Log,

@@ -1,24 +1,27 @@
-"""`hook`. It runs at every prompt, so it loads the store only for a project that needs it."""
+"""`hook`. It runs at every step of an agent, so it loads the store only for a project that needs it."""
 
 from spk_snap.cli import hook
+from spk_snap.cli.agent_calls import AgentCall, drain_input
 from spk_snap.cli.context import Context
-from spk_snap.cli.terminal import escape, out
-from spk_snap.core.reporter import Alert
+from spk_snap.cli.parameters import option
+from spk_snap.cli.terminal import out_bytes, tell_hook_failed
 
 
-def run(context: Context) -> int:
-    """Take a snapshot if anything changed, quietly. For an agent's hooks."""
-    fields = hook.fields_of(hook.drain_input())
-    texts: list[str] = []
-    try:
-        folder = context.enter()
-        for root in hook.projects(fields, None if folder == "." else folder):
-            texts += hook.save(root)
-    finally:
-        alerts = [escape(text, keep="\n") for text in texts if isinstance(text, Alert)]
-        if answer := hook.answer(fields, alerts):
-            out(answer)
-    # Held back until now, so that a failure is the only line.
-    for text in texts:
-        context.reporter.notice(text)
-    return 0
+def run(
+    context: Context,
+    *,
+    agent: str | None = option("--agent", "KEY", "The agent whose settings have this hook."),
+    event: str | None = option("--event", "NAME", "The agent's event, where its input does not name it."),
+) -> int:
+    """Save what has changed, as part of an agent's turn. For the hooks that init --hooks installs."""
+    call = AgentCall(drain_input(), agent, event)
+    folder = context.enter()
+    answer, errors = hook.handle(
+        call, hook.projects(call.fields, None if folder == "." else folder), context.reporter
+    )
+    if answer:
+        out_bytes(answer.encode() + b"\n")
+    for error in errors:
+        tell_hook_failed(error)
+    # Around a tool, some agents take any other code as an order to block it.
+    return 1 if errors and not call.event.reports_tools else 0

@@ -10,7 +10,7 @@ from spk_snap.core.results import Setup
 
 _ROLES = {
     "instructions": "points to the notes",
-    "hook": "a snapshot at each prompt",
+    "hook": "saves each turn of the agent",
     "ignore": "keeps the store out of builds",
 }
 
@@ -19,10 +19,10 @@ def run(
     context: Context,
     *,
     agents: bool = flag("--agents", "Give your agents checkpoint and reconcile commands."),
-    hooks: bool = flag("--hooks", "Have your agents take a snapshot at each prompt."),
+    hooks: bool = flag("--hooks", "Save each turn of your agents, so that undo can take it back."),
     as_json: bool = JSON,
 ) -> int:
-    """Add a config file and a first checkpoint. With --hooks, install hooks that save at each prompt."""
+    """Add a config file and a first checkpoint. With --hooks, install hooks that save each turn."""
     emit(context.project.init(agents=agents, hooks=hooks), as_json, _show_setup)
     return 0
 

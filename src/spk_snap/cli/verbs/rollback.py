@@ -9,12 +9,14 @@ from spk_snap.cli.prompts import with_consent
 def run(
     context: Context,
     *,
-    ref: str | None = argument("REF", "A transaction. The default is the open one, or else the newest."),
+    ref: str | None = argument(
+        "REF", "A transaction or an agent's turn. The default is the open transaction, or else the newest."
+    ),
     yes: bool = YES,
     dry_run: bool = DRY_RUN,
     as_json: bool = JSON,
 ) -> int:
-    """Reverse an upgrade or a wrapped command, touching only the paths that it changed."""
+    """Reverse an upgrade, a wrapped command or an agent's turn, touching only the paths that it changed."""
     project = context.project
     plan = with_consent(
         lambda agreed: project.rollback(ref, force=yes or bool(agreed), dry_run=dry_run, expect=agreed),

@@ -86,6 +86,8 @@ def _report_lines(report: Report, *, brief: bool = False) -> list[list[Part]]:
         "Command": command_line(it.command),
         "Message": it.message,
         "Metadata": ", ".join(f"{key}={value}" for key, value in it.metadata.items()),
+        "Agent": it.agent and f"{it.agent}, session {it.session}",
+        "Branch": it.branch if it.kind == "turn" else None,
         "Only": ", ".join(it.paths),
         "Of": it.target and it.target[-8:],
         "Outcome": f"{state}, because {reason}"

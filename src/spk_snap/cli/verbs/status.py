@@ -1,13 +1,14 @@
 """`status`."""
 
 from spk_snap.api.project import Project
+from spk_snap.api.unwrapped import lost_edits_in_words
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import clipped, list_changes, list_protected, local_time, title
 from spk_snap.core.hints import Hint
-from spk_snap.core.memory import in_words
-from spk_snap.core.reporter import command_line, count, human_size, some
+from spk_snap.core.losses import in_words, lost_hook_in_words
+from spk_snap.core.reporter import command_line, count, human_size
 from spk_snap.core.results import LostText, Status
 
 _MOST_LOST = 10
@@ -45,18 +46,12 @@ def _show_status(project: Project, now: Status) -> None:
             Hint(". See: ", ["conflicts"]),
         )
     if lost := now.lost_edits:
-        change = (
-            f"went from {lost.from_version or 'an earlier release'} to"
-            if lost.from_version != lost.to_version
-            else "was written again as"
-        )
-        out(
-            (
-                f"Spec Kit {change} {lost.to_version} unwrapped. Your edits went: {some(lost.paths)}",
-                "red",
-            )
-        )
-        out(Hint("To bring them back: ", ["carry", "--from", lost.source]))
+        what, way_back = lost_edits_in_words(lost)
+        out((what, "red"))
+        out(way_back)
+    for path in now.lost_hooks:
+        what, way_back = lost_hook_in_words(path)
+        out((what + ". ", "red"), way_back)
     _show_lost_text(project, now.lost_text)
     if now.last is None:
         out(Hint("No snapshots yet. To make the first: ", ["checkpoint", "NAME"]))

@@ -9,7 +9,7 @@ import msgspec
 from spk_snap.core.errors import DamagedError
 from spk_snap.core.store import codec
 from spk_snap.core.store.layout import Layout
-from spk_snap.core.store.records import Record
+from spk_snap.core.store.records import Loss, Record
 from spk_snap.core.system import fs
 from spk_snap.core.system.places import folder_identity
 from spk_snap.core.system.reading import read_file
@@ -18,7 +18,7 @@ from spk_snap.core.system.reading import read_file
 _SAVE_AFTER = 4
 
 
-class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class Entry(msgspec.Struct, frozen=True, array_like=True):
     id: str
     kind: str
     time: float
@@ -32,6 +32,10 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     reverses: str | None
     #: The ledger that it left in force. None for a snapshot that changes nothing.
     ledger: bytes | None
+    #: The id of the turn that it is a step of.
+    turn: str | None
+    is_prompt: bool
+    losses: list[Loss] | None
 
 
 def summarize(record: Record) -> Entry:
@@ -47,6 +51,9 @@ def summarize(record: Record) -> Entry:
         record.expendable,
         record.target if record.kind in ("rollback", "undo") else None,
         record.after.ledger if record.after else None,
+        record.turn.id if record.turn else None,
+        record.kind in ("hook", "turn") and not record.mid_turn,
+        record.losses,
     )
 
 

@@ -13,7 +13,8 @@ from spk_snap.core.system.reading import lstat_if_there, names_in, read_file, re
 FORMAT_VERSION = 1
 SPLIT_TREES = "split-trees"
 FIXES = "fixes"
-CAPABILITIES = frozenset([SPLIT_TREES, FIXES])
+TURNS = "turns"
+CAPABILITIES = frozenset([SPLIT_TREES, FIXES, TURNS])
 FIXED_FILES = {".gitignore": b"*\n", "format": b"%d\n" % FORMAT_VERSION}
 FOLDERS = ("packs", "records", "derived", "runtime")
 

@@ -14,6 +14,7 @@ from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import OUTSIDE, is_in_reach, is_safe_name
 
 StateName = Literal["before", "raw", "after"]
+LossKind = Literal["text", "moved", "trimmed", "deleted", "hook"]
 _LATEST_TIME = 200_000_000_000
 
 
@@ -33,6 +34,29 @@ class Scope(msgspec.Struct, frozen=True, omit_defaults=True):
 class State(msgspec.Struct, frozen=True, omit_defaults=True):
     tree: Node
     ledger: bytes = b""
+
+
+class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
+    #: The same in each step of one turn.
+    id: str
+    #: The files in which some of the changes may be someone else's.
+    unsure: list[str] = []
+
+
+class Loss(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The verdict on one file, or on a folder that went whole."""
+
+    #: "text": most of its text is gone. "moved" and "trimmed": it shrank, and that is no loss.
+    #: "deleted": a file of the user's that is not memory. "hook": it no longer has our hook.
+    kind: LossKind
+    path: str
+    #: Where its last full copy is, and that copy.
+    snapshot: str
+    state: StateName
+    had: Node
+    #: The hash of what took its place, if anything did.
+    has: bytes = b""
+    lines: int = 0
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -69,6 +93,18 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     differences: list[Remark] = []
     #: The commands that an upgrade ran.
     steps: list[list[str]] = []
+    #: Where git's checkout stood.
+    branch: str = ""
+    commit: str = ""
+    stash: str = ""
+    #: The agent whose turn this is, or which ran this installer.
+    agent: str = ""
+    session: str = ""
+    turn: Turn | None = None
+    #: Whether the hook took it at some other moment than a prompt.
+    mid_turn: bool = False
+    #: What the changes that it found or made cost the user. None where no verdict was recorded.
+    losses: list[Loss] | None = None
 
     def states(self) -> Iterator[tuple[StateName, State]]:
         yield "before", self.before
@@ -118,6 +154,10 @@ def check(record: Record) -> Record:
             raise ValueError("one of its states is not valid")
     if record.target is not None and not is_id(record.target):
         raise ValueError("its target is not valid")
+    if (record.kind == "turn") != bool(record.turn and record.after):
+        raise ValueError("its turn is not valid")
+    if not all(is_id(loss.snapshot) and loss.had.is_valid() for loss in record.losses or ()):
+        raise ValueError("one of its losses is not valid")
     scope = record.scope
     for path in (*scope.rules, *scope.skip):
         top = path.partition("/")[0]

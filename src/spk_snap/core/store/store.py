@@ -12,7 +12,7 @@ from spk_snap.core.errors import DamagedError
 from spk_snap.core.store import codec, deletions, records, trees
 from spk_snap.core.store.catalog import Catalog
 from spk_snap.core.store.ids import new_id, short
-from spk_snap.core.store.layout import SHELVES, Layout, Shelf
+from spk_snap.core.store.layout import SHELVES, TURNS, Layout, Shelf
 from spk_snap.core.store.objects import Objects
 from spk_snap.core.store.oversize import is_large
 from spk_snap.core.store.records import Record, Scope, State
@@ -144,6 +144,8 @@ class Store:
 
     def publish(self, record: Record) -> None:
         """Write a record, which commits its snapshot. The caller mirrors it."""
+        if record.kind == "turn":
+            self.objects.needs.add(TURNS)
         self.flush()
         catalog = self.catalog
         if self.spare and record.scope.outside:

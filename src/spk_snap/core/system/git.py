@@ -6,7 +6,7 @@ filters. So we ask git's plumbing where it can answer, and override the settings
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -300,3 +300,21 @@ def filtered(root: str, paths: Sequence[str]) -> set[str]:
     return {
         _from_input(name) for name, _, value in _rows(output, 3) if value not in (b"unspecified", b"unset")
     }
+
+
+def blobs_at(root: str, revision: str, paths: list[str]) -> dict[str, str] | None:
+    """The id of each file at or below `paths` in a commit. None if there is no such commit."""
+    listing = _output(root, "ls-tree", "-r", "-z", "--end-of-options", revision, "--", *paths)
+    if listing is None:
+        return None
+    rows = (row.partition("\t") for row in _names(listing))
+    return {path: fields.rpartition(" ")[2] for fields, _, path in rows}
+
+
+def is_one_of(data: bytes, blobs: Collection[str]) -> bool:
+    """Whether a file's bytes are one of these blobs, as they are or with their line endings converted."""
+    from hashlib import new
+
+    algorithm = "sha1" if len(next(iter(blobs))) == 40 else "sha256"
+    forms = {data, data.replace(b"\r\n", b"\n")}
+    return any(new(algorithm, b"blob %d\0%b" % (len(form), form)).hexdigest() in blobs for form in forms)

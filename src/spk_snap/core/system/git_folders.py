@@ -3,9 +3,13 @@
 import os
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
 from spk_snap.core.system.reading import read_file
 
+_COMMIT = "[0-9a-f]{40,64}"
+_LOG_ENTRY = r"(?m)^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]* (\d+) [+-]\d+\t(.*)$"
+_END_OF_LOG = 1 << 16
 _ORIGIN = r'(?m)\[remote "origin"\][^[]*?^\s*url\s*=\s*"?(.*?)"?\s*$'
 
 
@@ -38,12 +42,64 @@ def project_name(root: str) -> str:
     top = checkout_top(root)
     if top is None:
         return os.path.basename(root)
-    own = _named_git_folder(top) or os.path.join(top, ".git")
-    common = os.path.join(own, _text(os.path.join(own, "commondir")).strip())
+    _, common = _git_folders(top)
     origin = re.search(_ORIGIN, _text(os.path.join(common, "config")))
     address = re.sub(r"[/\\.]*(\.git)?[/\\]*$", "", origin[1] if origin else top)
     name = re.split(r"[/\\:]", address)[-1]
     return "/".join([name, *os.path.relpath(root, top).split(os.sep)]).removesuffix("/.")
+
+
+class GitHead(NamedTuple):
+    """Where a checkout stands. Each field is empty if there is none, or git keeps it in another form."""
+
+    branch: str = ""
+    commit: str = ""
+    stash: str = ""
+
+
+def git_head(root: str) -> GitHead:
+    top = checkout_top(root)
+    if top is None:
+        return GitHead()
+    own, common = _git_folders(top)
+    head, stash = _text(os.path.join(own, "HEAD")).strip(), _commit_of(common, "refs/stash")
+    if not head.startswith("ref: refs/heads/"):
+        return GitHead("", head if re.fullmatch(_COMMIT, head) else "", stash)
+    branch = head.removeprefix("ref: refs/heads/")
+    if branch == ".invalid":  # The refs are in a table that only git reads.
+        return GitHead()
+    return GitHead(branch, _commit_of(common, f"refs/heads/{branch}"), stash)
+
+
+def moves_since(root: str, time: float) -> list[str]:
+    """The commits between which git has changed the files since then. A new commit changes none."""
+    top = checkout_top(root)
+    if top is None:
+        return []
+    with suppress(OSError), open(os.path.join(_git_folders(top)[0], "logs", "HEAD"), "rb") as log:
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _END_OF_LOG))
+        entries = re.findall(_LOG_ENTRY, log.read().decode(errors="replace"))
+        return [
+            commit
+            for old, new, at, what in entries
+            if int(at) >= int(time) - 1 and old != new and not what.startswith("commit")
+            for commit in (old, new)
+        ]
+    return []
+
+
+def _commit_of(common: str, ref: str) -> str:
+    loose = _text(os.path.join(common, ref)).strip()
+    if not loose:
+        packed = _text(os.path.join(common, "packed-refs"), 64 << 20)
+        loose = packed.partition(f" {ref}\n")[0].rpartition("\n")[2]
+    return loose if re.fullmatch(_COMMIT, loose) else ""
+
+
+def _git_folders(top: str) -> tuple[str, str]:
+    """A checkout's own git folder, and the one that it shares with its worktrees."""
+    own = _named_git_folder(top) or os.path.join(top, ".git")
+    return own, os.path.join(own, _text(os.path.join(own, "commondir")).strip())
 
 
 def _named_git_folder(top: str) -> str | None:
@@ -55,7 +111,7 @@ def _named_git_folder(top: str) -> str | None:
     return os.path.join(top, pointer.removeprefix("gitdir:").strip())
 
 
-def _text(place: str) -> str:
+def _text(place: str, most: int = 1 << 20) -> str:
     with suppress(OSError, ValueError):
-        return read_file(place, 1 << 20).decode(errors="replace")
+        return read_file(place, most).decode(errors="replace")
     return ""

@@ -1,4 +1,4 @@
-"""The memory guard: the user is told of lost text, and its last full copy stays."""
+"""The user is told of lost text, and its last full copy stays."""
 
 import json
 import time
@@ -6,12 +6,9 @@ import time
 import pytest
 from support.commands import py
 from support.sandbox import M
+from support.turns import rules
 
 NOTES = ".specify/memory/notes.md"
-
-
-def rules(last, first=0):
-    return "".join(f"- Rule {n}: module {n * 7} never calls service {n * 13}.\n" for n in range(first, last))
 
 
 @pytest.fixture
@@ -60,6 +57,22 @@ def test_a_file_that_wastes_away_for_longer_than_retention_keeps_its_full_copy(b
     assert lost(box) == {NOTES: rules(200)} and len(told(box)) == 1
 
 
+def test_as_much_new_text_does_not_hide_a_loss(box, turn):
+    turn(rules(200))
+    turn(rules(500, 300))
+    assert lost(box) == {NOTES: rules(200)} and [each.code for each in box.api.doctor()] == ["lost-text"]
+
+
+def test_a_loss_that_release_1_0_recorded_no_verdict_on_keeps_its_copy(box, turn, monkeypatch):
+    with monkeypatch.context() as old:
+        old.setattr("spk_snap.core.transaction.Transaction.find_changes", lambda _: None)
+        full = turn(rules(200))
+        turn("stub")
+    for _ in range(35):
+        turn()
+    assert "retention dropped" in box.notices and box.api.read(full.id, NOTES).decode() == rules(200)
+
+
 def test_the_newest_full_copy_is_named(box, turn):
     turn(rules(200))
     turn(newer := rules(197) + "Mine.\n")
@@ -102,15 +115,6 @@ def test_text_that_moved_is_no_loss_however_it_is_wrapped(box, turn, place):
     assert not lost(box) and not told(box)
 
 
-@pytest.mark.parametrize("place", ["AGENTS.md", "docs/rules.md"])
-def test_text_that_turns_up_a_prompt_later_ends_the_warning(box, turn, place):
-    turn(rules(200))
-    turn("stub")
-    assert [each.code for each in box.api.doctor()] == ["lost-text"]
-    box.write(place, rules(200))
-    assert not lost(box)
-
-
 def test_a_copy_in_another_checkout_does_not_count(box, turn):
     box.write(".claude/worktrees/x/notes.md", rules(200))
     box.write("vendor/x/notes.md", rules(200))
@@ -124,12 +128,11 @@ def test_a_copy_in_another_checkout_does_not_count(box, turn):
     ("path", "before", "after"),
     [
         (NOTES, rules(200), rules(120)),
-        (NOTES, rules(200), rules(500, 300)),
         (NOTES, rules(2), ""),
         (NOTES, b"\0" * 900, b""),
         ("specs/001/plan.md", rules(200), ""),
     ],
-    ids=["trimmed", "rewritten", "tiny", "binary", "not memory"],
+    ids=["trimmed", "tiny", "binary", "not memory"],
 )
 def test_these_are_no_loss(box, turn, path, before, after):
     turn(before, path)
@@ -167,26 +170,14 @@ def test_the_hook_uses_the_agents_channel_and_never_blocks(box, fields, keys):
 
 @pytest.mark.parametrize("place", ["docs/rules.md", "specs/rules.md"])
 @pytest.mark.parametrize("moved", [200, 140])
-def test_text_that_moved_and_is_then_deleted_is_lost(box, turn, place, moved):
-    turn(rules(200))
+def test_text_that_moved_keeps_its_last_full_copy(box, turn, place, moved):
+    full = turn(rules(200))
     box.write(place, rules(moved))
     turn(f"See {place}\n")
-    (box / place).rename(box / "docs.md")
+    (box / place).unlink()
     for day in range(35):
         turn(rules(1000 + 8 * day, 1000))
-    assert not lost(box) and not told(box)
-    (box / "docs.md").unlink()
-    assert lost(box) == {NOTES: rules(200)} and [each.code for each in box.api.doctor()] == ["lost-text"]
-
-
-def test_the_hook_tells_of_moved_text_that_goes_while_no_protected_file_changes(box):
-    box.write(M, rules(200))
-    box.run("hook")
-    box.write("docs/rules.md", rules(200))
-    box.write(M, "See docs/rules.md")
-    assert not any(box.run("hook").text for _ in range(3))
-    (box / "docs/rules.md").unlink()
-    assert "lost most" in box.run("hook").err and not box.run("hook").text
+    assert not told(box) and box.api.read(full.id, NOTES).decode() == rules(200)
 
 
 def test_text_that_moved_and_came_back_holds_no_snapshot(box, turn):

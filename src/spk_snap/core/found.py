@@ -1,0 +1,77 @@
+"""The changes that a scan finds since the last snapshot, apart from git's own work.
+
+A switch, pull, stash or rebase is nobody's change: git has both the old and the new version of each file.
+"""
+
+from contextlib import suppress
+
+from msgspec import Struct
+
+from spk_snap.core import describe
+from spk_snap.core.errors import DamagedError, RefusedError
+from spk_snap.core.losses import holder_after, judge, recorded, standing
+from spk_snap.core.store import nodes, trees
+from spk_snap.core.store.nodes import Node
+from spk_snap.core.store.records import Loss, Record
+from spk_snap.core.store.trees import OUTSIDE, Difference
+from spk_snap.core.system.git_folders import GitHead, git_head, moves_since
+from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.coverage import Coverage
+
+
+class Found(Struct, frozen=True):
+    since: Record
+    steps: list[Difference]
+
+
+def changes_since_last(workspace: Workspace, cover: Coverage, tree: Node, head: GitHead) -> Found | None:
+    """None if there is no earlier snapshot, or it cannot be read."""
+    with suppress(DamagedError, RefusedError, FileNotFoundError):
+        last = workspace.history.baseline()
+        if last and not last.imported:
+            steps = trees.compare(workspace.objects, last.latest.tree, tree)
+            seen = describe.in_both(steps, workspace.cover(last.scope), cover)
+            return Found(last, _without_gits_work(workspace, last, head, seen) if seen else [])
+    return None
+
+
+def _without_gits_work(
+    workspace: Workspace, last: Record, head: GitHead, steps: list[Difference]
+) -> list[Difference]:
+    commits = moves_since(workspace.root, last.time)
+    if head.stash != last.stash:
+        commits += [head.commit, last.commit]
+    if not commits:
+        return steps
+    from spk_snap.core.system import git  # It starts programs, and few changes follow a move of git's.
+
+    tops = sorted({step.path.partition("/")[0] for step in steps if not step.path.startswith(OUTSIDE)})
+    stashes = [each + part for each in (head.stash, last.stash) if each for part in ("", "^3")]
+    listings = {each: git.blobs_at(workspace.root, each, tops) for each in {*commits, *stashes} if each}
+    checked_out = [listing for each, listing in listings.items() if each in commits and listing is not None]
+
+    def is_in_git(path: str, node: Node | None) -> bool:
+        if node is None:
+            return any(path not in listing for listing in checked_out)
+        blobs = {listing[path] for listing in listings.values() if listing and path in listing}
+        return bool(blobs) and git.is_one_of(nodes.read(workspace.objects, node), blobs)
+
+    files = [step for step in steps if step.old_file or step.new_file]
+    others = {
+        step.path
+        for step in files
+        if not (is_in_git(step.path, step.old_file) and is_in_git(step.path, step.new_file))
+    }
+    others |= {up for path in others for up in trees.parents(path)}
+    return [step for step in steps if step.path in others]
+
+
+def losses_now(workspace: Workspace, cover: Coverage, tree: Node) -> list[Loss]:
+    """The losses that stand in `tree`, which is the files as they are: recorded ones, and those since."""
+    verdicts = recorded(workspace)
+    found = (
+        None if workspace.journal else changes_since_last(workspace, cover, tree, git_head(workspace.root))
+    )
+    if found:
+        verdicts += judge(workspace, cover, found.steps, holder_after(found.since), rewrites=True)
+    return standing(workspace, verdicts, tree)
