@@ -9,7 +9,7 @@ from support.sandbox import SPK_SNAP, M, Sandbox, kill
 SECRET = "the launch code is 0451"
 
 
-def prompt(box, *arguments, text=SECRET, at=None, **options):
+def prompt(box, *arguments, text=SECRET, at=None, says="", **options):
     """Call the hook as Claude Code does."""
     payload = {
         "session_id": "abc123",
@@ -20,8 +20,9 @@ def prompt(box, *arguments, text=SECRET, at=None, **options):
     }
     options.setdefault("stdin", json.dumps(payload).encode())
     result = box.run(*(arguments or ["hook"]), **options)
-    assert result.out == "", "stdout would reach the model"
-    assert len(result.err.splitlines()) == (result.code != 0), result.err
+    assert list(json.loads(result.out or "{}")) in ([], ["systemMessage"]), "all else would reach the model"
+    assert len(result.err.splitlines()) == (result.code != 0) or says, result.err
+    assert says in result.out and (says or result.code or not result.out), result.out
     return result
 
 
@@ -37,7 +38,9 @@ def test_it_stores_each_new_state_once(box):
     assert [sorted(os.listdir(box.store / folder)) for folder in ("packs", "records")] == stored
     box.write(M, "edited")
     prompt(box)
-    assert kinds(box) == ["hook", "hook"] and box.api.read(box.api.snapshots()[0].id, M) == b"edited"
+    assert (
+        kinds(box) == ["turn", "hook"] and box.api.read(f"{box.api.snapshots()[0].id}:after", M) == b"edited"
+    )
 
 
 def test_a_state_that_a_checkpoint_holds_is_not_stored_again(box):
@@ -87,21 +90,21 @@ def test_a_folder_that_is_no_project_is_left_alone(empty):
 
 def test_a_read_only_project_is_left_alone(box):
     box.write(".spk-snap.toml", "read_only = true")
-    prompt(box)
+    prompt(box, says="read-only")
     assert not box.store.exists()
 
 
 def test_it_stands_aside_for_an_open_transaction(box):
     box.api.begin()
     box.write(M, "half done")
-    prompt(box)
+    prompt(box, says="spk-snap commit")
     assert box.api.status().transaction.state == "open" and kinds(box) == []
 
 
 def test_it_stands_aside_for_a_running_command(box):
     process = box.start(py(r"write(M, 'half\n'); write('.spk-snap.toml', '[\n')"), stderr=subprocess.DEVNULL)
     try:
-        prompt(box)
+        prompt(box, says="another spk-snap")
     finally:
         kill(process)
     box.api.recover()

@@ -12,12 +12,13 @@ from mcp import Client, StdioServerParameters
 from mcp.shared.exceptions import MCPError
 from support.commands import py
 from support.sandbox import CONSTITUTION, SPK_SNAP, M, T
+from support.turns import Session as AgentSession
 
 from spk_snap.cli.mcp import calls, tools, wire
 from spk_snap.cli.mcp.server import build
 
-READERS = {"checkpoint_list", "diff", "show", "log", "status", "conflicts", "edits", "doctor"}
-DESTROYERS = {"checkpoint_restore", "checkpoint_delete", "resolve", "carry", "doctor_fix"}
+READERS = {"checkpoint_list", "diff", "show", "log", "status", "conflicts", "edits", "doctor", "turn_list"}
+DESTROYERS = {"checkpoint_restore", "checkpoint_delete", "resolve", "carry", "doctor_fix", "turn_take_back"}
 
 
 class Session:
@@ -283,3 +284,12 @@ def test_an_agent_finishes_a_merge_hunk_by_hunk(conflicted):
         assert call("edits", upstream=True)["upstream"] == call("doctor")["findings"] == []
         assert not call("doctor_fix")["applied"]
     assert "by meaning\n" in conflicted.read(T)
+
+
+def test_a_turn_is_listed_and_taken_back_only_with_consent(box, call):
+    with AgentSession(box, "a").turn():
+        box.write(M, "spoilt")
+    (turn,) = call("turn_list")["turns"]
+    assert not call("turn_take_back", name=turn["id"])["applied"] and box.read(M) == "spoilt"
+    assert call("turn_take_back", name=turn["id"], confirm=True)["applied"] and box.read(M) == CONSTITUTION
+    assert call.error("turn_take_back", name="last")["code"] == "refused"

@@ -12,6 +12,7 @@ COPILOT = ".github/copilot/settings"
     [
         ("codex", {".codex/config.toml": "\ufeff[features]\r\nhooks = false"}, ".codex/config.toml"),
         ("codex", {".codex/config.toml": "features.hooks = true\n[other]\nhooks = false"}, None),
+        ("codex", {".codex/config.toml": "[features]\ncodex_hooks = false"}, ".codex/config.toml"),
         ("codex", {".codex/config.toml": "[broken"}, None),
         ("copilot", {f"{COPILOT}.json": '{"disableAllHooks": true}'}, f"{COPILOT}.json"),
         (

@@ -56,7 +56,11 @@ RECIPES = {
     ),
     "gemini": Recipe(
         ["--yolo", "--model", "gemini-2.5-flash", "-p", "Go on."],
-        {"GOOGLE_GEMINI_BASE_URL": ADDRESS, "GEMINI_API_KEY": "made-up", "GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        {
+            "GOOGLE_GEMINI_BASE_URL": ADDRESS,
+            "GEMINI_API_KEY": "made-up",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        },
         {
             ".gemini/settings.json": json.dumps(
                 {
@@ -93,7 +97,11 @@ class Agent:
     def __init__(self, name, box):
         self.name, self._box, self._recipe = name, box, RECIPES[name]
         self._program = self.folder and shutil.which(name, path=self.folder)
-        if not self._program or sys.platform != "linux" or subprocess.getstatusoutput(f"{' '.join(ALONE)} true")[0]:
+        if (
+            not self._program
+            or sys.platform != "linux"
+            or subprocess.getstatusoutput(f"{' '.join(ALONE)} true")[0]
+        ):
             pytest.skip(f"needs {name} in SPK_SNAP_AGENTS, and unshare to keep it off the network")
         self._sessions = {}
         for path, text in self._recipe.home_files.items():
@@ -109,7 +117,9 @@ class Agent:
         if self.name == "codex":  # Its user would trust the project, and each hook in /hooks.
             trust = f'projects={{{json.dumps(str(self._box.root))}={{trust_level="trusted"}}}}'
             arguments[1:1] = ["-c", trust, "--dangerously-bypass-hook-trust"]
-        path = [each for each in (self.folder, *os.get_exec_path()) if not shutil.which("spk-snap", path=each)]
+        path = [
+            each for each in (self.folder, *os.get_exec_path()) if not shutil.which("spk-snap", path=each)
+        ]
         kept = ("HOME", "TMPDIR", "SPK_SNAP_", "SPECKIT_", "UV_")
         env = {name: value for name, value in os.environ.items() if name.startswith(kept)}
         env |= {"PATH": os.pathsep.join([BIN, *path] if with_spk_snap else path), **self._recipe.variables}

@@ -41,7 +41,7 @@ def merge_installer(
     if transaction.written() == last.latest.tree:
         return
     with transaction, transaction.running():
-        if event.moment == "failed":
+        if event.moment == "failed" or event.has_failed():
             raise Failure("the installer failed")
         transaction.reconcile(reach.words)
     if said := _in_words(transaction, reach.kit.title):

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import sys
+from contextlib import suppress
 
 from spk_snap.core.sessions import Event
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _FACTS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "kits", "hooks.json")
 _MAX_PAYLOAD = 16 << 20
+_END_OF_TRANSCRIPT = 1 << 20
 _PATIENCE_SECONDS = 1
 
 
@@ -37,8 +39,6 @@ class AgentCall:
         marks = self._facts.get("not_the_users", {})
         if moment == "prompt" and any(re.fullmatch(marks[key], _text(self.fields.get(key))) for key in marks):
             moment = "check"
-        if moment == "after" and re.search(self._facts.get("failure", "(?!)"), self._value("result")):
-            moment = "failed"
         #: Where the agent takes our answer to stand, whatever became of its tool.
         self._answers_at = self._facts["events"].get(self._name, "prompt" if signed else "")
         self.event = Event(
@@ -49,7 +49,17 @@ class AgentCall:
             self._value("command"),
             _text(self.fields.get("cwd")),
             reports_tools=agent is not None or moment not in ("prompt", "check"),
+            has_failed=self._has_failed,
         )
+
+    def _has_failed(self) -> bool:
+        text = self._value("result")
+        if transcript := self._value("transcript"):  # Codex says how a command ended only there.
+            with suppress(OSError, ValueError), open(transcript, "rb") as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - _END_OF_TRANSCRIPT))
+                text = file.read().decode(errors="replace")
+        pattern = self._facts.get("failure", "").replace("$call", re.escape(self.event.call))
+        return bool(pattern and re.search(pattern, text))
 
     def _value(self, part: str) -> str:
         """A dot in its key stands for nesting. Copilot sends a nested object as a string."""

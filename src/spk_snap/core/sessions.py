@@ -7,6 +7,7 @@ for the user's.
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from xxhash import xxh3_64_hexdigest
@@ -33,12 +34,15 @@ class Event:
         cwd: str = "",
         *,
         reports_tools: bool = True,
+        has_failed: Callable[[], bool] = lambda: False,
     ) -> None:
         self.moment, self.agent, self.session = moment, agent, session
         #: The id of the tool's call, and for a shell its command line and folder.
         self.call, self.command, self.cwd = call, command, cwd
         #: False for an agent that has only the prompt hook.
         self.reports_tools = reports_tools
+        #: For an agent that has no event for a tool that failed. To ask may take a read.
+        self.has_failed = has_failed
 
 
 class OpenTurn:

@@ -8,7 +8,7 @@ from spk_snap.api.setup import texts
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.text import lines as text
 from spk_snap.core.text.lines import same_text
-from spk_snap.kits.hooks import OUR_HOOK, HookFormat, member, parsed, words
+from spk_snap.kits.hooks import OUR_HOOK, HookFormat, formats, member, parsed, words
 from spk_snap.kits.text import jsonc
 from spk_snap.kits.text.jsonc import Item, Node
 from spk_snap.merge.content import add_to_settings, remove_from_settings
@@ -23,10 +23,9 @@ def added_to(form: HookFormat, current: bytes | None) -> bytes:
     if form.plugin:
         return current or _plugin(form)
     program = "spk-snap"
-    if current and (prompts := form.commands_in(current)):
-        current = _up_to_date(form, current)
-        if found := _PROGRAM.search(prompts[0]):
-            program = found[0].strip()
+    current = current and with_todays_command(form.file, current)
+    if (prompts := form.commands_in(current or b"")) and (found := _PROGRAM.search(prompts[0].strip())):
+        program = found[0]
     missing = [event for event in form.events if not form.commands_in(current or b"", event)]
     hooks = {event: [_entry(form, event, program)] for event in missing}
     addition = (json.dumps(form.beside | {"hooks": hooks}, indent=2) + "\n").encode()
@@ -48,8 +47,11 @@ def _entry(form: HookFormat, event: str, program: str) -> object:
     return {"matcher": form.tools, **entry} if is_for_tools else entry
 
 
-def _up_to_date(form: HookFormat, current: bytes) -> bytes:
+def with_todays_command(path: str, current: bytes) -> bytes:
     """With today's command in place of the one that release 1.0 wrote for the prompt."""
+    form = next((each for each in formats() if path in each.files and each.entry), None)
+    if form is None:
+        return current
     command = re.search(rb'"spk-snap hook [^"]*"', json.dumps(_entry(form, form.event, "spk-snap")).encode())
     assert command
     return re.sub(rb'"spk-snap hook(; exit 0| \|\| exit 1)?"', command[0], current)

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from spk_snap.api.checkpoint import checkpoint
 from spk_snap.api.nested import mention_projects_below
 from spk_snap.api.setup.extension import with_bases
+from spk_snap.api.setup.hooks import with_todays_command
 from spk_snap.api.setup.work import Work
 from spk_snap.api.status import status
 from spk_snap.audit.additions import fault_in_adding
@@ -79,5 +80,6 @@ def _check_only_adds(workspace: Workspace, before: Node, after: Node) -> None:
         name, old, new = shown(step.path), step.old_file, step.new_file
         if old and old.is_file and old.size <= MAX_TEXT and not is_bookkeeping(name):
             now = nodes.read(objects, new) if new and new.is_file else b""
-            if fault := fault_in_adding(format_of(name), nodes.read(objects, old), now):
+            was = with_todays_command(name, nodes.read(objects, old))
+            if fault := fault_in_adding(format_of(name), was, now):
                 raise Failure(f"in {name}, {unverified(name, fault).text}")
