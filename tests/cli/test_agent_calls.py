@@ -11,6 +11,7 @@ from support.turns import rules
 from spk_snap.kits.hooks import formats
 
 FORMS = {form.agent: form for form in formats()}
+MANIFEST = ".specify/integrations/speckit.manifest.json"
 SECRET = "the launch code is 0451"
 
 
@@ -117,10 +118,12 @@ def test_a_failed_installer_is_known_by_its_result(box, agent, result):
     ],
 )
 def test_only_a_command_that_is_just_an_installer_is_merged(empty, kit, command, is_merged):
-    kit.install("1.0.0", {T: text()})
+    kit.install("1.0.0", {T: text(), MANIFEST: '{"version": "1.0.0"}'}, unlisted=[MANIFEST])
     empty.append(T, "My rule.\n")
     send(empty, "claude", "before", command)
-    kit.install("1.1.0", {T: "New first line.\n" + text()})
+    kit.install(
+        "1.1.0", {T: "New first line.\n" + text(), MANIFEST: '{"version": "1.1.0"}'}, unlisted=[MANIFEST]
+    )
     (answer,) = send(empty, "claude", "after", command)
     assert ("My rule." in empty.read(T)) == is_merged and "New first line." in empty.read(T)
     words = "merged back" if is_merged else "Your edits went"

@@ -1,6 +1,8 @@
 """The hooks that `init --hooks` installs, run by real agents. `sh tests/agents.sh` installs those."""
 
+import os
 import re
+import subprocess
 
 import pytest
 from support import twelve
@@ -73,3 +75,35 @@ def test_the_user_is_told_once_and_the_printed_command_mends_it(box, damage):
 def test_a_teammate_without_spk_snap_can_work(box, name):
     hooked(name, box).turn("echo done > specs/work.md", with_spk_snap=False)
     assert box.read("specs/work.md") == "done\n" and not box.store.exists()
+
+
+def test_fifty_ordinary_turns_say_nothing(box):
+    if not os.environ.get("SPK_SNAP_EXHAUSTIVE"):
+        pytest.skip("takes minutes; set SPK_SNAP_EXHAUSTIVE")
+    agent, remote = hooked("claude", box), box.out / "remote"
+    box.write("CLAUDE.md", rules(30))
+    box.write(M, rules(130, 100))
+    box.git("init", "-q")
+    box.git("add", "-A")
+    box.git("commit", "-qm", "first")
+    box.git("clone", "-q", ".", remote)
+    shown = ""
+    for n in range(5):
+        notes, branch = f".specify/memory/notes-{n}.md", f"feature-{n}"
+        subprocess.run(["git", "-C", remote, "pull", "-q"], check=True)
+        (remote / "CLAUDE.md").write_text(rules(2030 + 100 * n, 2000 + 100 * n))
+        subprocess.run(["git", "-C", remote, "commit", "-qam", "new rules"], check=True)
+        for command in (
+            f"git pull -q {remote} main",
+            f"git switch -qc {branch}; mkdir specs/{n}; seq 200 | sed 's/^/step {n} number /' > specs/{n}/plan.md",
+            f"seq 100 | sed 's/^/We decided {n} and /' > {notes}",
+            f"sed -i 's/Rule 10{n}:/Rule:/; /Rule 12{n}:/d' {M}",
+            "git add -A; git commit -qm work",
+            f"seq 500 | sed 's/^/More on {n} is /' >> {notes}; echo new > specs/{n}/tasks.md",
+            "git stash -qu; git switch -q main",
+            f"git switch -q {branch}; git stash pop -q",
+            f"mv specs/{n} specs/{n}-done; git add -A; git commit -qm done; git rebase -q main",
+            f"git switch -q main; git merge -q {branch}",
+        ):
+            shown += agent.turn(command, session=str(n)).shown
+    assert "spk-snap:" not in shown and '"is_error":true' not in shown and len(box.api.turns()) == 25

@@ -16,7 +16,7 @@ def settle(box):
     box.api.autosave()  # Making the store changes `.specify`.
     time.sleep(0.02)
     box.api.autosave()
-    assert unchanged.holds(str(box.root))
+    assert unchanged.newest_if_unchanged(str(box.root))
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ CHANGES = {
 )
 def test_it_ends_with_whatever_needs_a_snapshot(quiet, change):
     CHANGES[change](quiet)
-    assert not unchanged.holds(str(quiet.root)) and quiet.api.autosave()
+    assert not unchanged.newest_if_unchanged(str(quiet.root)) and quiet.api.autosave()
     settle(quiet)
 
 
@@ -84,13 +84,13 @@ TROUBLES = {
 @pytest.mark.parametrize("trouble", TROUBLES)
 def test_it_ends_with_trouble_in_the_store(quiet, monkeypatch, trouble):
     TROUBLES[trouble](quiet, monkeypatch)
-    assert not unchanged.holds(str(quiet.root))
+    assert not unchanged.newest_if_unchanged(str(quiet.root))
 
 
 def test_a_file_that_could_change_within_one_tick_is_not_relied_on(quiet, monkeypatch):
     monkeypatch.setattr(statcache, "SETTLE_NANOSECONDS", 60 * 10**9)
     quiet.write(M, "just written")
-    assert quiet.api.autosave() and not unchanged.holds(str(quiet.root))
+    assert quiet.api.autosave() and not unchanged.newest_if_unchanged(str(quiet.root))
 
 
 def test_it_outlasts_unprotected_work_and_loads_little(quiet):

@@ -92,8 +92,9 @@ class Sessions:
         if moment == "prompt" or (moment == "check" and not is_open):
             self._mark_prompt(newest)
         if moment in ("prompt", "stop"):
+            over = ("turn", "call-", "said-") if moment == "prompt" else ("turn", "call-")
             for name in names:
-                if name.partition(".")[2].startswith(("call-", "said-", "turn")):
+                if name.partition(".")[2].startswith(over):
                     self._remove(name)
         if moment == "prompt" or (moment in ("check", "before") and not is_open):
             self._write(f"{key}.turn", "\n".join([os.urandom(8).hex(), event.agent, event.session]))

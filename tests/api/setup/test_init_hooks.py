@@ -88,18 +88,6 @@ def test_settings_that_cannot_take_the_hook_stop_everything(box, text, cause):
 
 
 @pytest.mark.parametrize(
-    ("settings", "outcome"),
-    [
-        (running(command="spk-snap hook", timeout=5), "present"),
-        (running(command='"/my tools/spk-snap" -C "$CLAUDE_PROJECT_DIR" hook || true'), "present"),
-        (running(command="python -m spk_snap hook"), "present"),
-        (running(command="spk-snap", args=["hook"]), "present"),
-        (running(command="python spk-snap/other.py hook"), "updated"),
-        (running(command="spk-snap checkpoint hook"), "updated"),
-        (json.dumps({"hooks": {"Stop": [OURS]}}), "updated"),
-    ],
-)
-@pytest.mark.parametrize(
     ("settings", "at_prompt", "program"),
     [
         (running(command="spk-snap hook", timeout=5), 1, "spk-snap"),
