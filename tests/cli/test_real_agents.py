@@ -78,8 +78,8 @@ def test_a_teammate_without_spk_snap_can_work(box, name):
 
 
 def test_fifty_ordinary_turns_say_nothing(box):
-    if not os.environ.get("SPK_SNAP_EXHAUSTIVE"):
-        pytest.skip("takes minutes; set SPK_SNAP_EXHAUSTIVE")
+    if os.environ.get("FAULTS") != "all":
+        pytest.skip("takes minutes; set FAULTS=all")
     agent, remote = hooked("claude", box), box.out / "remote"
     box.write("CLAUDE.md", rules(30))
     box.write(M, rules(130, 100))
