@@ -87,7 +87,7 @@ def test_the_first_help_page_has_what_people_use_first(empty):
 
 
 HEAVY = {"typer", "rich", "pydantic", "pathspec", "subprocess", "shutil", "pathlib", "dataclasses", "yaml"}
-HEAVY |= {"mcp", "tomlkit", "markdown_it", "spk_snap.merge.bases", "spk_snap.merge.content"}
+HEAVY |= {"jinja2", "mcp", "tomlkit", "markdown_it", "spk_snap.merge.bases", "spk_snap.merge.content"}
 # On Windows, one quotes a command's words and the other measures free space.
 HEAVY -= {"subprocess", "shutil"} if WINDOWS else set()
 

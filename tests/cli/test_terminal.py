@@ -136,3 +136,16 @@ def test_restore_with_only_a_path_offers_its_versions(box):
         terminal.sendline("y")
         terminal.read()
     assert (box.read(M), box.read("specs/later.md")) == (CONSTITUTION, "stays")
+
+
+def test_the_picker_previews_with_the_changed_words_marked(box):
+    box.api.checkpoint("one")
+    box.replace(M, "Weeks", "Months")
+    with box.terminal("restore") as terminal:
+        terminal.expect("p NUMBER to preview")
+        terminal.sendline("p 1")
+        terminal.expect_exact("\x1b[30;41mMonths\x1b[0m\x1b[31m of work.")
+        terminal.expect_exact("\x1b[30;42mWeeks\x1b[0m")
+        terminal.sendline("")
+        terminal.expect("Nothing was changed")
+    assert "\n-Weeks of work.\n+Months of work.\n" in box.run("diff").out

@@ -2,6 +2,7 @@
 
 import os
 
+from spk_snap.api.sensitive import often_holds_tokens
 from spk_snap.core import describe, refs
 from spk_snap.core.errors import ConfigError, DamagedError, NotFoundError, RefusedError, UsageError
 from spk_snap.core.history import check_name, inside_only
@@ -17,12 +18,6 @@ from spk_snap.core.transaction import Transaction, new_record
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.apply import check_reach
 from spk_snap.core.worktree.coverage import shown
-from spk_snap.kits.kit import matches
-
-_OFTEN_SECRET = (
-    "*mcp.json", "*settings.json", "*.local.*", "*auth.json", "*credentials*", "*secret*", "*token*", "*.env",
-    "*.env.*", "*.pem", "*.key", "opencode.json", ".codex/config.toml", "*local-config.yml",
-)  # fmt: skip
 
 
 def export(workspace: Workspace, ref: str, file: PathArg) -> Exported:
@@ -51,7 +46,7 @@ def export(workspace: Workspace, ref: str, file: PathArg) -> Exported:
             snapshot=describe.snapshot(whole),
             file=path,
             files=tree.files,
-            sensitive=[name for name in files if name in kept_back or matches(name.lower(), _OFTEN_SECRET)],
+            sensitive=[name for name in files if name in kept_back or often_holds_tokens(name)],
             left_out=[shown(name) for name in whole.scope.outside],
         )
 

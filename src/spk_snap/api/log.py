@@ -1,14 +1,17 @@
 """`list` and `log`: the history of the project, and of one file or folder."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from msgspec.structs import replace
 
 from spk_snap.core import describe, diffs
-from spk_snap.core.errors import DamagedError, NotFoundError, UsageError
+from spk_snap.core.errors import DamagedError, NotFoundError, RefusedError, UsageError
 from spk_snap.core.hints import Hint
+from spk_snap.core.reporter import some
 from spk_snap.core.results import FileDiff, Listing, Snapshot, Version
 from spk_snap.core.selection import NamedPath, PathArg
 from spk_snap.core.store import nodes, trees
@@ -22,12 +25,15 @@ from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.merge.conflicts.file_names import is_conflict_file
 
 
-def listing(workspace: Workspace, limit: int | None, path: PathArg | None, *, with_changes: bool) -> Listing:
+def listing(
+    workspace: Workspace, limit: int | None, path: PathArg | None, since: float, *, with_changes: bool
+) -> Listing:
     if limit is not None and limit < 0:
         raise UsageError("the limit cannot be negative", "For example: --limit 10")
     history = workspace.history
     history.mention_earlier_history()
-    records, total = history.records(steps=False), sum(1 for _ in history.rows())
+    records: Iterator[Record] = (record for record in history.records(steps=False) if record.time >= since)
+    total = sum(entry.time >= since for entry in history.rows())
     if path is not None:
         named = NamedPath(workspace.root, path)
         held = [record for record in records if _holds(workspace, record, named)]
@@ -51,17 +57,57 @@ def _holds(workspace: Workspace, record: Record, path: NamedPath) -> bool:
     return any(path.node_in(TreeView(workspace.objects, state.tree), cover) for _, state in record.states())
 
 
-def log(workspace: Workspace, path: NamedPath, *, patch: bool, search: str | None) -> list[Version]:
+def locate(workspace: Workspace, path: NamedPath, ending: str) -> str:
+    """`path` if a snapshot holds it, or if no saved path has this ending. Else the one that has."""
+    records = []
+    for record in workspace.history.records():
+        with suppress(DamagedError, RefusedError):  # The command that takes the path will say so.
+            if _holds(workspace, record, path):
+                return path.name
+            workspace.history.check_size(record)
+            records.append(record)
+    ending = "/" + ending.replace(os.sep, "/").strip("/")
+    found = sorted(name for name in _saved_paths(workspace.objects, records) if f"/{name}".endswith(ending))
+    if len(found) > 1:
+        raise UsageError(f"{ending[1:]} fits {len(found)} paths", f"Give more of the path: {some(found)}")
+    return found[0] if found else path.name
+
+
+def _saved_paths(objects: ObjectStore, records: list[Record]) -> set[str]:
+    found: set[str] = set()
+    previous = None
+    for tree in (state.tree for record in records for _, state in record.states()):
+        with suppress(DamagedError):
+            found.update(shown(step.path) for step in trees.compare(objects, previous, tree))
+            previous = tree
+    return found
+
+
+def not_held(path: NamedPath) -> NotFoundError:
+    hint = Hint("To see what is protected: ", ["status"])
+    return NotFoundError(f"no snapshot holds {path.name or 'any file'}", hint)
+
+
+def log(
+    workspace: Workspace, path: NamedPath, since: float, *, patch: bool, search: str | None
+) -> list[Version]:
     if search == "":
         raise UsageError(
             "there is no text to search for", Hint("For example: ", ["log", "-S"], ' "test first"')
         )
     objects = workspace.objects
-    history, versions = list(_history(workspace, path, whole=patch or bool(search), raw=not search)), []
+
+    def counts_raw(record: Record) -> bool:
+        return search is None or _only_raw_has(workspace, record, path, search)
+
+    records = list(workspace.history.records())[::-1]
+    history = list(changes_over_time(workspace, path, records, whole=patch or bool(search), raw=counts_raw))
     if not history:
-        name = path.name or "any file"
-        raise NotFoundError(f"no snapshot holds {name}", Hint("To see what is protected: ", ["status"]))
+        raise not_held(path)
+    recent, versions = {record.id for record in records if record.time >= since}, []
     for version, steps in reversed(history):
+        if version.snapshot.id not in recent:
+            continue
         try:
             if search:
                 gains = [_gain(objects, step, search) for step in steps]
@@ -83,23 +129,42 @@ def _with_files(version: Version, files: list[FileDiff]) -> Version:
     return replace(version, added=added, removed=removed, files=files)
 
 
-def _history(
-    workspace: Workspace, path: NamedPath, *, whole: bool, raw: bool
+def _only_raw_has(workspace: Workspace, record: Record, path: NamedPath, text: str) -> bool:
+    """Whether the text was written during a transaction, and its rollback or merge then took it away."""
+    assert record.raw
+    objects = workspace.objects
+    workspace.history.check_size(record)
+    for state in (record.latest, record.before):
+        steps = trees.compare(objects, state.tree, record.raw.tree)
+        if sum(_gain(objects, step, text) for step in steps if path.matches(step.path)) <= 0:
+            return False
+    return True
+
+
+def changes_over_time(
+    workspace: Workspace,
+    path: NamedPath,
+    records: list[Record],
+    *,
+    whole: bool,
+    raw: Callable[[Record], bool],
 ) -> Iterator[tuple[Version, list[Difference]]]:
     """Oldest first, each with what changed. A folder's files are compared only for the `whole` story.
 
-    Without `raw`, what a command wrote before its merge or rollback is passed over.
+    `raw` says whether to count what a record's command wrote before its merge or rollback.
     """
     reversals, objects = workspace.history.reversals(), workspace.objects
     previous: Node | None = None
-    for record in reversed(list(workspace.history.records())):
+    for record in records:
         cover = workspace.cover(record.scope)
         if not path.is_looked_at(cover):
             continue
         for label, state in record.states():
-            if (label == "raw" and not raw) or (label == "before" and record.turn):
+            if label == "before" and record.turn:
                 continue  # A turn's `before` is the project without the turn, which it may never have been.
             try:
+                if label == "raw" and not raw(record):
+                    continue
                 node = path.node_in(TreeView(objects, state.tree), cover)
                 steps = [Difference(path.name, previous, node)]
                 if whole and any(each and each.is_folder for each in (previous, node)):

@@ -28,6 +28,7 @@ from spk_snap.core.results import (
     Finding,
     Listing,
     OpenTransaction,
+    Page,
     Plan,
     Report,
     Run,
@@ -45,6 +46,7 @@ from spk_snap.core.selection import NamedPath, PathArg, Paths, Selection
 from spk_snap.core.sessions import MOMENTS, Event
 from spk_snap.core.store import nodes
 from spk_snap.core.store.trees import TreeView
+from spk_snap.core.times import When, earliest
 from spk_snap.core.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -55,7 +57,8 @@ class Project:
     """A project's protected files and their history. Get one from `Project.open`.
 
     It holds nothing open between calls, and never prints or prompts. Relative paths start at `root`.
-    A `ref` is a name, an id, a short id or "last", optionally with ":before", ":raw" or ":after".
+    A `ref` is a name, an id, a short id, "last" or "@" and a time, optionally with ":before", ":raw" or
+    ":after". A time, also for `since`, is a date such as "2026-12-01" or an age such as "3d".
     """
 
     def __init__(self, root: str, start: str, reporter: Reporter | None) -> None:
@@ -250,16 +253,20 @@ class Project:
         return api.recover.recover(self._workspace(), choice)
 
     @rereads
-    def snapshots(self, *, limit: int | None = None, path: PathArg | None = None) -> list[Snapshot]:
+    def snapshots(
+        self, *, limit: int | None = None, path: PathArg | None = None, since: When | None = None
+    ) -> list[Snapshot]:
         """Newest first. With `path`, those that hold it."""
         with self._open() as workspace:
-            return api.log.listing(workspace, limit, path, with_changes=False).snapshots
+            return api.log.listing(workspace, limit, path, earliest(since), with_changes=False).snapshots
 
     @rereads
-    def listing(self, *, limit: int | None = None, path: PathArg | None = None) -> Listing:
+    def listing(
+        self, *, limit: int | None = None, path: PathArg | None = None, since: When | None = None
+    ) -> Listing:
         """`snapshots`, with their number, what each changed, and the store's size."""
         with self._open() as workspace:
-            return api.log.listing(workspace, limit, path, with_changes=True)
+            return api.log.listing(workspace, limit, path, earliest(since), with_changes=True)
 
     @rereads
     def status(self) -> Status:
@@ -312,10 +319,34 @@ class Project:
             yield from nodes.stream(workspace.objects, node)
 
     @rereads
-    def log(self, path: PathArg, *, patch: bool = False, search: str | None = None) -> list[Version]:
+    def log(
+        self, path: PathArg, *, patch: bool = False, search: str | None = None, since: When | None = None
+    ) -> list[Version]:
         """Each stored version of a file or folder, newest first; or those that add or remove `search`."""
         with self._open() as workspace:
-            return api.log.log(workspace, NamedPath(self._root, path), patch=patch, search=search)
+            return api.log.log(
+                workspace, NamedPath(self._root, path), earliest(since), patch=patch, search=search
+            )
+
+    @rereads
+    def locate(self, path: PathArg, *, ending: str | None = None) -> str:
+        """`path` if a snapshot holds it. Else the one saved path that ends with it, or with `ending`, if any.
+
+        Raises UsageError if there are several.
+        """
+        with self._open() as workspace:
+            return api.log.locate(workspace, NamedPath(self._root, path), ending or os.fspath(path))
+
+    @rereads
+    def browse(self, path: PathArg = "", *, output: PathArg | None = None, since: When | None = None) -> Page:
+        """Write the history as one page, which only you can read. It opens no browser.
+
+        `output` is relative to the current folder. Without it, the page goes into your state folder.
+        """
+        from spk_snap.api.browse.page import browse
+
+        with self._open() as workspace:
+            return browse(workspace, NamedPath(self._root, path), output, earliest(since))
 
     def delete(self, *refs: str, older_than: float | None = None, dry_run: bool = False) -> Deletion:
         """Delete snapshots by ref, or by age in days. `gc` frees their space."""

@@ -64,6 +64,16 @@ class Context:
         from_root = not os.path.lexists(first) and os.path.lexists(os.path.join(root, first))
         return os.path.join(root, typed) if from_root else os.path.abspath(typed)
 
+    def saved_path(self, typed: str) -> str:
+        """As `path`, but the end of a saved file's path will do, where nothing has that very name."""
+        place = self.path(typed)
+        if os.path.lexists(place) or os.path.isabs(typed) or typed.startswith(("./", "../", ".\\", "..\\")):
+            return place
+        return os.path.join(self.project, self.project.locate(place, ending=typed))
+
+    def saved_paths(self, typed: Iterable[str] | None) -> list[str]:
+        return [self.saved_path(each) for each in typed or ()]
+
     def paths(self, typed: Iterable[str] | None) -> list[str]:
         return [self.path(each) for each in typed or ()]
 

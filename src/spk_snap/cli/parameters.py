@@ -51,6 +51,7 @@ def declared(function: Callable[..., object]) -> dict[str, Parameter]:
 
 
 JSON = flag("--json", "Print the result as JSON.")
+SINCE = option("--since", "TIME", "Only from this time on: a date such as 2026-12-01, or an age such as 3d.")
 YES = flag("--yes -y", "Do not ask.")
 DRY_RUN = flag("--dry-run", "List what would happen, and change nothing.")
 MESSAGE = option("--message -m", "TEXT", "A note to keep with it.", default="")

@@ -4,12 +4,14 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import groupby
 from typing import TextIO
 
 from spk_snap.cli.terminal import Part, Style, is_terminal, out, out_bytes, render, table
 from spk_snap.cli.words import clipped, local_time, title
 from spk_snap.core.reporter import count, human_size
 from spk_snap.core.results import Diff, FileDiff, Version
+from spk_snap.core.text.words import changed_spans
 
 _LINE_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -24,15 +26,34 @@ def show_diff(diff: Diff, *, to_person: bool = False, heading: Iterable[list[Par
 
 
 def coloured(file: FileDiff) -> Iterator[list[Part]]:
-    in_header = True
-    for line in file.patch.removesuffix("\n").split("\n") if file.patch else []:
+    header, start, hunks = file.patch.removesuffix("\n").partition("\n@@")
+    for line in header.split("\n") if header else []:
         if line == "GIT binary patch":
             yield [f"Binary file {file.path} differs"]
             return
-        in_header = in_header and not line.startswith("@@")
-        yield [(line, "bold" if in_header else _LINE_STYLES.get(line[:1]))]
+        yield [(line, "bold")]
+    lines = (start + hunks).split("\n")[1:]
+    for is_change, run in groupby(lines, lambda line: line.startswith(("-", "+", "\\"))):
+        if is_change:
+            yield from _with_marked_words(list(run))
+        else:
+            yield from ([(line, _LINE_STYLES.get(line[:1]))] for line in run)
     if not file.patch and file.old_mode != file.new_mode:
         yield [(f"{file.path}: mode {file.old_mode} -> {file.new_mode}", "bold")]
+
+
+def _with_marked_words(lines: list[str]) -> Iterator[list[Part]]:
+    """`lines` are those of a patch that replace each other."""
+    old, new = ([line[1:] for line in lines if line[0] == sign] for sign in "-+")
+    spans = dict(zip("-+", map(iter, changed_spans(old, new)), strict=True))
+    for line in lines:
+        style, at = _LINE_STYLES.get(line[0]), 0
+        parts: list[Part] = []
+        for start, end in next(spans[line[0]]) if style else ():
+            marked: Style = "on red" if style == "red" else "on green"
+            parts += [(line[at : start + 1], style), (line[start + 1 : end + 1], marked)]
+            at = end + 1
+        yield [*parts, (line[at:], style)]
 
 
 def version_line(version: Version, *, sized: bool = True) -> list[Part]:

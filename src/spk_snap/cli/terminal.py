@@ -12,7 +12,9 @@ TYPE_CHECKING = False  # To import `typing` would cost the hook a tenth of its t
 if TYPE_CHECKING:
     from typing import Literal, TextIO
 
-    Style = Literal["bold", "dim", "red", "green", "yellow", "cyan", "underline", "on green", "on cyan"]
+    Style = Literal[
+        "bold", "dim", "red", "green", "yellow", "cyan", "underline", "on red", "on green", "on cyan"
+    ]
 else:
     Style, TextIO = str, object
 _CODES: dict[Style, int | str] = {
@@ -23,6 +25,7 @@ _CODES: dict[Style, int | str] = {
     "green": 32,
     "yellow": 33,
     "cyan": 36,
+    "on red": "30;41",
     "on green": "30;42",
     "on cyan": "30;46",
 }

@@ -1,39 +1,78 @@
 """From a REF that the user typed to a record and one of its states.
 
 `@prompt` is the moment before the agent's last turn that changed something, so it depends on the files too.
+`@2026-12-01` and `@3d` are the last state that was saved up to that time.
 """
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
 from spk_snap.core.errors import DamagedError, NotFoundError, SpkSnapError, UsageError
 from spk_snap.core.hints import Hint
-from spk_snap.core.history import History
+from spk_snap.core.history import FIRST_STEP, History
 from spk_snap.core.sessions import Sessions
 from spk_snap.core.store import trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Record, State
 from spk_snap.core.system.reading import read_file
+from spk_snap.core.times import seconds_of
 from spk_snap.core.workspace import Workspace
 
 PROMPT = "@prompt"
 
 
 def find_id(workspace: Workspace, ref: str) -> str:
+    """For a command that acts on the snapshot itself, so that a time will not do."""
+    if _is_time(ref):
+        raise UsageError(
+            f"{ref} is a time, and this needs one snapshot",
+            Hint("To see them: ", ["list", "--since", ref[1:]], ". To go back in time: ", ["restore", ref]),
+        )
     if ref.partition("~")[0] == PROMPT:
         return _prompt(workspace, ref)
     return workspace.history.id_of(ref)
 
 
 def find(workspace: Workspace, ref: str) -> Record:
-    return workspace.history.load(find_id(workspace, ref.partition(":")[0]))
+    name = _split(ref)[0]
+    return workspace.history.load(_at_time(workspace, name) if _is_time(name) else find_id(workspace, name))
+
+
+def find_one(workspace: Workspace, ref: str) -> Record:
+    """As `find_id`, but the record."""
+    return workspace.history.load(find_id(workspace, _split(ref)[0]))
+
+
+def _is_time(ref: str) -> bool:
+    return ref.startswith("@") and ref[1:2].isdigit()
+
+
+def _split(ref: str) -> tuple[str, str]:
+    """The snapshot and the state. A time of day has colons of its own."""
+    name, _, state = ref.rpartition(":") if _is_time(ref) else ref.partition(":")
+    return (ref, "") if _is_time(ref) and not state.isalpha() else (name, state)
+
+
+def _at_time(workspace: Workspace, ref: str) -> str:
+    """The last snapshot of the whole project up to that time."""
+    moment, entries = seconds_of(ref), list(workspace.history.whole_entries())
+    if not entries:
+        raise NotFoundError("there is no snapshot of the whole project yet", FIRST_STEP)
+    found = next((entry for entry in entries if entry.time <= moment), None)
+    if found is None:
+        start = time.strftime("%Y-%m-%d %H:%M", time.localtime(entries[-1].time))
+        raise NotFoundError(
+            f"no snapshot is as old as {ref}", f"The oldest is {short(entries[-1].id)}, from {start}."
+        )
+    return found.id
 
 
 def state_of(record: Record, ref: str) -> State:
-    """The state that `ref` names: `before`, unless it ends in another. A prompt found the last state."""
-    name = ref.partition(":")[2] or ("after" if ref.startswith(PROMPT) and record.after else "before")
+    """The state that `ref` names: `before`, unless it ends in another. After "@", the default is the last."""
+    name = _split(ref)[1] or ("after" if ref.startswith("@") and record.after else "before")
     states: dict[str, State] = dict(record.states())
     if name not in ("before", "raw", "after"):
         raise UsageError(f"{ref} names no state", "The states are REF:before, REF:raw and REF:after.")

@@ -302,6 +302,19 @@ class Version(Struct, frozen=True, kw_only=True):
     text: Literal["added", "removed"] | None = None
 
 
+class Page(Struct, frozen=True, kw_only=True):
+    """What `browse` wrote."""
+
+    file: str
+    size: int
+    #: How many it shows. A turn is one.
+    snapshots: int
+    #: The time of the oldest, if there was no room for older ones.
+    cut_at: str | None
+    #: The files whose text it leaves out, since they often hold tokens.
+    sensitive: list[str]
+
+
 class Deletion(Struct, frozen=True, kw_only=True):
     snapshots: list[Snapshot]
     #: The ids of those whose records cannot be read.

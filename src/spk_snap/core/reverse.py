@@ -43,7 +43,7 @@ def rollback(
             )
         return _abort_open(workspace, force=force, expect=expect)
     reversals = history.reversals()
-    record = refs.find(workspace, ref) if ref else _newest_transaction(history, reversals)
+    record = refs.find_one(workspace, ref) if ref else _newest_transaction(history, reversals)
     if record is None:
         return Plan(action="rollback", message="no transaction has changed anything")
     if record.turn:

@@ -1,17 +1,13 @@
 """Which words make the two sides of a hunk differ, and whose doing that is."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from spk_snap.core.text.diff import diff
+from spk_snap.core.text.words import changed_words, words_of
 
 #: "new": this side wrote it. "gone": it is from the earlier release, and the other side took it out.
 Mark = Literal["new", "gone"] | None
-#: Chinese and Japanese have no spaces, so each of their characters is a word.
-_WORD = re.compile(r"[^\W\u2e80-\u9fff\uf900-\ufaff]+|[ \t]+|.", re.DOTALL)
-#: So few characters in common between two changes are there by chance.
-_CHANCE = 5
 
 
 class Word(NamedTuple):
@@ -20,10 +16,6 @@ class Word(NamedTuple):
 
 
 Line = list[Word]
-
-
-def words_of(text: str) -> list[str]:
-    return _WORD.findall(text)
 
 
 def lines_of(text: str) -> list[str]:
@@ -35,11 +27,11 @@ def compare(base: str, ours: str, theirs: str) -> list[tuple[list[Line], list[Li
     mine, new = lines_of(ours), lines_of(theirs)
     blocks = list(_blocks(mine, new))
     old = words_of(base)
-    own = [iter(_changed(old, words_of(_joined(lines)))[1]) for lines in (mine, new)]
+    own = [iter(changed_words(old, words_of(_joined(lines)))[1]) for lines in (mine, new)]
     result = []
     for block in blocks:
         left, right = (words_of(_joined(lines)) for lines in block)
-        differs = _changed(left, right)
+        differs = changed_words(left, right)
         result.append((_marked(left, differs[0], own[0]), _marked(right, differs[1], own[1])))
     return result
 
@@ -60,20 +52,6 @@ def _blocks(old: list[str], new: list[str]) -> Iterator[tuple[list[str], list[st
         at = end
     if old[at:]:
         yield old[at:], old[at:]
-
-
-def _changed(old: list[str], new: list[str]) -> tuple[list[bool], list[bool]]:
-    """For each word of each, whether the other lacks it."""
-    gone, added = [False] * len(old), [False] * len(new)
-    last = None
-    for change in diff(old, new):
-        start, new_start = change.start, change.new_start
-        if last and len("".join(old[last.end : start]).encode()) <= _CHANCE:
-            start, new_start = last.end, last.new_end
-        gone[start : change.end] = [True] * (change.end - start)
-        added[new_start : change.new_end] = [True] * (change.new_end - new_start)
-        last = change
-    return gone, added
 
 
 def _marked(words: list[str], differs: list[bool], own: Iterator[bool]) -> list[Line]:

@@ -7,9 +7,10 @@ from itertools import groupby, zip_longest
 from rich.cells import cell_len, chop_cells
 
 from spk_snap.cli.resolver.keyboard import SHOWN_AS_IS
-from spk_snap.cli.resolver.marks import Line, Mark, Word, compare, lines_of, words_of
+from spk_snap.cli.resolver.marks import Line, Mark, Word, compare, lines_of
 from spk_snap.cli.terminal import Style, escape
 from spk_snap.core.text.diff import folded
+from spk_snap.core.text.words import words_of
 
 Row = list[tuple[str, Style | None]]
 

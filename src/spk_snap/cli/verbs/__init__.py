@@ -16,7 +16,7 @@ Run = Callable[..., int]
 SECTIONS = {
     "Upgrade": ("upgrade", "conflicts", "resolve", "doctor", "edits", "carry"),
     "Protect": ("init", "checkpoint", "wrap"),
-    "Look": ("status", "list", "show", "diff", "log"),
+    "Look": ("status", "list", "show", "diff", "log", "browse"),
     "Go back": ("undo", "restore", "rollback"),
     "Many projects": ("fleet",),
     "For scripts and agents": ("begin", "commit", "hook", "mcp"),

@@ -28,5 +28,5 @@ def run(
         else:
             show_diff(found)
 
-    emit(context.project.diff(old, new, paths=context.paths(paths)), as_json, show_all)
+    emit(context.project.diff(old, new, paths=context.saved_paths(paths)), as_json, show_all)
     return 0

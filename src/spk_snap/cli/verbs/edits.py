@@ -34,13 +34,13 @@ def run(
 ) -> int:
     """List the kit's files that you have edited or deleted, and the release that each came from."""
     if upstream:
-        changes = context.project.upstream(context.paths(paths))
+        changes = context.project.upstream(context.saved_paths(paths))
         if as_json:
             emit_json({"files": changes})
         else:
             _show_upstream(changes)
         return 0
-    found = context.project.edits(patch=patch or bool(paths), paths=context.paths(paths))
+    found = context.project.edits(patch=patch or bool(paths), paths=context.saved_paths(paths))
     if as_json:
         emit_json({"files": found})
     elif patch:

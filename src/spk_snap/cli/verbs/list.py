@@ -3,7 +3,7 @@
 import sys
 
 from spk_snap.cli.context import Context, emit
-from spk_snap.cli.parameters import JSON, option
+from spk_snap.cli.parameters import JSON, SINCE, option
 from spk_snap.cli.terminal import Part, is_terminal, out, table
 from spk_snap.cli.words import clipped, local_time, outcome, title
 from spk_snap.core.hints import Hint
@@ -20,12 +20,16 @@ def run(
     *,
     limit: int = option("--limit", "N", "Show at most N.", type=int, least=1, default=50),
     path: str | None = option("--path", "DIR", "Only snapshots that hold this folder or file."),
+    since: str | None = SINCE,
     as_json: bool = JSON,
 ) -> int:
     """List the snapshots, newest first, with what each one changed."""
 
     def show(listing: Listing) -> None:
         if not listing.total:
+            if since:
+                out(Hint("No snapshot is from that time. To see all: ", ["list"]))
+                return
             if path:
                 out(Hint(f"No snapshot holds {path}. To see what is protected: ", ["status"]))
                 return
@@ -36,7 +40,11 @@ def run(
         shown = f"{len(listing.snapshots):,} of " if len(listing.snapshots) < listing.total else ""
         out(f"{shown}{count(listing.total, 'snapshot')}; the store takes {human_size(listing.store_size)}")
 
-    emit(context.project.listing(limit=limit, path=path and context.path(path)), as_json, show)
+    emit(
+        context.project.listing(limit=limit, path=path and context.saved_path(path), since=since),
+        as_json,
+        show,
+    )
     return 0
 
 

@@ -4,7 +4,7 @@ import os
 import sys
 
 from spk_snap.cli.context import Context, emit_json
-from spk_snap.cli.parameters import JSON, argument, flag, option
+from spk_snap.cli.parameters import JSON, SINCE, argument, flag, option
 from spk_snap.cli.patches import coloured, page, version_line
 from spk_snap.cli.terminal import Part, err
 from spk_snap.cli.words import clipped, local_time, title
@@ -22,6 +22,7 @@ def run(
     search: str | None = option(
         "-S", "TEXT", "Only the times that TEXT came or went, and whether a command did it."
     ),
+    since: str | None = SINCE,
     as_json: bool = JSON,
 ) -> int:
     """List each stored version of one file, newest first."""
@@ -29,13 +30,14 @@ def run(
         raise UsageError(
             "name a file, or a text to search for", Hint("Use: ", ["log", "PATH"], ", or log -S TEXT")
         )
-    name = NamedPath(os.fspath(context.project), context.path(path)).name if path else ""
-    versions = context.project.log(name, patch=patch, search=search)
+    name = NamedPath(os.fspath(context.project), context.saved_path(path)).name if path else ""
+    versions = context.project.log(name, patch=patch, search=search, since=since)
     if as_json:
         emit_json({"versions": versions})
         return 0
     if not versions:
-        err("No snapshot adds or removes that text.")
+        nothing = "No snapshot adds or removes that text" if search else "It has not changed"
+        err(f"{nothing} in that time." if since else f"{nothing}.")
         return 0
     lines: list[list[Part]] = []
     is_one_file = all(file.path == name for version in versions for file in version.files)

@@ -20,8 +20,8 @@ def run(
     *,
     ref: str | None = argument(
         "REF",
-        "A snapshot, or @prompt to take back the agent's last turn. Without one, or with a path in its "
-        "place, pick from a list.",
+        "A snapshot, a time such as @3d, or @prompt to take back the agent's last turn. Without one, or "
+        "with a path in its place, pick from a list.",
     ),
     paths: Sequence[str] = argument("PATH", "Restore only these.", many=True),
     keep_new: bool = flag("--keep-new", "Leave files that were added since."),
@@ -33,11 +33,11 @@ def run(
     if ref is None and (ref := pick(context.project, "restore")) is None:
         return 1
     if not paths and can_ask() and (versions := _versions_of_path(context, ref)):
-        if (picked := pick_version(versions)) is None:
+        if (picked := pick_version(context.project, context.saved_path(ref), versions)) is None:
             return 1
         ref, paths = picked, [ref]
     try:
-        return _restore(context.project, ref, context.paths(paths), keep_new, yes, dry_run, as_json)
+        return _restore(context.project, ref, context.saved_paths(paths), keep_new, yes, dry_run, as_json)
     except NotFoundError:
         if paths or not _versions_of_path(context, ref):
             raise
@@ -63,6 +63,7 @@ def _versions_of_path(context: Context, word: str) -> list[Version]:
     try:
         context.project.report(word)
     except NotFoundError:
+        path = context.saved_path(word)
         with suppress(NotFoundError, UsageError):
-            return context.project.log(context.path(word))
+            return context.project.log(path)
     return []

@@ -33,9 +33,9 @@ def run(
         return _show_markdown(project, ref or "", as_json, alone=not (patch or path))
     ref = "last" if ref is None else ref
     if patch:
-        _show_patch(project, ref, context.paths([path] if path else []), as_json)
+        _show_patch(project, ref, context.saved_paths([path] if path else []), as_json)
     elif path:
-        _show_file(project, ref, context.path(path), as_json)
+        _show_file(project, ref, context.saved_path(path), as_json)
     else:
         emit(project.report(ref), as_json, lambda report: page(_report_lines(report), sys.stdout))
     return 0
