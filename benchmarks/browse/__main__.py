@@ -67,9 +67,14 @@ def measure(root: Path, busiest: str) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for view in ("", f"view=files&file={busiest}", "q=the"):
             tab = browser.new_page()
+            meter = tab.context.new_cdp_session(tab)
+            meter.send("Performance.enable", {"timeDomain": "threadTicks"})
             tab.goto(f"{Path(page['file']).as_uri()}#{view}")
             drawn = tab.evaluate("new Promise(done => requestAnimationFrame(() => done(performance.now())))")
-            print(f"opening #{view}: {drawn / 1000:.2f} s")
+            metrics = {
+                each["name"]: each["value"] for each in meter.send("Performance.getMetrics")["metrics"]
+            }
+            print(f"opening #{view}: {drawn / 1000:.2f} s ({metrics['TaskDuration']:.2f} s of the tab's CPU)")
             tab.close()
 
 

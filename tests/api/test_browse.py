@@ -8,12 +8,15 @@ import shutil
 from pathlib import Path
 
 import pytest
+from msgspec import to_builtins
 from support.conflicts import ship
 from support.sandbox import M, Sandbox, T, posix_only
 from support.turns import Session, rules
 
 from spk_snap import NotFoundError, RefusedError
-from spk_snap.kits.line import hashes_of, stored_lines
+from spk_snap.api.browse.texts import Texts
+from spk_snap.core.store.trees import TreeView
+from spk_snap.kits.line import UNKNOWN_LINE, hashes_of, stored_lines
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--'
 
@@ -24,8 +27,11 @@ def history_in(page):
 
 
 def lines_of(history, index):
-    runs = history["texts"][index]
-    return [line for at in range(0, len(runs), 2) for line in history["lines"][runs[at] : runs[at + 1]]]
+    like, replaced = history["texts"][index]
+    lines = lines_of(history, like) if index else []
+    for start, end, replacement in reversed(replaced):
+        lines[start:end] = replacement
+    return lines
 
 
 @posix_only
@@ -89,9 +95,6 @@ def test_a_turn_is_one_row_with_each_of_its_steps(box):
 
 
 def test_a_base_that_is_only_hashes_is_shown_as_text(box):
-    from spk_snap.api.browse.texts import Texts
-    from spk_snap.core.store.trees import TreeView
-
     box.write("specs/base", stored_lines([hashes_of("kept"), hashes_of("gone")]))
     box.write("specs/side", "kept\n")
     box.api.checkpoint()
@@ -99,7 +102,7 @@ def test_a_base_that_is_only_hashes_is_shown_as_text(box):
         view = TreeView(workspace.objects, workspace.history.baseline().latest.tree)
         texts = Texts(workspace.objects, 1000)
         change = texts.compare_with_base("a.md", view.file("specs/base"), view.file("specs/side"), None)
-    assert (change.removed, change.added, texts.lines) == (1, 0, ["kept", "(a line of the earlier release)"])
+    assert lines_of({"texts": to_builtins(texts.texts)}, change.old) == ["kept", UNKNOWN_LINE]
 
 
 @pytest.mark.parametrize(("limit", "value"), [("_MOST_SNAPSHOTS", 2), ("_BUDGET", 6000)])

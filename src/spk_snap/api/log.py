@@ -155,8 +155,10 @@ def changes_over_time(
     """
     reversals, objects = workspace.history.reversals(), workspace.objects
     previous: Node | None = None
+    cover = None
     for record in records:
-        cover = workspace.cover(record.scope)
+        if cover is None or cover.scope != record.scope:
+            cover = workspace.cover(record.scope)
         if not path.is_looked_at(cover):
             continue
         for label, state in record.states():

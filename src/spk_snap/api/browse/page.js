@@ -2,7 +2,7 @@
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const { rows, lines, texts } = data.history;
+const { rows, texts } = data.history;
 const [list, detail, search, toast] = ["list", "detail", "search", "toast"].map((id) => document.getElementById(id));
 const CONTEXT = 2;
 const LEFT_OUT = {
@@ -136,11 +136,23 @@ function commandLine(label, command) {
 
 // Comparisons.
 
+// Each text is an earlier one with some lines replaced.
+const built = new Map([[0, []]]);
+
 function textOf(index = 0) {
-  const runs = texts[index];
-  const found = [];
-  for (let at = 0; at < runs.length; at += 2) for (let line = runs[at]; line < runs[at + 1]; line++) found.push(lines[line]);
-  return found;
+  const chain = [];
+  for (let at = index; !built.has(at); at = texts[at][0]) chain.push(at);
+  for (const at of chain.reverse()) {
+    const [like, replaced] = texts[at];
+    const parts = [];
+    let from = 0;
+    for (const [start, end, lines] of replaced) {
+      parts.push(built.get(like).slice(from, start), lines);
+      from = end;
+    }
+    built.set(at, [].concat(...parts, built.get(like).slice(from)));
+  }
+  return built.get(index);
 }
 
 function lineNode(kind, number, text, spans = [], mark = kind === "old" ? "del" : "ins") {
@@ -165,7 +177,24 @@ function folded(start, end, head, tail, noun, build) {
   return [range(start, start + head), fold, range(end - tail, end)];
 }
 
-function diffNode(change) {
+// The heading over the first of these lines that has text. A comment in a code block is none.
+function headingOver(text, start, end) {
+  const first = text.slice(start, end).findIndex((line) => line.trim());
+  let [found, inCode] = ["", false];
+  for (const line of first < 0 ? [] : text.slice(0, start + first + 1)) {
+    if (/^\s*```/.test(line)) inCode = !inCode;
+    else if (!inCode && /^#{1,6} /.test(line)) found = line.replace(/^#+/, "").trim().slice(0, 120);
+  }
+  return found;
+}
+
+// One for each hunk, where there is a Markdown text on both sides.
+function headingsOf({ old, new: now, hunks = [] }, path) {
+  if (!old || !now || !/\.mdc?$/.test(path)) return [];
+  return hunks.map(([start, end, newStart, newEnd]) => headingOver(textOf(old), start, end) || headingOver(textOf(now), newStart, newEnd));
+}
+
+function diffNode(change, path) {
   if (change.left_out) return el("p.soft", LEFT_OUT[change.left_out]);
   if (!change.hunks) return el("p.soft", "No line differs.");
   const [old, now] = [textOf(change.old), textOf(change.new)];
@@ -173,7 +202,9 @@ function diffNode(change) {
   const changed = (kind, text, from, to, words) => folded(from, to, 40, 0, "more line", (at) => lineNode(kind, at, text[at], words[at - from]));
   const parts = [];
   let [at, lastHeading] = [0, ""];
-  for (const [start, end, newStart, newEnd, heading, oldWords, newWords] of change.hunks) {
+  const titles = headingsOf(change, path);
+  for (const [number, [start, end, newStart, newEnd, oldWords, newWords]] of change.hunks.entries()) {
+    const heading = titles[number];
     parts.push(same(at, newStart, parts.length ? CONTEXT : 0, CONTEXT));
     if (heading && heading !== lastHeading) parts.push(el("div.heading", `In “${heading}”`));
     parts.push(changed("old", old, start, end, oldWords), changed("new", now, newStart, newEnd, newWords));
@@ -200,7 +231,7 @@ function restoreLine(version, wantsEarlier) {
   return version.command && commandLine("Bring this version back", version.command);
 }
 
-function versionCard(version, label, { about, isOpen, wantsEarlier, body = () => diffNode(version.change) }) {
+function versionCard(version, label, { about, isOpen, wantsEarlier, body = () => diffNode(version.change, version.path) }) {
   const tags = [version.is_loss && tag("loss", "lost text"), version.action !== "modified" && tag(version.action)];
   const summary = [el("span.what", label, tags, about && el("small", about)), counts([version])];
   return card(summary, () => [body(), restoreLine(version, wantsEarlier)], isOpen);
@@ -215,7 +246,7 @@ function fileCards(versions, open) {
 
 function mergeCard({ note, yours, upstream, result }, at) {
   const unknown = () => el("p.soft", "The earlier release's text is not known.");
-  const side = (title, change) => el("div.side", el("h3", title), change ? diffNode(change) : unknown());
+  const side = (title, change) => el("div.side", el("h3", title), change ? diffNode(change, note.path) : unknown());
   const body = () => [
     note.detail && el("p.soft", note.detail),
     el("div.sides", side("What you had changed", yours), side("What upstream changed", upstream), side("What became of your file", result)),
@@ -324,7 +355,7 @@ function rowView(row) {
     section("Your edits and upstream's", inParts(merges, mergeCard, 50)),
     section(row.reason ? "What it had done" : merged.size ? "Other files" : "What it changed", fileCards(made, merged.size ? 0 : 6)),
     row.overall && !row.reason && section("Step by step", fileCards(row.versions, 0)),
-    section(made.length || merged.size ? "Edited before it ran" : "Changed since the snapshot before", fileCards(found, made.length || merged.size ? 0 : 6)),
+    section(made.length || merged.size ? "New or edited before it ran" : "Changed since the snapshot before", fileCards(found, made.length || merged.size ? 0 : 6)),
     row.files_left_out && el("p.soft", `There is no room for ${count(row.files_left_out, "more file")}. To list them: spk-snap show ${short_id}`),
     !row.versions.length && el("p.soft", "No file changed."),
   ];
@@ -334,7 +365,7 @@ function fileView(path) {
   const versions = files.get(path);
   const chosen = versions.findIndex((each) => each.ref === view.at);
   const build = (version, at) => {
-    const headings = [...new Set(version.change.hunks?.map((hunk) => hunk[4]).filter(Boolean))];
+    const headings = [...new Set(headingsOf(version.change, path).filter(Boolean))];
     const about = joined(moment(version.time), version.row.snapshot.branch, size(version.size), headings.length && `in “${headings.slice(0, 2).join("”, “")}”`);
     const node = versionCard(version, rowLink(version.row, causeOf(version)), { about, isOpen: at < 5 || at === chosen || version.is_loss });
     node.classList.toggle("chosen", at === chosen);
@@ -351,14 +382,14 @@ function fileView(path) {
 function searchView(query) {
   const pattern = new RegExp(query.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"), "giu");
   const spansIn = (text) => [...text.matchAll(pattern)].map((match) => [match.index, match.index + match[0].length].map((at) => Array.from(text.slice(0, at)).length));
-  const matching = new Set(lines.filter((line) => line.search(pattern) >= 0));
+  const matches = (line) => line.search(pattern) >= 0;
   const found = [];
-  for (const version of matching.size ? rows.filter(passesFilters).flatMap((row) => [...row.versions].reverse()) : []) {
+  for (const version of rows.filter(passesFilters).flatMap((row) => [...row.versions].reverse())) {
     const sides = { old: textOf(version.change.old), new: textOf(version.change.new) };
     const hits = [];
     for (const [start, end, newStart, newEnd] of version.change.hunks ?? []) {
-      for (let at = start; at < end; at++) if (matching.has(sides.old[at])) hits.push(["old", at, sides.old[at]]);
-      for (let at = newStart; at < newEnd; at++) if (matching.has(sides.new[at])) hits.push(["new", at, sides.new[at]]);
+      for (let at = start; at < end; at++) if (matches(sides.old[at])) hits.push(["old", at, sides.old[at]]);
+      for (let at = newStart; at < newEnd; at++) if (matches(sides.new[at])) hits.push(["new", at, sides.new[at]]);
     }
     if (hits.length) found.push([version, hits]);
   }
@@ -409,10 +440,11 @@ function timelineList() {
   const [shown, heading] = [rows.filter(passesFilters), headings()];
   const build = (row) => {
     const { short_id, time, branch } = row.snapshot;
-    const versions = row.overall ?? row.versions;
+    const made = (row.overall ?? row.versions).filter((each) => each.by === "command");
+    const versions = made.length ? made : row.versions;
     const paths = [...new Set(versions.map((each) => each.path))];
     const about = joined(paths.length > 2 ? count(paths.length, "file") : paths.map(shortName).join(", ") || "no change", branch);
-    return [heading(day(time)), item(short_id, { view: "", row: short_id }, row.lost ? "loss" : groupOf(row), [titleOf(row), tagsOf(row)], clock(time), about, counts(versions))];
+    return [heading(day(time)), item(short_id, { view: "", row: short_id }, row.lost ? "loss" : groupOf(row), [el("span", titleOf(row)), tagsOf(row)], clock(time), about, counts(versions))];
   };
   return [
     el("p.narrow", link("a.link", { view: "overview", row: "" }, "Overview of this history ›")),
@@ -429,7 +461,7 @@ function fileList() {
   const build = (path) => {
     const versions = files.get(path);
     const hasLoss = versions.some((each) => each.is_loss);
-    const name = [shortName(path), hasLoss && tag("loss", "lost text"), versions[0].action === "removed" && tag("removed")];
+    const name = [el("span", shortName(path)), hasLoss && tag("loss", "lost text"), versions[0].action === "removed" && tag("removed")];
     const numbers = el("span.counts.soft", count(versions.length, "version"));
     return [heading(isChanged(path) ? "Changed most often" : "Saved once"), item(path, { file: path }, hasLoss ? "loss" : "edit", name, shortDay(versions[0].time), path, numbers)];
   };

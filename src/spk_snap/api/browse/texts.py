@@ -1,15 +1,14 @@
-"""The texts of a page and their comparisons. A line that many versions share is kept once."""
+"""The texts of a page and their comparisons. Most texts are kept as changes to another."""
 
-import re
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from spk_snap.api.sensitive import often_holds_tokens
 from spk_snap.core.errors import DamagedError
 from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node, ObjectStore
-from spk_snap.core.text.diff import diff
+from spk_snap.core.text.diff import Change, diff
 from spk_snap.core.text.lines import decode, displayed, is_binary
 from spk_snap.core.text.words import Spans, changed_spans
 from spk_snap.kits.line import all_known, read_lines, text_of, with_text_from
@@ -19,7 +18,6 @@ from spk_snap.merge.conflicts.file_names import is_conflict_file
 LeftOut = Literal["tokens", "conflict", "binary", "large", "damaged"]
 
 _LARGEST_FILE = 1 << 20
-_HEADING = re.compile(r"#{1,6} +(.*\S)")
 
 
 class Hunk(Struct, array_like=True):
@@ -29,7 +27,6 @@ class Hunk(Struct, array_like=True):
     end: int
     new_start: int
     new_end: int
-    heading: str
     #: The changed words of each line. Both are empty where no words are marked.
     old_words: list[Spans]
     new_words: list[Spans]
@@ -45,102 +42,96 @@ class Comparison(Struct, omit_defaults=True):
     left_out: LeftOut | None = None
 
 
+class Text(Struct, array_like=True):
+    """An earlier one of `Texts.texts`, in which some runs of lines, each from a start to an end, are replaced."""
+
+    like: int
+    replaced: list[tuple[int, int, list[str]]]
+
+
 class Texts:
     def __init__(self, objects: ObjectStore, budget: int) -> None:
         self._objects = objects
         #: About how many more bytes the page can take.
         self.room = budget
-        self.lines: list[str] = []
-        #: Each text, as the starts and ends of runs in `lines`. The first is empty.
-        self.texts: list[list[int]] = [[]]
-        self._line_numbers: dict[str, int] = {}
-        self._numbered: list[list[int]] = [[]]
-        self._known: dict[bytes, int | LeftOut] = {}
+        #: The first is empty.
+        self.texts = [Text(0, [])]
+        self._lines: list[list[str]] = [[]]
+        self._places: dict[bytes, int] = {}
+        self._readable_bases: dict[bytes, list[str]] = {}
 
     def compare(self, path: str, old: Node | None, new: Node | None) -> Comparison:
         if often_holds_tokens(path):
             return Comparison(left_out="tokens")
         if is_conflict_file(path):  # It may quote a file that holds tokens.
             return Comparison(left_out="conflict")
-        first, second = self._add(old), self._add(new)
-        if isinstance(first, str):
-            return Comparison(left_out=first)
-        if isinstance(second, str):
-            return Comparison(left_out=second)
-        before, after = self._numbered[first], self._numbered[second]
+        before, after = self._read(old), self._read(new)
+        if isinstance(before, str):
+            return Comparison(left_out=before)
+        if isinstance(after, str):
+            return Comparison(left_out=after)
+        changes = diff(before, after)
+        backwards = [Change(each.new_start, each.new_end, each.start, each.end) for each in changes]
+        if old and old.ref in self._places:
+            first = self._places[old.ref]
+            second = self._keep(new, after, first, changes)
+        else:
+            second = self._keep(new, after, 0, [Change(0, 0, 0, len(after))])
+            first = self._keep(old, before, second, backwards)
         result = Comparison(first, second, [])
-        for start, end, new_start, new_end in diff(before, after):
+        for start, end, new_start, new_end in changes:
             words: tuple[list[Spans], list[Spans]] = [], []
             if start < end and new_start < new_end:
-                words = changed_spans(self._text(before[start:end]), self._text(after[new_start:new_end]))
-            heading = ""
-            if old and new and path.endswith((".md", ".mdc")):
-                heading = self._heading(before, start, end) or self._heading(after, new_start, new_end)
-            result.hunks.append(Hunk(start, end, new_start, new_end, heading, *words))
+                words = changed_spans(before[start:end], after[new_start:new_end])
+            result.hunks.append(Hunk(start, end, new_start, new_end, *words))
             result.added += new_end - new_start
             result.removed += end - start
-            self.room -= 30 + len(heading) + sum(3 + 10 * len(spans) for side in words for spans in side)
+        self.room -= _size(result)
         return result
 
     def compare_with_base(self, path: str, base: Node, side: Node | None, other: Node | None) -> Comparison:
         """Of some bases only the hashes of the lines are known. The two sides have the text of most."""
-        if base.ref not in self._known and base.size <= _LARGEST_FILE:
-            lines = read_lines(nodes.read(self._objects, base))
-            if not all_known(lines):
-                sides = (nodes.read(self._objects, each) for each in (side, other) if each)
-                readable = [text_of(line) for line in with_text_from(lines, sides)]
-                self._known[base.ref] = self._keep([displayed(line) for line in readable])
+        if base.size <= _LARGEST_FILE and not all_known(lines := read_lines(nodes.read(self._objects, base))):
+            sides = (nodes.read(self._objects, each) for each in (side, other) if each)
+            self._readable_bases[base.ref] = [displayed(text_of(x)) for x in with_text_from(lines, sides)]
         return self.compare(path, base, side)
 
-    def _text(self, numbers: list[int]) -> list[str]:
-        return [self.lines[number] for number in numbers]
-
-    def _heading(self, numbers: list[int], start: int, end: int) -> str:
-        """The heading over the first of these lines that has text. A comment in a code block is none."""
-        first = next((at for at in range(start, end) if self.lines[numbers[at]].strip()), None)
-        if first is None:
-            return ""
-        found, in_code = "", False
-        for line in self._text(numbers[: first + 1]):
-            if "```" in line and line.lstrip().startswith("```"):
-                in_code = not in_code
-            elif line[:1] == "#" and not in_code and (heading := _HEADING.match(line)):
-                found = heading[1]
-        return found[:120]
-
-    def _add(self, node: Node | None) -> int | LeftOut:
+    def _read(self, node: Node | None) -> list[str] | LeftOut:
         if node is None:
-            return 0
-        if node.ref not in self._known:
-            self._known[node.ref] = self._read(node)
-        return self._known[node.ref]
-
-    def _read(self, node: Node) -> int | LeftOut:
-        if node.size > _LARGEST_FILE or self.room < 0:
+            return []
+        if node.ref in self._places:
+            return self._lines[self._places[node.ref]]
+        if node.size > min(_LARGEST_FILE, self.room + _LARGEST_FILE):
             return "large"
+        if node.ref in self._readable_bases:
+            return self._readable_bases[node.ref]
         try:
             data = nodes.read(self._objects, node)
         except DamagedError:
             return "damaged"
-        if is_binary(data):
-            return "binary"
         text = displayed(decode(data))
-        return self._keep(text.removesuffix("\n").split("\n") if text else [])
+        if not text:
+            return "binary" if is_binary(data) else []
+        return text.removesuffix("\n").split("\n")
 
-    def _keep(self, lines: list[str]) -> int:
-        numbers, runs = [], [0, 0]
-        for line in lines:
-            number = self._line_numbers.get(line)
-            if number is None:
-                number = self._line_numbers[line] = len(self.lines)
-                self.lines.append(line)
-                self.room -= len(line.encode()) + 5 * line.count("<") + line.count('"') + 3
-            numbers.append(number)
-            if number == runs[-1]:
-                runs[-1] += 1
-            else:
-                runs += number, number + 1
-        self.room -= 6 * len(runs)
-        self._numbered.append(numbers)
-        self.texts.append(runs)
-        return len(self.texts) - 1
+    def _keep(self, node: Node | None, lines: list[str], like: int, changes: list[Change]) -> int:
+        """The place of `lines`, which `changes` make from the text at `like`."""
+        if node is None:
+            return 0
+        if node.ref not in self._places:
+            text = Text(
+                like, [(each.start, each.end, lines[each.new_start : each.new_end]) for each in changes]
+            )
+            shared = self._lines[like].copy()  # So a line is in memory once, however many versions have it.
+            for start, end, replacement in reversed(text.replaced):
+                shared[start:end] = replacement
+            self._places[node.ref] = len(self.texts)
+            self.texts.append(text)
+            self._lines.append(shared)
+            self.room -= _size(text)
+        return self._places[node.ref]
+
+
+def _size(value: Struct) -> int:
+    data = json.encode(value)
+    return len(data) + 5 * data.count(b"<")  # The page escapes that sign.

@@ -7,8 +7,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from spk_snap.api.browse.texts import Comparison, Texts
+from spk_snap.api.browse.texts import Comparison, Text, Texts
 from spk_snap.api.log import changes_over_time, not_held
+from spk_snap.api.sensitive import often_holds_tokens
 from spk_snap.core import describe, losses
 from spk_snap.core.errors import DamagedError
 from spk_snap.core.hints import Hint
@@ -20,6 +21,7 @@ from spk_snap.core.store.records import Loss, Record
 from spk_snap.core.store.trees import Difference, TreeView
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
+from spk_snap.merge.conflicts.open import StateConflicts
 
 _MOST_SNAPSHOTS = 3000
 _MOST_FILES_IN_A_ROW = 2000
@@ -75,8 +77,7 @@ class Row(Struct, omit_defaults=True):
 class Timeline(Struct):
     #: Newest first.
     rows: list[Row]
-    lines: list[str]
-    texts: list[list[int]]
+    texts: list[Text]
     #: Whether there are older rows, for which the page has no room.
     is_cut: bool
 
@@ -101,7 +102,7 @@ def timeline(workspace: Workspace, path: NamedPath, since: float) -> Timeline:
             break
         if found[key] or not (path.name or record.kind == "hook"):
             rows.append(builder.row(record, found[key]))
-    return Timeline(rows, builder.texts.lines, builder.texts.texts, is_cut)
+    return Timeline(rows, builder.texts.texts, is_cut)
 
 
 def _records(workspace: Workspace, path: NamedPath, since: float) -> tuple[list[Record], bool]:
@@ -189,16 +190,19 @@ class _Builder:
             return []
         objects, cover = self._workspace.objects, self._workspace.cover(record.scope)
         before, raw, after = (TreeView(objects, state.tree) for _, state in record.states())
-        earlier, later = (
-            ledger.load(objects, record.before.ledger),
-            ledger.load(objects, record.latest.ledger),
-        )
+        bases = ledger.load(objects, record.before.ledger).bases
+        conflicts = StateConflicts(self._workspace, objects, cover, record.latest).open
         merges = []
         for note in notes:
             path = cover.behind_links(note.path)
-            base = earlier.bases[path].node if path in earlier.bases else None
-            ours, theirs = before.file(path), raw.file(path)
-            if note.action == "conflict" and (conflict := later.conflicts.get(path)):
+            # Where the edits came from another file, only the note's words say from which.
+            named = (cover.behind_links(word.rstrip(";,")) for word in note.detail.split())
+            source = path if before.file(path) else next(filter(before.file, named), path)
+            if often_holds_tokens(shown(source)):
+                source = path
+            base = bases[source].node if source in bases else None
+            ours, theirs = before.file(source), raw.file(path)
+            if note.action == "conflict" and (conflict := conflicts.get(path)):
                 base, ours, theirs = conflict.base, conflict.ours, conflict.theirs
             merges.append(
                 Merge(
