@@ -1,5 +1,6 @@
 """The texts of a page and their comparisons. Most texts are kept as changes to another."""
 
+from codecs import BOM_UTF8
 from typing import Literal
 
 from msgspec import Struct, json
@@ -9,7 +10,7 @@ from spk_snap.core.errors import DamagedError
 from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.text.diff import Change, diff
-from spk_snap.core.text.lines import decode, displayed, is_binary
+from spk_snap.core.text.lines import decode, is_binary
 from spk_snap.core.text.words import Spans, changed_spans
 from spk_snap.kits.line import all_known, read_lines, text_of, with_text_from
 from spk_snap.merge.conflicts.file_names import is_conflict_file
@@ -56,9 +57,10 @@ class Texts:
         self.room = budget
         #: The first is empty.
         self.texts = [Text(0, [])]
-        self._lines: list[list[str]] = [[]]
+        #: The same as lines. They stay bytes, since few of them are ever shown.
+        self._lines: list[list[bytes]] = [[]]
         self._places: dict[bytes, int] = {}
-        self._readable_bases: dict[bytes, list[str]] = {}
+        self._readable_bases: dict[bytes, list[bytes]] = {}
 
     def compare(self, path: str, old: Node | None, new: Node | None) -> Comparison:
         if often_holds_tokens(path):
@@ -82,7 +84,7 @@ class Texts:
         for start, end, new_start, new_end in changes:
             words: tuple[list[Spans], list[Spans]] = [], []
             if start < end and new_start < new_end:
-                words = changed_spans(before[start:end], after[new_start:new_end])
+                words = changed_spans(_shown(before[start:end]), _shown(after[new_start:new_end]))
             result.hunks.append(Hunk(start, end, new_start, new_end, *words))
             result.added += new_end - new_start
             result.removed += end - start
@@ -93,10 +95,11 @@ class Texts:
         """Of some bases only the hashes of the lines are known. The two sides have the text of most."""
         if base.size <= _LARGEST_FILE and not all_known(lines := read_lines(nodes.read(self._objects, base))):
             sides = (nodes.read(self._objects, each) for each in (side, other) if each)
-            self._readable_bases[base.ref] = [displayed(text_of(x)) for x in with_text_from(lines, sides)]
+            readable = map(text_of, with_text_from(lines, sides))
+            self._readable_bases[base.ref] = [line.encode(errors="surrogateescape") for line in readable]
         return self.compare(path, base, side)
 
-    def _read(self, node: Node | None) -> list[str] | LeftOut:
+    def _read(self, node: Node | None) -> list[bytes] | LeftOut:
         if node is None:
             return []
         if node.ref in self._places:
@@ -109,27 +112,33 @@ class Texts:
             data = nodes.read(self._objects, node)
         except DamagedError:
             return "damaged"
-        text = displayed(decode(data))
-        if not text:
-            return "binary" if is_binary(data) else []
-        return text.removesuffix("\n").split("\n")
+        if b"\0" in data:
+            if is_binary(data):
+                return "binary"
+            data = decode(data).encode(errors="replace")  # It is UTF-16.
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n")
+        lines = data.removeprefix(BOM_UTF8).split(b"\n")
+        return lines if lines[-1] else lines[:-1]
 
-    def _keep(self, node: Node | None, lines: list[str], like: int, changes: list[Change]) -> int:
+    def _keep(self, node: Node | None, lines: list[bytes], like: int, changes: list[Change]) -> int:
         """The place of `lines`, which `changes` make from the text at `like`."""
         if node is None:
             return 0
         if node.ref not in self._places:
-            text = Text(
-                like, [(each.start, each.end, lines[each.new_start : each.new_end]) for each in changes]
-            )
+            text = Text(like, [(start, end, _shown(lines[at:to])) for start, end, at, to in changes])
             shared = self._lines[like].copy()  # So a line is in memory once, however many versions have it.
-            for start, end, replacement in reversed(text.replaced):
-                shared[start:end] = replacement
+            for start, end, at, to in reversed(changes):
+                shared[start:end] = lines[at:to]
             self._places[node.ref] = len(self.texts)
             self.texts.append(text)
             self._lines.append(shared)
             self.room -= _size(text)
         return self._places[node.ref]
+
+
+def _shown(lines: list[bytes]) -> list[str]:
+    return [line.decode(errors="backslashreplace") for line in lines]
 
 
 def _size(value: Struct) -> int:

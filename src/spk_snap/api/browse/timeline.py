@@ -126,7 +126,7 @@ class _Builder:
         self._reversals = workspace.history.reversals()
         self.texts = Texts(workspace.objects, _BUDGET)
         # Nobody works in their home folder, so its commands have to name it.
-        self._directory = workspace.root if workspace.root == os.path.expanduser("~") else None
+        self._aim = ["-C", workspace.root] if workspace.root == os.path.expanduser("~") else []
 
     def row(self, record: Record, found: list[tuple[Version, list[Difference]]]) -> Row:
         lost = [
@@ -149,7 +149,7 @@ class _Builder:
         )
         self.texts.room -= _BYTES_OF_A_ROW + len(record.message)
         if record.kind in ("turn", "transaction") and not (record.aborted or row.snapshot.reversed_by):
-            row.command = Hint(["rollback", short(record.id)]).outside(self._directory)
+            row.command = str(Hint([*self._aim, "rollback", short(record.id)]))
         with suppress(DamagedError):  # The walk through the versions has named the damage.
             if len(found) > 1 and (record.turn or record.aborted):
                 row.overall = self._overall(record, found[-1][0], lost)
@@ -175,7 +175,7 @@ class _Builder:
         )
 
     def _restore(self, ref: str, path: str) -> str:
-        return Hint(["restore", ref, f"./{path}" if path.startswith("-") else path]).outside(self._directory)
+        return str(Hint([*self._aim, "restore", ref, f"./{path}" if path.startswith("-") else path]))
 
     def _overall(self, record: Record, last: Version, lost: list[Loss]) -> list[FileVersion]:
         state, name = (record.replaced, "raw") if record.aborted else (record.latest, "after")
