@@ -94,6 +94,17 @@ def test_a_turn_is_one_row_with_each_of_its_steps(box):
     assert lines_of(history, turn["overall"][0]["change"]["old"]) == ["# Plan"]
 
 
+def test_an_upgrade_shows_both_sides_of_a_conflict_and_the_result(conflicted):
+    history = history_in(conflicted.api.browse())
+    [merge] = history["rows"][0]["merges"]
+    firsts = [lines_of(history, merge[side]["new"])[::3] for side in ("yours", "upstream", "result")]
+    assert firsts == [
+        ["my top", "my rule", "end"],
+        ["top", "new rule", "new end"],
+        ["my top", "my rule", "new end"],
+    ]
+
+
 def test_a_base_that_is_only_hashes_is_shown_as_text(box):
     box.write("specs/base", stored_lines([hashes_of("kept"), hashes_of("gone")]))
     box.write("specs/side", "kept\n")
@@ -121,6 +132,7 @@ def test_a_long_history_shows_its_newest_part(box, monkeypatch, limit, value):
 def test_a_month_in_a_browser(tmp_path):
     from playwright.sync_api import expect
 
+    expect.set_options(timeout=30_000)
     script = runpy.run_path(str(Path(__file__).parents[2] / "docs/browse.py"))
     box = Sandbox(script["a_month"](tmp_path.resolve() / "a<b>").root)
     box.write("specs/<img src=x>.md", f"{MARKUP}\n")

@@ -37,7 +37,8 @@ def coloured(file: FileDiff) -> Iterator[list[Part]]:
         if is_change:
             yield from _with_marked_words(list(run))
         else:
-            yield from ([(line, _LINE_STYLES.get(line[:1]))] for line in run)
+            for line in run:
+                yield [(line, _LINE_STYLES.get(line[:1]))]
     if not file.patch and file.old_mode != file.new_mode:
         yield [(f"{file.path}: mode {file.old_mode} -> {file.new_mode}", "bold")]
 

@@ -244,13 +244,13 @@ function fileCards(versions, open) {
   return inParts(versions, (version, at) => versionCard(version, fileLink(version.path, version.ref), { isOpen: versions.length <= open || (at < open && version.is_loss) }), 100);
 }
 
-function mergeCard({ note, yours, upstream, result }, at) {
-  const unknown = () => el("p.soft", "The earlier release's text is not known.");
-  const side = (title, change) => el("div.side", el("h3", title), change ? diffNode(change, note.path) : unknown());
-  const body = () => [
-    note.detail && el("p.soft", note.detail),
-    el("div.sides", side("What you had changed", yours), side("What upstream changed", upstream), side("What became of your file", result)),
-  ];
+function mergeCard({ note, yours, upstream, result }, at, row) {
+  const side = (title, change) => el("div.side", el("h3", title), diffNode(change, note.path));
+  const sides = () => upstream
+    ? [side("What you had changed", yours), side("What upstream changed", upstream), side("What became of your file", result)]
+    : [side("What is yours, against upstream's new file", yours), side("What the upgrade changed in your file", result)];
+  const version = row.versions.findLast((each) => each.path === note.path && each.by === "command");
+  const body = () => [note.detail && el("p.soft", note.detail), el("div.sides", sides()), version && restoreLine(version, true)];
   const name = files.has(note.path) ? fileLink(note.path) : note.path;
   return card(el("span.what", name, tag(note.action)), body, at < 4);
 }
@@ -352,7 +352,7 @@ function rowView(row) {
     row.remarks?.map((remark) => el("p", remark)),
     row.lost?.map((lost) => lossAlert(lost)),
     row.command && commandLine("Take all of it back", row.command),
-    section("Your edits and upstream's", inParts(merges, mergeCard, 50)),
+    section("Your edits and upstream's", inParts(merges, (merge, at) => mergeCard(merge, at, row), 50)),
     section(row.reason ? "What it had done" : merged.size ? "Other files" : "What it changed", fileCards(made, merged.size ? 0 : 6)),
     row.overall && !row.reason && section("Step by step", fileCards(row.versions, 0)),
     section(made.length || merged.size ? "New or edited before it ran" : "Changed since the snapshot before", fileCards(found, made.length || merged.size ? 0 : 6)),

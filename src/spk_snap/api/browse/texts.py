@@ -44,7 +44,7 @@ class Comparison(Struct, omit_defaults=True):
 
 
 class Text(Struct, array_like=True):
-    """An earlier one of `Texts.texts`, in which some runs of lines, each from a start to an end, are replaced."""
+    """An earlier one of `Texts.texts`, with other lines in place of those from each start to its end."""
 
     like: int
     replaced: list[tuple[int, int, list[str]]]

@@ -45,10 +45,11 @@ class FileVersion(Struct, omit_defaults=True):
 
 
 class Merge(Struct):
-    """A file that both the user and an installer had a hand in. None is a side that is not known."""
+    """A file that both the user and an installer had a hand in."""
 
     note: Note
-    yours: Comparison | None
+    #: Each is from the base. Where that was not stored, `yours` is from upstream's file to the result.
+    yours: Comparison
     upstream: Comparison | None
     result: Comparison
 
@@ -204,14 +205,13 @@ class _Builder:
             ours, theirs = before.file(source), raw.file(path)
             if note.action == "conflict" and (conflict := conflicts.get(path)):
                 base, ours, theirs = conflict.base, conflict.ours, conflict.theirs
-            merges.append(
-                Merge(
-                    note,
-                    yours=base and self.texts.compare_with_base(note.path, base, ours, theirs),
-                    upstream=base and self.texts.compare_with_base(note.path, base, theirs, ours),
-                    result=self.texts.compare(note.path, ours, after.file(path)),
-                )
-            )
+            result = after.file(path)
+            if base:
+                yours = self.texts.compare_with_base(note.path, base, ours, theirs)
+                upstream = self.texts.compare_with_base(note.path, base, theirs, ours)
+            else:
+                yours, upstream = self.texts.compare(note.path, theirs, result), None
+            merges.append(Merge(note, yours, upstream, self.texts.compare(note.path, ours, result)))
         return merges
 
 
