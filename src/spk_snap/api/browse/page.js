@@ -93,7 +93,7 @@ function titleOf({ snapshot, kit }) {
   const { kind, name, message, command, agent, target } = snapshot;
   if (kind === "turn") return `Turn of ${agent ?? "an agent"}`;
   if (kind === "hook") return "Edits outside a turn";
-  if (kind === "checkpoint") return name ?? (message || "Checkpoint");
+  if (kind === "checkpoint") return name ?? (message || `Checkpoint ${snapshot.short_id}`);
   if (kind === "transaction") return message || command.join(" ") || kit || "Transaction";
   if (kind === "fix") return "doctor --fix";
   const verb = kind[0].toUpperCase() + kind.slice(1);
@@ -163,7 +163,7 @@ function lineNode(kind, number, text, spans = [], mark = kind === "old" ? "del" 
     parts.push(characters.slice(at, start).join(""), el(mark, characters.slice(start, end).join("")));
     at = end;
   }
-  const node = el(`div.line.${kind}`, el("span.sign", { old: "−", new: "+" }[kind]), el("span.text", parts, characters.slice(at).join("") || " "));
+  const node = el(`div.line.${kind}`, el("span.sign", { old: "−", new: "+" }[kind]), el("span.text", parts, text ? characters.slice(at).join("") : " "));
   node.dataset.number = number + 1;
   return node;
 }
@@ -481,8 +481,9 @@ function show() {
   view = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const inFiles = view.view === "files";
   const row = !inFiles && rows.find((each) => each.snapshot.short_id === view.row);
-  const file = inFiles && files.has(view.file) && view.file;
-  const findItem = () => [...list.querySelectorAll(".item")].find((each) => each.dataset.key === (inFiles ? view.file : view.row));
+  // An address cannot hold every byte that a name can.
+  const file = inFiles && [...files.keys()].find((path) => new URLSearchParams({ path }).get("path") === view.file);
+  const findItem = () => [...list.querySelectorAll(".item")].find((each) => each.dataset.key === (inFiles ? file : view.row));
   const hasDetail = Boolean(view.q || row || file || view.view === "overview");
   document.body.classList.toggle("has-detail", hasDetail);
   if (search.value !== (view.q ?? "")) search.value = view.q ?? "";
