@@ -13,6 +13,8 @@ from support.sandbox import Sandbox, T
 from support.speckit import SpecKits
 from support.standin import StandIn
 
+from spk_snap.kits.agent_folders import agent_folders
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -27,6 +29,7 @@ for _name in ("SIGHUP", "SIGQUIT"):
 _GIT_IDENTITY = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
 _INHERITED = (
     "CLAUDE_PROJECT_DIR",
+    *(variable for agent in agent_folders() for variable in agent.variables),
     "SPK_SNAP_",
     "XDG_",
     "GIT_DIR",

@@ -5,10 +5,13 @@ import os
 import shutil
 import subprocess
 from hashlib import sha256
+from pathlib import Path
 
 import pytest
 from support.commands import program
 from support.sandbox import SPK_SNAP, Sandbox, linux_only
+
+from spk_snap import Project
 
 FOLDER = ".agents/skills/review"
 SKILL = f"{FOLDER}/SKILL.md"
@@ -101,24 +104,73 @@ def test_a_subagents_skills_are_protected(empty):
     assert empty.read(f"{folder}/SKILL.md") == text(2, "Our rule.\n")
 
 
-@linux_only
-def test_a_real_update_from_a_local_repository(empty, shared_folder):
+def test_the_lock_in_the_home_may_have_gits_id_of_the_folder(empty):
+    home = Sandbox(Path.home())
+    for place in (empty, home):
+        for name, data in shipped(1).items():
+            place.write(f"{FOLDER}/{name}", data)
+    commit(empty)
+    digest = subprocess.check_output(
+        ["git", "rev-parse", f"HEAD:{FOLDER}"], cwd=empty.root, text=True
+    ).strip()
+    home.write(".agents/.skill-lock.json", json.dumps({"skills": {"review": {"skillFolderHash": digest}}}))
+    assert {edit.state for edit in Project.home().edits()} == {"untouched"}
+
+
+QUIET = {"DO_NOT_TRACK": "1", "DISABLE_TELEMETRY": "1"}
+
+
+@pytest.fixture
+def real(empty, shared_folder):
+    """The real program's command, and a function that makes a release and gives its address."""
     if not shutil.which("npm") or subprocess.getstatusoutput("unshare --map-root-user --net true")[0]:
         pytest.skip("needs npm, and unshare to keep the kit off the network")
     fetch = ["npm", "install", "--silent", "--ignore-scripts", "--no-audit", "--prefix", empty.out]
     subprocess.run([*fetch, "--cache", shared_folder / "npm", "skills@1.5.18"], check=True)
     skills = ["unshare", "--map-root-user", "--net", "npx", "--offline", "--prefix", empty.out, "skills"]
-    quiet = {"DO_NOT_TRACK": "1", "DISABLE_TELEMETRY": "1"}
     source = Sandbox.create(empty.out, "source.git")
 
     def release(version):
         for name, data in shipped(version).items():
             source.write(f"skills/review/{name}", data)
         commit(source)
+        return source.root.as_uri()
 
-    release(1)
-    add = ["add", source.root.as_uri(), "--yes", "--agent", "claude-code", "codex"]
-    subprocess.run([*skills, *add], cwd=empty.root, env=os.environ | quiet, check=True, capture_output=True)
+    return skills, release
+
+
+@linux_only
+@pytest.mark.parametrize("base", ["wrap", "checkpoint"])
+def test_a_real_update_in_the_home(real, base):
+    (skills, release), home = real, Sandbox(Path.home())
+    if base == "checkpoint":
+        (home / "dotfiles/skills").mkdir(parents=True)
+        (home / ".agents").mkdir()
+        (home / ".agents/skills").symlink_to(home / "dotfiles/skills")
+
+    def run(*words, wrapped=True):
+        wrap = [SPK_SNAP, "--home", "wrap", "--"] if wrapped else []
+        subprocess.run(
+            [*skills[:3], *wrap, *skills[3:], *words], cwd=home.root, env=os.environ | QUIET, check=True
+        )
+
+    # It keeps a lock only for an address with an owner, which git here takes to mean the local repository.
+    address = "git@example.invalid:team/skills.git"
+    home.append(".gitconfig", f'[url "{release(1)}"]\ninsteadOf = {address}\n')
+    run("add", address, "--global", "--yes", "--agent", "claude-code", "codex", wrapped=base == "wrap")
+    Project.home().checkpoint()
+    home.append(".claude/skills/review/SKILL.md", "Our rule.\n")
+    release(2)
+    run("update", "--global", "--yes")
+    print(home.read(".agents/.skill-lock.json"))
+    assert home.read(".claude/skills/review/SKILL.md") == text(2, "Our rule.\n")
+
+
+@linux_only
+def test_a_real_update_from_a_local_repository(empty, real):
+    skills, release = real
+    add = ["add", release(1), "--yes", "--agent", "claude-code", "codex"]
+    subprocess.run([*skills, *add], cwd=empty.root, env=os.environ | QUIET, check=True, capture_output=True)
     commit(empty)
     empty.append(".claude/skills/review/SKILL.md", "Our rule.\n")
     before = empty.picture()
@@ -126,7 +178,7 @@ def test_a_real_update_from_a_local_repository(empty, shared_folder):
     subprocess.run(
         [*skills[:3], SPK_SNAP, "wrap", "--", *skills[3:], "update", "--project", "--yes"],
         cwd=empty.root,
-        env=os.environ | quiet,
+        env=os.environ | QUIET,
         check=True,
     )
     assert {note.path: note.action for note in empty.api.report().notes} == {SKILL: "merged"}

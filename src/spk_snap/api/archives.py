@@ -28,7 +28,7 @@ def export(workspace: Workspace, ref: str, file: PathArg) -> Exported:
         raise NotFoundError(f"there is no folder {os.path.dirname(path)}", "Make it, or name another place.")
     with opened(workspace):
         objects, whole = workspace.objects, refs.find(workspace, ref)
-        record = inside_only(objects, whole)
+        record = inside_only(objects, workspace.history.without_withheld(objects, whole))
         tree = refs.state_of(record, ref).tree
         label = archive.Label(
             name=record.name,
@@ -60,6 +60,7 @@ def import_archive(workspace: Workspace, file: PathArg, name: str | None) -> Sna
         workspace.open_for_writing()
         objects, limits = workspace.store.objects, workspace.config.limits
         label, tree = archive.read(objects, source, os.path.getsize(file), limits.max_files, limits.max_bytes)
+        tree = workspace.cover(label.scope).withheld.removed_from(objects, tree)
         record = new_record(
             workspace,
             "checkpoint",

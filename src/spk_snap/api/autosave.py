@@ -9,6 +9,7 @@ from itertools import takewhile
 from spk_snap.api import unchanged
 from spk_snap.api.installers import merge_installer
 from spk_snap.api.unwrapped import MANIFEST, lost_edits, lost_edits_in_words
+from spk_snap.api.workspace import KitWorkspace
 from spk_snap.core import losses
 from spk_snap.core.errors import RefusedError
 from spk_snap.core.hints import Hint
@@ -22,6 +23,7 @@ from spk_snap.core.store import trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.records import Loss, Record
 from spk_snap.core.system import fs
+from spk_snap.core.system.places import home_folder
 from spk_snap.core.transaction import Transaction
 from spk_snap.core.turns import as_step, author_of_changes
 from spk_snap.core.workspace import Workspace
@@ -29,20 +31,23 @@ from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.core.worktree.stat_hashes import ABSENT, UNSETTLED, Listed, stat_hash_at
-from spk_snap.kits.kit import DATA, all_kits, spec_kit
+from spk_snap.kits.kit import spec_kit
 
 _MOST_TOLD = 3
 #: Another hook, or a quick command, soon lets go of the lock.
 _PATIENCE_SECONDS = 10
 
 
-def autosave(workspace: Workspace, event: Event) -> tuple[Snapshot | None, str]:
+def autosave(workspace: KitWorkspace, event: Event) -> tuple[Snapshot | None, str]:
     """Returns the new snapshot, if one was needed, and the id of the one that shows the files now.
 
     It stands aside for a transaction, and says so. It never stores a state twice.
     """
     with workspace:
-        watched = _scope_inputs(workspace.root)
+        watched = _stat_hashes(workspace.scope_inputs())  # Before any of them is read.
+        # A tool is never kept waiting for a search of the source tree, once there has been one.
+        is_due = event.moment == "prompt" or not workspace.discoveries.searched_at
+        workspace.search_holds_for = unchanged.SEARCH_HOLDS_SECONDS if is_due else float("inf")
         if why := _open(workspace):
             workspace.reporter.notice(Alert("nothing is saved, since " + why))
             return None, ""
@@ -68,6 +73,7 @@ def autosave(workspace: Workspace, event: Event) -> tuple[Snapshot | None, str]:
                 if turn.reports_tools:
                     sessions.post(turn.session, "end", _cost_of_turn(workspace, turn, newest), replace=True)
         if saved is None:
+            workspace.flush()
             save_caches(workspace)
         _leave_note(workspace, transaction.scan, newest.id, watched)
         return saved, newest.id
@@ -145,29 +151,21 @@ def _tell_lost_edits(workspace: Workspace, scan: Scan) -> None:
         workspace.reporter.notice(AlertForBoth(". ".join(lost_edits_in_words(lost))))
 
 
-def _scope_inputs(root: str) -> dict[str, int]:
-    """The stat hashes of what decides the scope and may lie outside it. Take them before it is read."""
-    config = os.path.join(root, CONFIG_NAME)
-    places = [config, os.path.realpath(config), *(os.path.join(DATA, name) for name in os.listdir(DATA))]
-    places += [os.path.join(root, path) for kit in all_kits() if not kit.always for path in kit.present]
-    return _stat_hashes(places)
-
-
 def _stat_hashes(places: Collection[str]) -> dict[str, int]:
     with suppress(OSError):
         return {place: stat_hash_at(place) for place in places}
     return dict.fromkeys(places, UNSETTLED)
 
 
-def _leave_note(workspace: Workspace, scan: Scan, newest: str, before: dict[str, int]) -> None:
+def _leave_note(workspace: KitWorkspace, scan: Scan, newest: str, before: dict[str, int]) -> None:
     """Write the note that `unchanged.py` reads. Whatever decides the scope must be watched here.
 
-    `newest` is the record that holds the scan's tree, and `before` is from `_scope_inputs`."""
+    `newest` is the record that holds the scan's tree, and `before` has the hashes of the scope's inputs."""
     cover, store = scan.cover, workspace.store
     manifests = [each.file.rpartition("/")[0] for each in spec_kit().manifests]
     if store.spare is None:
         return
-    if not all(cover.covers(path, folder=True) for path in manifests):
+    if workspace.root != home_folder() and not all(cover.covers(path, folder=True) for path in manifests):
         return
     hashes, folders, links = dict[str, int](), list[Listed](), set[str]()
     for key, folder in scan.folders.items():
@@ -178,7 +176,10 @@ def _leave_note(workspace: Workspace, scan: Scan, newest: str, before: dict[str,
             continue
         seen = folder.hashes_by_name()
         for name in map(os.fsencode, cover.on_the_way.get(path, ())):
-            hashes[cover.place(trees.join(path, name))] = seen.get(name, ABSENT)
+            child = trees.join(path, name)
+            # A folder on the way changes with each file in it, and what counts there is watched by name.
+            if not (child in cover.on_the_way and name in folder.subfolders):
+                hashes[cover.place(child)] = seen.get(name, ABSENT)
     links |= {path for path in cover.scope.rules if not links.isdisjoint(trees.parents(path))}
     targets = {place: os.path.realpath(place) for place in map(cover.place, links)}
     # Each writer replaces the holder file, so a snapshot that is added or deleted voids the note.
@@ -189,5 +190,5 @@ def _leave_note(workspace: Workspace, scan: Scan, newest: str, before: dict[str,
     with suppress(OSError):  # Only speed depends on it.
         hashes |= {place: stat_hash_at(place) for place in ours}
         if all(hashes.setdefault(place, was) == was for place, was in before.items()):
-            data = unchanged.encode(newest, hashes, targets, folders)
+            data = unchanged.encode(newest, workspace.discoveries.searched_at, hashes, targets, folders)
             fs.write_file(unchanged.place(workspace.root), data, store.spare.layout.runtime, durable=False)

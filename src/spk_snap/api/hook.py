@@ -1,8 +1,14 @@
 """One event of an agent, in one project. When nothing has changed, this loads almost nothing."""
 
+import os
+
 from spk_snap.api.unchanged import newest_if_unchanged
 from spk_snap.core.reporter import Alert, AlertForBoth, Reporter
 from spk_snap.core.sessions import Event, Sessions
+from spk_snap.core.system.places import home_folder
+from spk_snap.core.system.reading import read_file
+from spk_snap.core.worktree.names import CONFIG_NAME
+from spk_snap.kits.agent_folders import has_any_agent
 
 TYPE_CHECKING = False  # To import `typing` would cost the hook a tenth of its time.
 if TYPE_CHECKING:
@@ -26,15 +32,36 @@ class Heard(Reporter):
             self.model.append(str(text))
 
 
+def home_to_save(roots: list[str]) -> str | None:
+    """The home folder, unless no agent lives there, or its config or one of these projects' says no."""
+    home = home_folder()
+    return home if has_any_agent(home) and not any(map(_declines_home, [*roots, home])) else None
+
+
+def _declines_home(root: str) -> bool:
+    """To load the config would double the time of an idle hook."""
+    try:
+        data = read_file(os.path.realpath(os.path.join(root, CONFIG_NAME)), 1 << 20)
+    except OSError:
+        return False
+    # Blanks, quotes, and what UTF-16 or a byte-order mark adds, are dropped.
+    lines = data.translate(None, b" \t\"'\0\xef\xbb\xbf\xfe\xff").splitlines()
+    return any(line.partition(b"#")[0] == b"home=false" for line in lines)
+
+
 def on_event(root: str, event: Event, reporter: Reporter) -> "Snapshot | None":
     """Returns the snapshot, if it took one."""
-    sessions, saved, newest = Sessions(root), None, newest_if_unchanged(root)
+    sessions, saved, newest = (
+        Sessions(root),
+        None,
+        newest_if_unchanged(root, may_search=event.moment == "prompt"),
+    )
     try:
         if newest is None:
             from spk_snap.api.autosave import autosave
-            from spk_snap.api.workspace import KitWorkspace
+            from spk_snap.api.workspace import workspace_at
 
-            saved, newest = autosave(KitWorkspace(root, reporter), event)
+            saved, newest = autosave(workspace_at(root, reporter), event)
     finally:
         sessions.note(event, newest or "")
     if event.moment in ("prompt", "stop") and (cost := sessions.take(event.session, "end")):

@@ -53,7 +53,10 @@ def turns(workspace: Workspace, limit: int | None, session: str | None) -> list[
 
 
 def _holds(workspace: Workspace, record: Record, path: NamedPath) -> bool:
-    cover = workspace.cover(record.scope)
+    cover, record = (
+        workspace.cover(record.scope),
+        workspace.history.without_withheld(workspace.objects, record),
+    )
     return any(path.node_in(TreeView(workspace.objects, state.tree), cover) for _, state in record.states())
 
 
@@ -65,7 +68,7 @@ def locate(workspace: Workspace, path: NamedPath, ending: str) -> str:
             if _holds(workspace, record, path):
                 return path.name
             workspace.history.check_size(record)
-            records.append(record)
+            records.append(workspace.history.without_withheld(workspace.objects, record))
     ending = "/" + ending.replace(os.sep, "/").strip("/")
     found = sorted(name for name in _saved_paths(workspace.objects, records) if f"/{name}".endswith(ending))
     if len(found) > 1:
@@ -167,7 +170,9 @@ def changes_over_time(
             try:
                 if label == "raw" and not raw(record):
                     continue
-                node = path.node_in(TreeView(objects, state.tree), cover)
+                node = path.node_in(
+                    TreeView(objects, cover.withheld.removed_from(objects, state.tree)), cover
+                )
                 steps = [Difference(path.name, previous, node)]
                 if whole and any(each and each.is_folder for each in (previous, node)):
                     workspace.history.check_size(record)

@@ -14,10 +14,8 @@ from spk_snap.core.store.trees import below
 from spk_snap.core.system.places import home_folder
 from spk_snap.core.system.reading import is_folder
 from spk_snap.core.worktree.config import Config, load_config
+from spk_snap.kits.instruction_files import FOREIGN
 from spk_snap.kits.kit import active_kits, all_kits, scope_of
-
-#: Other people's code. Hidden folders and virtual environments are passed over too.
-_FOREIGN = frozenset(("node_modules", "bower_components", "vendor", "site-packages", "__pycache__"))
 
 
 def is_any_project(folder: str) -> bool:
@@ -70,7 +68,7 @@ def walk(top: str, depth: int = -1) -> Iterator[tuple[str, str | None]]:
 
 def candidates(folder: str) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
-        return [entry for entry in entries if entry.name[0] != "." and entry.name not in _FOREIGN]
+        return [entry for entry in entries if entry.name[0] != "." and entry.name not in FOREIGN]
 
 
 def is_real(entry: os.DirEntry[str]) -> bool:
@@ -95,6 +93,6 @@ def name_them(projects: list[str], *verb: str) -> tuple[str, str]:
 
 def mention_projects_below(root: str, reporter: Reporter, *verb: str) -> None:
     """For a command that was started where no kit is, and may have been meant for one of them."""
-    if not is_any_project(root) and (projects := projects_below(root)):
+    if root != home_folder() and not is_any_project(root) and (projects := projects_below(root)):
         message, hint = name_them(projects, *verb)
         reporter.notice(f"{message}, and are not protected from here\n" + hint)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from spk_snap import api
 from spk_snap.api.nested import enclosing_project
 from spk_snap.api.roots import as_root
-from spk_snap.api.workspace import KitWorkspace
+from spk_snap.api.workspace import workspace_at
 from spk_snap.core import describe, refs
 from spk_snap.core.errors import NotFoundError, UsageError, explain
 from spk_snap.core.hints import Hint
@@ -46,6 +46,7 @@ from spk_snap.core.selection import NamedPath, PathArg, Paths, Selection
 from spk_snap.core.sessions import MOMENTS, Event
 from spk_snap.core.store import nodes
 from spk_snap.core.store.trees import TreeView
+from spk_snap.core.system.places import home_folder
 from spk_snap.core.times import When, earliest
 from spk_snap.core.workspace import Workspace
 
@@ -77,6 +78,11 @@ class Project:
             raise explain(error) from error
         return cls(root, start, reporter)
 
+    @classmethod
+    def home(cls, *, reporter: Reporter | None = None) -> "Project":
+        """The agents' folders in your home: instructions, memory, skills, and settings that hold no key."""
+        return cls.open(home_folder(), reporter=reporter, search=False)
+
     def __repr__(self) -> str:
         return f"<Project {self._root}>"
 
@@ -90,7 +96,7 @@ class Project:
         return Path(self._root)
 
     def _workspace(self) -> Workspace:
-        return KitWorkspace(self._root, self._reporter)
+        return workspace_at(self._root, self._reporter)
 
     def _open(self, purpose: Purpose = "read", holder: str = "") -> AbstractContextManager[Workspace]:
         return opened(self._workspace(), purpose, f"spk-snap {holder}")
@@ -307,6 +313,7 @@ class Project:
         """`read`, in pieces."""
         with self._open() as workspace:
             record, named = refs.find(workspace, ref), NamedPath(self._root, path)
+            record = workspace.history.without_withheld(workspace.objects, record)
             view = TreeView(workspace.objects, refs.state_of(record, ref).tree)
             node, name = named.node_in(view, workspace.cover(record.scope)), named.name or "."
             if node is None:

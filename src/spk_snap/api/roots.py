@@ -27,7 +27,8 @@ def marked_root(start: str) -> tuple[str | None, list[str]]:
 def as_root(folder: str, *, chosen: bool) -> str:
     """`folder` itself. The home folder and `/` must have been `chosen` by name."""
     if not chosen and folder in (home_folder(), os.path.dirname(folder)):
-        hint = Hint("Change to your project's folder. To protect this one: ", ["-C", folder, "..."])
+        aim = ["--home"] if folder == home_folder() else ["-C", folder]
+        hint = Hint("Change to your project's folder. To protect this one: ", [*aim, "..."])
         raise UsageError(f"{folder} is not a project", hint)
     return folder
 

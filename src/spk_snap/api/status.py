@@ -5,11 +5,14 @@ import os
 from spk_snap.api.nested import mention_projects_below
 from spk_snap.api.unwrapped import lost_edits
 from spk_snap.core import describe, losses
+from spk_snap.core.errors import SpkSnapError
 from spk_snap.core.found import losses_now
+from spk_snap.core.hints import Hint
 from spk_snap.core.opening import opened
-from spk_snap.core.results import Status
+from spk_snap.core.results import LostText, Status
 from spk_snap.core.scope import current_cover, tell_skipped
 from spk_snap.core.store.trees import OUTSIDE
+from spk_snap.core.system.places import home_folder, project_state_folder
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.merge.conflicts.open import OpenConflicts
@@ -21,6 +24,8 @@ def status(workspace: Workspace) -> Status:
         workspace.history.mention_earlier_history()
         scan = workspace.scan(current_cover(workspace), new=True)
         tell_skipped(workspace, scan)
+        for text in workspace.left_out():
+            workspace.reporter.notice(text)
         cover, last = scan.cover, workspace.history.baseline()
         rules, steps = cover.scope.rules, describe.since(workspace, last, scan) if last else []
         lost = losses_now(workspace, cover, scan.tree)
@@ -48,4 +53,24 @@ def status(workspace: Workspace) -> Status:
                 losses.as_lost_text(workspace, loss, scan.tree) for loss in lost if loss.kind == "text"
             ],
             lost_hooks=[shown(loss.path) for loss in lost if loss.kind == "hook"],
+            lost_in_home=_lost_in_home(workspace),
         )
+
+
+def _lost_in_home(project: Workspace) -> list[LostText]:
+    root = home_folder()
+    if project.root == root or not os.path.isdir(project_state_folder(root)):
+        return []
+    from spk_snap.api.home import HomeWorkspace  # Only for those whose home is saved.
+
+    try:
+        with opened(HomeWorkspace(root)) as home:
+            return home.lost_memory_of(project.root)
+    except SpkSnapError as error:
+        project.reporter.notice(
+            Hint(
+                f"the memory in your home folder was not checked: {error.message}. See: ",
+                ["--home", "status"],
+            )
+        )
+        return []

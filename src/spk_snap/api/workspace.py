@@ -1,24 +1,98 @@
 """The workspace that knows the kits: this is where they, and the merge, plug into the core."""
 
+import os
 import re
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
+from msgspec.structs import replace
+
+from spk_snap.api.discoveries import Discoveries
+from spk_snap.api.unchanged import SEARCH_HOLDS_SECONDS
 from spk_snap.core.reconciled import Reconciled
-from spk_snap.core.reporter import some
+from spk_snap.core.reporter import Reporter, some
+from spk_snap.core.results import Policy
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Record, Scope
+from spk_snap.core.store.spare import Spare
+from spk_snap.core.store.trees import parents
+from spk_snap.core.system.places import home_folder
 from spk_snap.core.text.diff import matches
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
+from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.scan import Scan
-from spk_snap.kits.kit import active_kits, all_kits, is_bookkeeping, scope_of
+from spk_snap.core.worktree.withheld import Ban
+from spk_snap.kits.agent_folders import DATA_FILE, AgentFolder, agent_folders
+from spk_snap.kits.instruction_files import find_instruction_files
+from spk_snap.kits.kit import DATA, active_kits, all_kits, is_bookkeeping, is_instructions, scope_of
 from spk_snap.kits.lock_markers import locked_by
 from spk_snap.kits.speckit.claimed import claimed_paths, generic_folders, likely_paths
 
 
+def workspace_at(root: str, reporter: Reporter | None = None) -> "KitWorkspace":
+    if root != home_folder():
+        return KitWorkspace(root, reporter)
+    from spk_snap.api.home import HomeWorkspace
+
+    return HomeWorkspace(root, reporter)
+
+
 class KitWorkspace(Workspace):
+    #: For how many seconds a search of the source tree holds. With None, it holds only for a reader.
+    search_holds_for: float | None = None
+
+    @cached_property
+    def discoveries(self) -> Discoveries:
+        return Discoveries.load(Spare(self.root).layout)
+
+    def flush(self) -> None:
+        super().flush()
+        if self.store.spare:
+            self.discoveries.save(self.store.spare.layout)
+
     def scope(self, command: Sequence[str] = ()) -> Scope:
-        return scope_of(active_kits(self.root, command), self.config)
+        scope, known = scope_of(active_kits(self.root, command), self.config), self.discoveries
+        holds_for = self.search_holds_for or (0 if self.is_locked else SEARCH_HOLDS_SECONDS)
+        if not 0 <= time.time() - known.searched_at < holds_for:
+            known.take_search(self.root, find_instruction_files(self.root, scope.rules))
+        found: dict[str, Policy] = {
+            path: "merge" for path in known.paths if not any(up in scope.rules for up in parents(path))
+        }
+        return replace(scope, rules=found | scope.rules)
+
+    def scope_inputs(self) -> list[str]:
+        """The places that decide the scope, and may lie outside it."""
+        config = os.path.join(self.root, CONFIG_NAME)
+        data = [DATA_FILE, *(os.path.join(DATA, name) for name in os.listdir(DATA))]
+        marks = [
+            os.path.join(self.root, path) for kit in all_kits() if not kit.always for path in kit.present
+        ]
+        return [config, os.path.realpath(config), *data, *marks]
+
+    def agent_homes(self) -> Iterator[tuple[AgentFolder, str]]:
+        """Each agent, with each place that is or was its own folder."""
+        home = home_folder()
+        for agent in agent_folders():
+            moved = (place for name, place in self.discoveries.folders if name == agent.agent)
+            for place in dict.fromkeys([*agent.usual_places(home), *moved]):
+                yield agent, place
+
+    def find_bans(self) -> list[Ban]:
+        is_home = {
+            (agent, os.path.normpath(os.path.join(self.root, agent.folder))): False
+            for agent in agent_folders()
+        }
+        is_home |= dict.fromkeys(self.agent_homes(), True)
+        bans = []
+        for (agent, place), at_home in is_home.items():
+            exists = os.path.exists(place)
+            shows_signs = exists and any(os.path.lexists(os.path.join(place, name)) for name in agent.signs)
+            if patterns := (*agent.never, *(agent.never_at_home if at_home or shows_signs else ())):
+                spellings = dict.fromkeys([place, os.path.realpath(place) if exists else place])
+                bans += [Ban(each, patterns, agent.memory) for each in spellings]
+        return bans
 
     def claimed_paths(self, cover: Coverage, command: Sequence[str] = ()) -> list[str]:
         listed = claimed_paths(self.root, cover.is_under_root)
@@ -43,7 +117,7 @@ class KitWorkspace(Workspace):
         return is_bookkeeping(path)
 
     def is_instructions(self, path: str) -> bool:
-        return path == ".claude/CLAUDE.md" or any(path in kit.instructions for kit in all_kits())
+        return is_instructions(path)
 
     def is_shipped(self, path: str) -> bool:
         return "speckit" in path or any(matches(path, kit.ships) for kit in all_kits())

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from spk_snap.api.doctor.dead import refuse_if_objectionable
 from spk_snap.api.nested import enclosing_project, is_any_project, mention_projects_below
 from spk_snap.api.roots import as_root, is_project
-from spk_snap.api.workspace import KitWorkspace
+from spk_snap.api.workspace import workspace_at
 from spk_snap.core.describe import GIT_COMMIT, git_commit_in_words
 from spk_snap.core.errors import RefusedError, UsageError
 from spk_snap.core.hints import Hint
@@ -22,6 +22,7 @@ from spk_snap.core.retention import remove_store
 from spk_snap.core.scope import current_cover, extra_rules
 from spk_snap.core.selection import Paths, several
 from spk_snap.core.system import fs
+from spk_snap.core.system.places import home_folder
 from spk_snap.core.system.programs import ask, find_program
 from spk_snap.core.system.reading import names_in
 from spk_snap.core.system.signals import HeldSignals
@@ -50,10 +51,11 @@ def wrap(workspace: Workspace, start: str, command: Sequence[str], options: Opti
     cwd = None if _is_current_folder(start) else start
     reach, first_root, reporter = reach_of(command, start), workspace.root, workspace.reporter
     root = _root_for(reach, first_root)
-    workspace = KitWorkspace(root, reporter)
+    workspace = workspace_at(root, reporter)
     if other_root := None if root in (first_root, start) else root:
         reporter.notice(f"protecting {other_root}, which {reach.variable or 'the command'} names")
-    was_project = is_project(root)
+    is_home = root == home_folder()
+    was_project = is_home or is_project(root)
     more = extra_rules(root, _from(first_root, options.keep), _from(first_root, options.track))
     with workspace:  # A locked project is refused before anything is asked of the command's program.
         workspace.load()
@@ -62,7 +64,7 @@ def wrap(workspace: Workspace, start: str, command: Sequence[str], options: Opti
         find_program(command[0], cwd)
     if not options.verbatim:
         command = _with_current_flags(command, reach, reporter)
-    for warning in home_warnings(reach, root):
+    for warning in [] if is_home else home_warnings(reach, root):
         reporter.notice(warning)
     if not was_project and not is_any_project(root):
         if reach.folder is None:

@@ -12,7 +12,7 @@ from spk_snap.cli import verbs
 from spk_snap.cli.context import Context
 from spk_snap.cli.help import Command, Group
 from spk_snap.cli.parameters import Parameter, declared
-from spk_snap.cli.reader import LEADING, named_verb
+from spk_snap.cli.reader import LEADING, named_verb, start_folder
 from spk_snap.core.errors import SpkSnapError, UsageError
 
 _EPILOG = """To upgrade Spec Kit and keep your edits: spk-snap upgrade
@@ -76,9 +76,9 @@ def _add(parent: typer.Typer, name: str, verb: verbs.Run | verbs.Group, section:
     )
 
 
-def _before_any_verb(ctx: typer.Context, directory: str | None, version: bool) -> None:
+def _before_any_verb(ctx: typer.Context, directory: str | None, home: bool, version: bool) -> None:
     """Keep your Spec Kit memory, templates and skills through upgrades, failures and crashes."""
-    ctx.obj = Context(directory)
+    ctx.obj = Context(start_folder(directory, home=home))
     if version:
         raise typer.Exit(verbs.version(ctx.obj))
     if ctx.invoked_subcommand is None:
@@ -108,6 +108,8 @@ def _advice(wrong: str, name: str) -> str:
         return ""
     if wrong == "-C":
         return f"-C goes before the command: spk-snap -C DIR {name} ..."
+    if wrong == "--home":
+        return f"--home goes before the command: spk-snap --home {name} ..."
     verb = verbs.load(name)
     if not isinstance(verb, verbs.Group) and any(wrong in each.names for each in declared(verb).values()):
         return f"{wrong} goes after the command: spk-snap {name} {wrong} ..."

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from spk_snap.cli.terminal import TerminalReporter, aim_hints_at, is_terminal, out_bytes
 from spk_snap.core.errors import NotFoundError
+from spk_snap.core.system.places import home_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Context:
             root, here = os.fspath(self._project), self.typed_in
             if (
                 self._directory is not None
-                and here != root
+                and (here != root or root == home_folder())
                 and not (here and enclosing_project(here) == root)
             ):
                 aim_hints_at(root)

@@ -2,13 +2,14 @@
 
 import os
 
-from spk_snap.api.hook import Heard, on_event
+from spk_snap.api.hook import Heard, home_to_save, on_event
 from spk_snap.api.roots import is_project
 from spk_snap.cli.agent_calls import AgentCall
 from spk_snap.cli.terminal import escape
 from spk_snap.core.errors import SpkSnapError, explain
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import Reporter
-from spk_snap.core.sessions import Sessions
+from spk_snap.core.sessions import Event, Sessions
 from spk_snap.core.system.places import home_folder
 from spk_snap.core.worktree.names import CONFIG_NAME
 
@@ -47,13 +48,16 @@ def handle(call: AgentCall, roots: list[str], log: Reporter) -> tuple[str, list[
     """Returns the answer to print, and what went wrong. One project's trouble does not stop the next."""
     session, errors = call.event.session, []
     said: dict[str, list[str]] = {"user": [], "model": []}
-    for root in roots:
+    home = home_to_save(roots)
+    for root in filter(None, [*roots, home]):
         heard, sessions = Heard(log), Sessions(root)
         try:
-            on_event(root, call.event, heard)
+            on_event(root, _for_home(call.event) if root == home else call.event, heard)
         except (OSError, MemoryError, SpkSnapError) as cause:
             errors.append(error := explain(cause))
             heard.user.append(f"nothing is saved: {error.message}. {error.hint}")
+        if root == home:
+            heard.user = [Hint.from_text(f"in your home folder, {text}").outside(home) for text in heard.user]
         # Trouble that lasts would otherwise be told at each tool.
         news = [text for text in heard.user if sessions.is_news(session, text)]
         for text in news if not errors else ():
@@ -64,6 +68,11 @@ def handle(call: AgentCall, roots: list[str], log: Reporter) -> tuple[str, list[
             elif texts:
                 sessions.post(session, whom, "\n".join(texts))
     return call.answer(_signed(said["user"]), _signed(said["model"])), errors
+
+
+def _for_home(event: Event) -> Event:
+    """Without its command: an installer that the agent runs is merged or rolled back only in the project."""
+    return Event(event.moment, event.agent, event.session, event.call, reports_tools=event.reports_tools)
 
 
 def _signed(texts: list[str]) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 from spk_snap.cli import verbs
 from spk_snap.cli.parameters import Parameter, argument, declared, flag, option
+from spk_snap.core.errors import UsageError
+from spk_snap.core.system.places import home_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 #: What may come before a verb.
 LEADING = {
     "directory": option("-C", "DIR", "Run as if started in DIR."),
+    "home": flag("--home", "Work on your agents' folders in your home: memory, skills, settings."),
     "version": flag("--version", "Print the version."),
 }
 _REST = {"rest": argument("COMMAND", "", many=True, ends_options=True)}
@@ -31,9 +34,19 @@ def read(words: list[str]) -> "tuple[verbs.Run, str | None, dict[str, Any]] | No
         if isinstance(found, verbs.Group):
             name, *rest = _values(_REST, rest)["rest"]
             found = found.verbs.get(name)
-        return found and (found, leading["directory"], _values(declared(found), rest))
+        return found and (
+            found,
+            start_folder(leading["directory"], home=leading["home"]),
+            _values(declared(found), rest),
+        )
     except ValueError:
         return None
+
+
+def start_folder(directory: str | None, *, home: bool) -> str | None:
+    if home and directory is not None:
+        raise UsageError("--home and -C name two projects", "Give only one of them.")
+    return home_folder() if home else directory
 
 
 def named_verb(words: list[str]) -> str:

@@ -55,7 +55,8 @@ def of_record(workspace: Workspace, record: Record, paths: Paths = ()) -> Diff:
     selection, objects = Selection(workspace.root, paths), workspace.objects
     if record.after:
         result = record.replaced if record.aborted else record.latest
-        steps = list(trees.compare(objects, record.before.tree, result.tree, enter=selection.visits))
+        found = trees.compare(objects, record.before.tree, result.tree, enter=selection.visits)
+        steps = in_both(found, workspace.cover(record.scope))
     else:
         older = (each for each in workspace.history.records() if each.id < record.id)
         previous = next((each for each in older if each.paths in ([], record.paths)), None)

@@ -1,12 +1,13 @@
 """Hints: advice that names commands of ours. Only this module spells such a command."""
 
 from spk_snap.core.reporter import command_line
+from spk_snap.core.system.places import home_folder
 
 _PROGRAM = "spk-snap"
 #: What stands before a command in advice that was stored as plain text.
 _LEADS = (": ", ", or ", "? ", "run ", "\n")
 #: A command that starts so does not depend on the folder that it is typed in.
-_AIMED = ("-C", "fleet")
+_AIMED = ("-C", "--home", "fleet")
 
 
 class Hint(str):
@@ -62,4 +63,5 @@ def _joined(parts: "tuple[str | list[str], ...]", directory: str | None) -> str:
 def _command(arguments: list[str], directory: str | None) -> str:
     if directory is None or "".join(arguments[:1]) in _AIMED:
         return command_line([_PROGRAM, *arguments])
-    return command_line([_PROGRAM, "-C", directory, *arguments])
+    aim = ["--home"] if directory == home_folder() else ["-C", directory]
+    return command_line([_PROGRAM, *aim, *arguments])

@@ -13,12 +13,12 @@ from spk_snap.core.store.ids import is_id, short
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.objects import Objects
 from spk_snap.core.store.oversize import is_large
-from spk_snap.core.store.records import Record, State
+from spk_snap.core.store.records import Record, Scope, State
 from spk_snap.core.store.spare import Spare
 from spk_snap.core.store.store import Store
 from spk_snap.core.store.trees import OUTSIDE
 from spk_snap.core.worktree.config import Limits
-from spk_snap.core.worktree.coverage import shown
+from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.names import CONFIG_NAME
 
 FIRST_STEP = Hint("To make the first: ", ["checkpoint"], ", or ", ["wrap", "--", "COMMAND"])
@@ -32,7 +32,15 @@ _SHORTEST_ID = 6
 class History:
     """Records of the kind `ledger` are no snapshots, and nothing here gives one."""
 
-    def __init__(self, store: Store, spare: Spare, reporter: Reporter, limits: Callable[[], Limits]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        spare: Spare,
+        reporter: Reporter,
+        limits: Callable[[], Limits],
+        cover: Callable[[Scope], Coverage],
+    ) -> None:
+        self._cover = cover
         self._store, self._spare, self._reporter, self._limits = store, spare, reporter, limits
 
     def entries(self) -> Iterator[Entry]:
@@ -151,8 +159,9 @@ class History:
     def confined(self, objects: ObjectStore, record: Record) -> Record:
         """`record` without what lies outside the project, unless this user is known to have written it here.
 
-        Only then may its scope be laid over the project.
+        Only then may its scope be laid over the project. It is also `without_withheld`.
         """
+        record = self.without_withheld(objects, record)
         if not record.scope.outside or self._spare.trusts(record):
             return record
         self._reporter.notice(
@@ -160,6 +169,15 @@ class History:
             f"left alone: {some([shown(name) for name in record.scope.outside])}"
         )
         return inside_only(objects, record)
+
+    def without_withheld(self, objects: ObjectStore, record: Record) -> Record:
+        """`record` without the logins, transcripts and caches that an earlier release saved."""
+        withheld = self._cover(record.scope).withheld
+        states: dict[str, State] = {
+            name: State(withheld.removed_from(objects, state.tree), state.ledger)
+            for name, state in record.states()
+        }
+        return replace(record, **states)
 
     def check_name_is_free(self, name: str, advice: str = "Pick another") -> None:
         for entry in self.entries():

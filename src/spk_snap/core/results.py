@@ -244,6 +244,8 @@ class Status(Struct, frozen=True, kw_only=True):
     lost_text: list[LostText] = []
     #: The files from which something has removed spk-snap's hook.
     lost_hooks: list[str] = []
+    #: This project's automatic memory in the home folder. `Project.home()` restores it.
+    lost_in_home: list[LostText] = []
 
 
 class FileDiff(Struct, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 import sys
+from contextlib import suppress
 
 from spk_snap.core.errors import ConfigError, RefusedError
 from spk_snap.core.reporter import Reporter, quote
@@ -11,7 +12,7 @@ from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.spare import Spare
 from spk_snap.core.store.trees import OUTSIDE
 from spk_snap.core.system import fs
-from spk_snap.core.system.places import NOWHERE, expand_home, state_folder
+from spk_snap.core.system.places import NOWHERE, expand_home, home_folder, project_state_folder, state_folder
 from spk_snap.core.system.reading import is_folder, is_link, lstat_if_there, names_in, read_if_there, within
 from spk_snap.core.worktree.config import Config
 from spk_snap.core.worktree.coverage import Coverage
@@ -148,6 +149,25 @@ def hand_over_new(cover: Coverage, earlier: set[str]) -> None:
 
 def store_path(root: str, config: Config) -> str:
     """The store's folder, with every link above it resolved."""
+    return _home_store(root, config) if root == home_folder() else _project_store(root, config)
+
+
+def _home_store(root: str, config: Config) -> str:
+    """In the state folder, unless an earlier release has made one. SPK_SNAP_STORE may be any project's."""
+    with suppress(ConfigError, OSError):
+        earlier = Layout(_project_store(root, config))
+        marker = _owner_marker(earlier, root)
+        is_ours = (
+            read_if_there(marker, 1 << 16) == os.fsencode(root)
+            if marker
+            else not os.environ.get("SPK_SNAP_STORE")
+        )
+        if is_ours and earlier.ids("records"):
+            return earlier.path
+    return os.path.join(state_folder(), "home", os.path.basename(project_state_folder(root)))
+
+
+def _project_store(root: str, config: Config) -> str:
     elsewhere = os.environ.get("SPK_SNAP_STORE")
     named = os.path.join(root, expand_home(elsewhere) if elsewhere else config.store)
     if named == NOWHERE:

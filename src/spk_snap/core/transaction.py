@@ -313,6 +313,8 @@ class Transaction:
         if self.record.raw is None and self._live is None:
             self.update(scope=with_arrivals(workspace, self._journal))
         workspace.reopen_after_command(quietly=self.store_hidden)
+        # A settings file in which the command has put a key is left alone from here on.
+        self.record = workspace.history.without_withheld(workspace.objects, self.record)
         cover = workspace.cover(self.record.scope)
         if self._owned_by_root is not None:
             store_folders.hand_over_new(cover, self._owned_by_root)

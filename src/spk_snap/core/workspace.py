@@ -48,6 +48,7 @@ from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.scan import Scan, Scanner, carry_modes
 from spk_snap.core.worktree.statcache import StatCache
+from spk_snap.core.worktree.withheld import Ban
 
 #: Before a command runs, this much of the store is read back.
 _READ_BACK_BYTES = 32 << 20
@@ -95,6 +96,14 @@ class Workspace:
 
     def claimed_paths(self, cover: Coverage, command: Sequence[str] = ()) -> list[str]:
         """The paths beyond `cover` that an installer has written, or that `command` will."""
+        return []
+
+    def find_bans(self) -> list[Ban]:
+        """What is never saved, restored or read out."""
+        return []
+
+    def left_out(self) -> list[str]:
+        """In words, what is not saved although the user may expect it to be."""
         return []
 
     def reconcile(self, record: Record, raw: Scan, command: Sequence[str]) -> Reconciled:
@@ -189,11 +198,16 @@ class Workspace:
         """Read late, since recovery must work when a command has broken the file."""
         return load_config(self.root)
 
+    @cached_property
+    def bans(self) -> list[Ban]:
+        return self.find_bans()
+
     def load(self) -> None:
         """Read the journal and find the store, forgetting whatever was read before."""
         if self._is_loaded:
             self.store.close()
         vars(self).pop("config", None)
+        vars(self).pop("bans", None)
         self._cache, self.is_writable, self.journal_damage = None, False, None
         self.spare = Spare(self.root)
         spare = self.spare if os.access(self.spare.layout.path, os.R_OK | os.X_OK) else None
@@ -244,7 +258,7 @@ class Workspace:
 
     @property
     def history(self) -> History:
-        return History(self.store, self.spare, self.reporter, lambda: self.config.limits)
+        return History(self.store, self.spare, self.reporter, lambda: self.config.limits, self.cover)
 
     @property
     def objects(self) -> ObjectStore:
@@ -321,7 +335,8 @@ class Workspace:
             self.reporter.notice(f"the store lacked {count(lost, 'file')}, now taken from the spare copy")
 
     def reopen_after_command(self, *, quietly: bool = False) -> None:
-        """A command may have removed or replaced the store."""
+        """A command may have removed or replaced the store, or written a login."""
+        vars(self).pop("bans", None)
         if self.store.objects.has_unflushed:
             self.cache.clear()
         store_folders.clear_way(self.store.layout, self.root, self.reporter)
@@ -386,7 +401,7 @@ class Workspace:
         return self._cache
 
     def cover(self, scope: Scope) -> Coverage:
-        return Coverage(self.root, scope, [self.store_path, state_folder()])
+        return Coverage(self.root, scope, [self.store_path, state_folder()], self.bans)
 
     def scan(
         self, cover: Coverage, *, new: bool = False, since: int | None = None, partly: bool = False

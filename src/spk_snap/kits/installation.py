@@ -37,7 +37,7 @@ class Installation:
         #: Those with longer keys first, since one key may begin with another.
         self.addons: list[Addon] = []
         self._stamps = versions(files, kit.version) if kit.version else {}
-        self._skills = skill_digests(files, kit.skill_lock) if kit.skill_lock else {}
+        self._skills = {lock.file: skill_digests(files, lock) for lock in kit.skill_locks}
 
     def _is_hashed(self, path: str) -> bool:
         """A manifest's hash of a link is that of a file elsewhere."""
@@ -45,8 +45,7 @@ class Installation:
         return not (node and node.is_link)
 
     def skill(self, path: str) -> LockedSkill | None:
-        lock = self.kit.skill_lock
-        return skill_of(path, self._skills, lock.file) if lock else None
+        return next(filter(None, (skill_of(path, known, lock) for lock, known in self._skills.items())), None)
 
     def ships(self, path: str) -> bool:
         return path in self.listed or matches(path, self.kit.ships) or bool(self.skill(path))

@@ -127,12 +127,14 @@ class Kit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     own: list[str] = []
     settings: list[str] = []
     instructions: list[str] = []
+    #: The names of the instruction files that agents read in any folder.
+    instruction_names: list[str] = []
     #: Patterns for the files that its installer writes.
     ships: list[str] = []
     locks: list[LockMarker] = []
     version: VersionStamp | None = None
     manifests: list[ManifestFormat] = []
-    skill_lock: SkillLock | None = None
+    skill_locks: list[SkillLock] = []
     addons: dict[str, AddonKind] = {}
     replay: ReplayCommand | None = None
     #: The file in `data/fingerprints` that has its releases.
@@ -227,7 +229,17 @@ def listed_kind(path: str) -> Literal["ignore", "settings", "instructions"] | No
         return "ignore"
     if any(matches(path, kit.settings) for kit in all_kits()):
         return "settings"
-    return "instructions" if any(matches(path, kit.instructions) for kit in all_kits()) else None
+    return "instructions" if is_instructions(path) else None
+
+
+def is_instructions(path: str) -> bool:
+    """A skill or an add-on may ship an AGENTS.md, which is then a file like its others."""
+    *folders, name = path.split("/")
+    if name in spec_kit().instruction_names and not any(
+        each[0] == "." or each == "skills" for each in folders
+    ):
+        return True
+    return any(matches(path, kit.instructions) for kit in all_kits())
 
 
 @lru_cache(maxsize=_PATHS_REMEMBERED)

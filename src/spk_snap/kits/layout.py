@@ -31,7 +31,7 @@ class Layout(TreeFiles):
             Installation(kit, self)
             for kit in all_kits()
             if kit is not self.spec_kit.kit
-            and (kit.ships or kit.skill_lock)
+            and (kit.ships or kit.skill_locks)
             and any(map(self.get, kit.present))
         ]
         self._listed = {name for each in (self.spec_kit, *self._others) for name in each.listed}

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from hashlib import sha256
+from hashlib import sha1, sha256
 
 from msgspec import Struct
 
@@ -159,6 +159,11 @@ def has_skills_digest(files: Mapping[str, bytes], skill: LockedSkill) -> bool:
     def place(name: str) -> tuple[list[int], str]:
         return [_ORDER.index(c) if c in _ORDER else ord(c) for c in name.lower()], name.swapcase()
 
+    if len(skill.digest) == 40:
+        return (
+            _git_tree_id({path.removeprefix(skill.folder + "/"): data for path, data in files.items()}).hex()
+            == skill.digest
+        )
     for ending in (None, b"\n", b"\r\n"):
         whole = sha256()
         for path in sorted(files, key=place):
@@ -168,3 +173,23 @@ def has_skills_digest(files: Mapping[str, bytes], skill: LockedSkill) -> bool:
         if whole.hexdigest() == skill.digest:
             return True
     return False
+
+
+def _git_tree_id(files: Mapping[str, bytes]) -> bytes:
+    """The lock in the home folder has this for a skill from GitHub. A script is taken to be executable."""
+
+    def object_id(kind: bytes, data: bytes) -> bytes:
+        return sha1(b"%s %d\0%s" % (kind, len(data), data), usedforsecurity=False).digest()
+
+    rows = []
+    for top in sorted({"".join(path.partition("/")[:2]) for path in files}):
+        if top in files:
+            mode, found = (
+                b"100755" if files[top].startswith(b"#!") else b"100644",
+                object_id(b"blob", files[top]),
+            )
+        else:
+            inside = {path.removeprefix(top): data for path, data in files.items() if path.startswith(top)}
+            mode, found = b"40000", _git_tree_id(inside)
+        rows.append(b"%s %s\0%s" % (mode, top.rstrip("/").encode(errors="surrogateescape"), found))
+    return object_id(b"tree", b"".join(rows))

@@ -99,7 +99,7 @@ def arguments_for_a_copy(kit: Kit, command: Sequence[str]) -> tuple[str, ...]:
 
 
 def home_warnings(reach: Reach, root: str) -> list[str]:
-    """What to say before the command runs. No snapshot holds a file of the home folder."""
+    """What to say before the command runs. No project's snapshot holds a file of the home folder."""
     words = {part for word in reach.words for part in word.replace("=", ",").split(",")}
 
     def is_written(home: HomeFolder) -> bool:

@@ -110,6 +110,8 @@ def _records(workspace: Workspace, path: NamedPath, since: float) -> tuple[list[
     """Oldest first, from the last whole one before those that are shown; and whether any lacked room."""
     records: list[Record] = []
     for record in workspace.history.records():
+        with suppress(DamagedError):  # Whatever reads its files will say so.
+            record = workspace.history.without_withheld(workspace.objects, record)
         records.append(record)
         is_full = len(records) > _MOST_SNAPSHOTS and not path.name
         if (is_full or record.time < since) and not (record.paths or record.imported):

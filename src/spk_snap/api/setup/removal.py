@@ -22,7 +22,7 @@ from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME, DEFAULT_STORE
 from spk_snap.core.worktree.scan import Scan
-from spk_snap.kits.hooks import formats
+from spk_snap.kits.hooks import formats_at
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.speckit import layouts
 from spk_snap.merge.apply import unverified
@@ -84,7 +84,7 @@ class Removal:
         self.steps.append(RemovalStep(part, "kept", path, why))
 
     def _take_hooks(self) -> None:
-        for form in formats():
+        for form in formats_at(self._root):
             for path in form.files:
                 if old := self._read(path):
                     self._change("hook", path, old, new := removed_from(form, old))

@@ -8,10 +8,12 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from spk_snap.api.hook import home_to_save
 from spk_snap.api.setup import texts
 from spk_snap.api.setup.extension import ExtensionSetup
 from spk_snap.api.setup.hooks import added_to
-from spk_snap.core.errors import RefusedError
+from spk_snap.core.errors import RefusedError, UsageError
+from spk_snap.core.hints import Hint
 from spk_snap.core.ignore_files import hides_store, ignore_files, store_pattern, with_store
 from spk_snap.core.programs import Programs
 from spk_snap.core.reporter import Reporter
@@ -19,15 +21,21 @@ from spk_snap.core.results import Policy, SetupStep
 from spk_snap.core.scope import current_cover, widened
 from spk_snap.core.system.fs import can_save, nearest_existing, save
 from spk_snap.core.system.git_folders import checkout_top
+from spk_snap.core.system.places import home_folder
 from spk_snap.core.system.reading import is_link, names_in, read_if_there, within
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.files import FolderFiles
-from spk_snap.kits.hooks import HookFormat, formats
+from spk_snap.kits.hooks import HookFormat, formats_at
 from spk_snap.kits.speckit.agents import find_agents
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.merge.bases.evidence import MAX_TEXT
+
+_SAVES_HOME = (
+    "the hook also saves your agents' memory, instructions and skills in your home folder, but no login. "
+    f"To turn that off, put home = false in {CONFIG_NAME}"
+)
 
 
 class Addition(Struct, frozen=True):
@@ -56,6 +64,8 @@ def _extended(root: str, addition: Addition) -> bytes | None:
 def obstacle(cover: Coverage, place: str) -> str | None:
     """Why we may not write a file, if we may not."""
     inside = cover.tree_path(place)
+    if inside and cover.withheld.has(inside):
+        return "it seems to hold a login or key, so it is not saved, and a change could not be rolled back"
     if not inside or not cover.covers(inside):
         what = "is not protected" if within(place, cover.root) else "leads out of the project"
         return f"it {what}, so a change could not be rolled back"
@@ -76,18 +86,28 @@ class Work:
         #: What the transaction must protect besides the usual paths.
         self.tracked: dict[str, Policy] = {}
         self.additions: dict[str, Addition] = {}
-        self._add(Addition("config", CONFIG_NAME, texts.config))
-        has_notes = self._add_notes()
+        is_home = root == home_folder()
+        if is_home and agents:
+            raise UsageError(
+                "--agents is for a Spec Kit project",
+                Hint("For the home folder: ", ["--home", "init", "--hooks"]),
+            )
+        if not is_home:
+            self._add(Addition("config", CONFIG_NAME, texts.config))
+        has_notes = not is_home and self._add_notes()
         self.extension = ExtensionSetup(root, self._cover, blocked) if agents else None
         if self.extension and has_notes:
             for path in texts.instruction_files(self.extension.agents):
                 self._add(Addition("instructions", path, partial(texts.with_pointer, path)))
         if hooks:
             installed = find_agents(root, Bookkeeping.of_folder(root)).keys
-            for form in formats():
+            for form in formats_at(root):
                 if form.always or form.agent in installed:
                     self._add_hook(form)
-        self._add_ignores(workspace)
+            if not is_home and home_to_save([root]):
+                self.warnings.append(_SAVES_HOME)
+        if not is_home:
+            self._add_ignores(workspace)
 
     def _add_hook(self, form: HookFormat) -> None:
         files = FolderFiles(self._root)

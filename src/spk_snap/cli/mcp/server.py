@@ -16,7 +16,7 @@ from mcp.shared.exceptions import MCPError
 
 from spk_snap import __version__
 from spk_snap.api.project import Project
-from spk_snap.api.workspace import KitWorkspace
+from spk_snap.api.workspace import workspace_at
 from spk_snap.cli.mcp import wire
 from spk_snap.cli.mcp.calls import Call, Tool
 from spk_snap.cli.mcp.notices import Notices
@@ -59,7 +59,7 @@ class _Service:
         root = os.fspath(self._project)
         self._read_only: str | None = None
         # A client hides why a server did not start. A broken config is told at each call instead.
-        with suppress(SpkSnapError), KitWorkspace(root) as workspace:
+        with suppress(SpkSnapError), workspace_at(root) as workspace:
             workspace.load()
             self._read_only = workspace.why_read_only()
         self._tools = {

@@ -53,6 +53,10 @@ def _show_status(project: Project, now: Status) -> None:
         what, way_back = lost_hook_in_words(path)
         out((what + ". ", "red"), way_back)
     _show_lost_text(project, now.lost_text)
+    for text in now.lost_in_home[:_MOST_LOST]:
+        what, _ = in_words(text)
+        out((f"In your home folder, {what}.", "red"))
+        out("  ", Hint("To bring it back: ", ["--home", "restore", text.ref, text.path]))
     if now.last is None:
         out(Hint("No snapshots yet. To make the first: ", ["checkpoint", "NAME"]))
         return

@@ -34,6 +34,13 @@ def is_linked_worktree(folder: str) -> bool:
     return re.search(r"[/\\]worktrees[/\\][^/\\]+[/\\]?$", named) is not None
 
 
+def main_checkout(top: str) -> str:
+    """For a linked worktree, the checkout or bare repository that it was added to. Else `top` itself."""
+    if not is_linked_worktree(top):
+        return top
+    return os.path.realpath(_git_folders(top)[1]).removesuffix(os.sep + ".git")
+
+
 def project_name(root: str) -> str:
     """A name that is the same in every clone: the end of the origin's address, or else the folder's name.
 

@@ -39,6 +39,7 @@ class Config(Struct, frozen=True):
     exclude: list[str] = []
     omit: list[str] = []
     store: str = DEFAULT_STORE
+    home: bool = True
     lock: bool = True
     locked: bool = False
     read_only: bool = False

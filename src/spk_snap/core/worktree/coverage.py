@@ -1,7 +1,7 @@
 """A scope laid over a real project: which paths it covers, where each one is, and where its links lead."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from typing import NewType
 
@@ -15,6 +15,7 @@ from spk_snap.core.system.fs import TEMP_PREFIX
 from spk_snap.core.system.git_folders import is_linked_worktree
 from spk_snap.core.system.places import home_folder
 from spk_snap.core.system.reading import is_link, within
+from spk_snap.core.worktree.withheld import Ban, Withheld
 
 _NEVER = frozenset((b"node_modules", b".venv", b"__pycache__", *LITTER))
 _TEMP = TEMP_PREFIX.encode()
@@ -39,13 +40,17 @@ def is_left_out(name: bytes) -> bool:
 
 
 class Coverage:
-    """`private` holds our own folders, which no scope may cover, whatever a record says."""
+    """No scope may cover `private`, which holds our own folders, or `bans`, whatever a record says."""
 
-    def __init__(self, root: str, scope: Scope, private: Iterable[str] = ()) -> None:
+    def __init__(
+        self, root: str, scope: Scope, private: Iterable[str] = (), bans: Sequence[Ban] = ()
+    ) -> None:
         self.root = root
         self.scope = scope
         self.own_folders = list(private)
         self.private = [path for path in map(self.tree_path, self.own_folders) if path]
+        self._bans = bans
+        self.withheld = Withheld((path, ban) for ban in bans for path in self._paths_of(ban.place))
         self.skip = frozenset(path.lower() for path in (*scope.skip, *self.private))
         self._skips_in = {path.rpartition("/")[0] for path in self.skip}
         #: The answers of `is_hidden` for the folders that it has met.
@@ -64,7 +69,14 @@ class Coverage:
                 self.on_the_way.setdefault(folder, set()).add(name)
 
     def with_scope(self, scope: Scope) -> "Coverage":
-        return Coverage(self.root, scope, self.own_folders)
+        return Coverage(self.root, scope, self.own_folders, self._bans)
+
+    def _paths_of(self, place: str) -> list[str]:
+        """Every path that a folder may have in a tree: its own, and that of a followed link to it."""
+        path = self.tree_path(place)
+        if path is None:
+            return []
+        return [path, _outside_name(path)] if _outside_name(path) in self.scope.outside else [path]
 
     def place(self, path: str) -> str:
         """The real location of a tree's path."""
@@ -91,10 +103,11 @@ class Coverage:
 
     def is_skipped(self, path: str) -> bool:
         # Without regard to case, which some file systems ignore.
-        return path.lower() in self.skip or shown(path).lower() in self.skip
+        return path.lower() in self.skip or shown(path).lower() in self.skip or self.withheld.has(path)
 
     def skips_in(self, folder: str) -> bool:
-        return folder.lower() in self._skips_in or shown(folder).lower() in self._skips_in
+        is_listed = folder.lower() in self._skips_in or shown(folder).lower() in self._skips_in
+        return is_listed or self.withheld.may_be_in(folder)
 
     def is_excluded(self, path: str, *, folder: bool) -> bool:
         """Whether this entry is left out; its parents are not considered."""

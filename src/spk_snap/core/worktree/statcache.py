@@ -131,7 +131,8 @@ class StatCache:
         """
         # Another scope, which does not name these worktrees, leaves them out.
         worktrees = sorted(path for path in cover.named if is_linked_worktree(cover.place(path)))
-        exclusions = xxh3_64_digest(ascii((sorted(cover.skip), cover.scope.exclude, worktrees)).encode())
+        left_out = sorted(cover.skip), cover.scope.exclude, worktrees, cover.withheld.bans
+        exclusions = xxh3_64_digest(ascii(left_out).encode())
         if exclusions != self._saved.exclusions:
             self._saved = _Saved(exclusions, {}, {})
         return self._saved.folders

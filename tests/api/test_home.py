@@ -1,0 +1,290 @@
+"""The home project, the wider scope of a project, and what is never saved in either."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from support.agents import Agent
+from support.sandbox import Sandbox
+from support.turns import Session, rules
+
+from spk_snap import NotFoundError, Project
+from spk_snap.api.unchanged import newest_if_unchanged
+from spk_snap.api.workspace import KitWorkspace
+from spk_snap.core import refs
+from spk_snap.core.store import trees
+from spk_snap.kits.keys import holds_key
+
+MARKER = "planted-7f3a9c"
+NEVER = {
+    ".claude": """
+        .credentials.json backups/a projects/p/s.jsonl projects/p/s/tool-results/a history.jsonl
+        file-history/a shell-snapshots/a session-env/a sessions/a paste-cache/a image-cache/a uploads/a
+        debug/a tasks/a plans/a feedback-bundles/a usage-data/a cache/a remote-settings.json plugins/a""",
+    ".codex": """
+        auth.json .credentials.json local.age sessions/a archived_sessions/a history.jsonl
+        session_index.jsonl state_5.sqlite state_5.sqlite-wal shell_snapshots/a log/a models_cache.json
+        worktrees/a skills/.system/a memories/raw_memories.md memories/rollout_summaries/a""",
+    ".gemini": """
+        oauth_creds.json gemini-credentials.json google_accounts.json mcp-oauth-tokens.json
+        a2a-oauth-tokens.json .env installation_id tmp/p/chats/a history/a extensions/a""",
+    ".qwen": "oauth_creds.json mcp-oauth-tokens.json .env projects/p/chats/a tmp/a debug/a file-history/a",
+    ".cursor": "auth.json skills-cursor/a projects/a chats/a worktrees/a extensions/a state.vscdb",
+    ".copilot": """
+        config.json providers.json mcp-oauth-config/a mcp-secrets/a session-state/a session-store.db
+        command-history-state/a logs/a ide/a plugin-data/a installed-plugins/a permissions-config.json""",
+    ".local/share/opencode": "auth.json mcp-auth.json opencode.db snapshot/a",
+    ".config/Code/User": "globalStorage/state.vscdb workspaceStorage/w/chatSessions/a",
+    ".": ".claude.json .config/cursor/auth.json",
+}
+
+
+@pytest.fixture
+def home():
+    return Sandbox(Path.home())
+
+
+def memory_of(box):
+    name = "".join(each if each.isalnum() else "-" for each in str(box.root))
+    return f".claude/projects/{name}/memory/MEMORY.md"
+
+
+def saved(project, ref="last"):
+    """Every path in the snapshot, whether or not it may be read out."""
+    with project._open() as workspace:
+        found = trees.walk(workspace.objects, refs.find(workspace, ref).latest.tree)
+        return {trees.shown(path) for path, node in found if node.is_file}
+
+
+def hook(box, event, **fields):
+    payload = {
+        "hook_event_name": event,
+        "session_id": "s",
+        "cwd": str(box.root),
+        "tool_use_id": "1",
+        **fields,
+    }
+    return box.run("hook", "--agent", "claude", stdin=json.dumps(payload).encode()).out
+
+
+@pytest.mark.parametrize("where", ["home", "project"])
+def test_no_login_transcript_or_cache_is_saved(box, home, where):
+    place, project = (home, Project.home()) if where == "home" else (box, box.api)
+    planted = {os.path.normpath(f"{top}/{name}") for top, names in NEVER.items() for name in names.split()}
+    for path in planted:
+        place.write(path, MARKER)
+    own = {".claude/projects/p/memory/MEMORY.md", ".codex/prompts/a.md", ".gemini/tmp/p/memory/a.md"}
+    for path in own:
+        place.write(path, "Ours.\n")
+    project.checkpoint()
+    assert own <= saved(project) and not planted & saved(project)
+
+
+def test_a_projects_own_plans_are_no_cache(box):
+    box.write(".claude/plans/next.md", "Ours.\n")
+    box.api.checkpoint()
+    assert ".claude/plans/next.md" in saved(box.api)
+
+
+def test_a_folder_that_a_variable_once_named_stays_the_agents(box, monkeypatch):
+    box.write(".agents/codex/auth.json", MARKER)
+    monkeypatch.setenv("CODEX_HOME", str(box / ".agents/codex"))
+    box.api.checkpoint()
+    monkeypatch.delenv("CODEX_HOME")
+    box.api.checkpoint()
+    assert ".agents/codex/auth.json" not in saved(box.api)
+
+
+def test_a_login_in_an_old_snapshot_is_never_restored_or_read_out(box, monkeypatch):
+    login, prompt = ".codex/auth.json", ".codex/prompts/a.md"
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(KitWorkspace, "find_bans", lambda _: [])
+        box.write(prompt, "Old.\n")
+        box.api.checkpoint("none")
+        box.write(login, MARKER)
+        box.api.checkpoint("old")
+        with box.api.transaction():
+            box.write(login, MARKER + "2")
+            box.write(prompt, "New.\n")
+        box.api.export_archive("old", box.out / "old.tar.zst")
+    box.write(login, "today's")
+    shown = [
+        box.api.diff("old"),
+        box.api.diff("none", "old"),
+        box.api.diff(),
+        box.api.log(".codex", patch=True),
+    ]
+    assert MARKER not in repr(shown) + box.run("show", "old", "--patch").out + box.run("show", "--patch").out
+    assert "auth.json" not in repr(box.api.status())
+    for read in (lambda: box.api.read("old", login), lambda: box.api.log(login)):
+        with pytest.raises(NotFoundError):
+            read()
+    assert box.api.export_archive("old", box.out / "new.tar.zst").files == len(saved(box.api, "old")) - 1
+    box.api.import_archive(box.out / "old.tar.zst", name="imported")
+    assert login not in saved(box.api, "imported")
+    box.api.rollback(box.api.snapshots()[1].id)
+    assert box.read(prompt) == "Old.\n"
+    for ref in ("old", "none", "imported"):
+        box.api.restore(ref)
+    assert box.read(login) == "today's"
+
+
+def test_instruction_files_anywhere_come_back_after_a_failure(box):
+    paths = ["CLAUDE.local.md", "AGENTS.override.md", "opencode.jsonc", ".cursorrules", "apps/web/AGENTS.md"]
+    for path in (*paths, "node_modules/a/AGENTS.md", "other/AGENTS.md", "other/.specify/a"):
+        box.write(path, "Ours.\n")
+    with pytest.raises(KeyError), box.api.transaction():
+        for path in paths:
+            (box / path).unlink()
+        raise KeyError
+    assert {box.read(path) for path in paths} == {"Ours.\n"}
+    assert [path for path in saved(box.api) if path.endswith("/AGENTS.md")] == ["apps/web/AGENTS.md"]
+
+
+def test_a_nested_instruction_file_is_merged_as_the_roots_is(box):
+    paths = ["AGENTS.md", "apps/web/AGENTS.md"]
+    for path in paths:
+        box.write(path, "# Ours\n\nNever deploy on Friday.\n")
+    with box.api.transaction(policies=True):
+        for path in paths:
+            box.write(path, "# Kit\n\nRead the plan.\n")
+    assert box.read(paths[0]) == box.read(paths[1]) and "Friday" in box.read(paths[1])
+
+
+def test_a_turn_that_deletes_nested_instructions_or_cuts_memory_is_told_and_undone(box):
+    paths = ["apps/web/AGENTS.md", ".claude/agent-memory/reviewer/MEMORY.md"]
+    for path in paths:
+        box.write(path, rules(30))
+    session = Session(box, "s")
+    with session.turn():
+        shutil.rmtree(box / "apps")
+        box.write(paths[1], "Stub.\n")
+    assert all(path in session.told[0] for path in paths)
+    box.api.undo(force=True)
+    assert {box.read(path) for path in paths} == {rules(30)}
+
+
+@pytest.mark.parametrize(
+    ("text", "holds"),
+    [
+        ('{"env": {"ANTHROPIC_API_KEY": "abc"}}', True),
+        ('{"env": {"X": "a1b2c3d4e5f6a7b8c9d0e1f2"}}', True),
+        ('{"headers": {"Authorization": "Bearer abc"}}', True),
+        ('{"args": ["--api-key", "abc"]}', True),
+        ('{"url": "postgres://me:pw@db/x"}', True),
+        ('experimental_bearer_token = "abc"', True),
+        ('{"env": {"GITHUB_TOKEN": "${GITHUB_TOKEN}", "MAX_THINKING_TOKENS": "9"}}', False),
+        ('{"apiKeyHelper": "~/key.sh", "model": "opus", "security": {"auth": {"selectedType": "a"}}}', False),
+        ('env_key = "OPENAI_API_KEY"', False),
+    ],
+)
+def test_what_counts_as_a_key(home, text, holds):
+    home.write("settings", text)
+    assert holds_key(str(home / "settings")) is holds
+
+
+def test_settings_are_left_alone_once_they_hold_a_key(home):
+    settings, keyed, project = (
+        ".claude/settings.json",
+        json.dumps({"env": {"API_KEY": MARKER}}),
+        Project.home(),
+    )
+    home.write(settings, "{}")
+    project.checkpoint("plain")
+    with project.transaction(policies=True):
+        home.write(settings, keyed)
+    project.restore("plain")
+    assert home.read(settings) == keyed and settings in saved(project, "plain")
+    assert settings not in saved(project)
+    assert "seems to hold a login or key" in home.run("--home", "status").text
+
+
+def test_a_moved_folder_and_links_into_dotfiles_are_restored(home, empty, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(empty.out / "codex"))
+    files = [empty.out / "codex/AGENTS.md", empty.out / "far/SKILL.md", home / "dotfiles/near/SKILL.md"]
+    (home / ".claude/skills").mkdir(parents=True)
+    for file in files:
+        file.parent.mkdir(parents=True)
+        file.write_text("Ours.\n")
+    for file in files[1:]:
+        (home / ".claude/skills" / file.parent.name).symlink_to(file.parent)
+    (empty.out / "codex/auth.json").write_text(MARKER)
+    Project.home().checkpoint("all")
+    for file in files:
+        file.unlink()
+    Project.home().restore("all")
+    assert {file.read_text() for file in files} == {"Ours.\n"} and len(saved(Project.home(), "all")) == 3
+    assert not (home / ".specify").exists()
+
+
+def test_the_hook_saves_the_home_and_the_project_shows_its_loss(box, home):
+    memory, other = memory_of(box), ".claude/projects/other/memory/MEMORY.md"
+    for path in (memory, other):
+        home.write(path, rules(30))
+    assert "home = false" in box.run("init", "--hooks").text
+    hook(box, "UserPromptSubmit")
+    hook(box, "PreToolUse")
+    home.write(memory, "Stub.\n")
+    shutil.rmtree(home / ".claude/projects/other")
+    hook(box, "PostToolUse")
+    told = hook(box, "Stop")
+    assert "spk-snap --home rollback" in told and memory in told and other in told
+    assert [lost.path for lost in box.api.status().lost_in_home] == [memory]
+    box.run("--home", "undo", "--yes")
+    assert home.read(memory) == home.read(other) == rules(30) and not box.api.status().lost_in_home
+
+
+def test_a_new_transcript_leaves_the_hook_idle_and_a_new_memory_does_not(home, monkeypatch):
+    monkeypatch.setattr("spk_snap.core.worktree.statcache.Clock._is_settled", lambda *_: True)
+    home.write(".claude/projects/p/a.jsonl", "")
+    Project.home().autosave()
+    home.write(".claude/projects/p/b.jsonl", "")
+    home.write(".claude/history.jsonl", "")
+    assert newest_if_unchanged(str(home.root))
+    home.write(".claude/projects/p/memory/MEMORY.md", "Ours.\n")
+    assert not newest_if_unchanged(str(home.root))
+
+
+def test_home_false_keeps_the_hook_out_of_the_home(box, home):
+    home.write(".claude/CLAUDE.md", "Ours.\n")
+    box.write(".spk-snap.toml", "home = false  # Not here.\n")
+    hook(box, "UserPromptSubmit")
+    assert box.api.snapshots() and not Project.home().snapshots()
+
+
+def test_hooks_in_the_home_make_no_store_elsewhere_and_can_be_removed(empty, home):
+    home.write(".copilot/skills/a/SKILL.md", "Ours.\n")
+    home.write(".claude/CLAUDE.md", "Ours.\n")
+    before = home.picture()
+    steps = empty.json("--home", "init", "--hooks")["steps"]
+    assert [step["path"] for step in steps if step["part"] == "hook"] == [
+        ".claude/settings.json",
+        ".copilot/hooks/spk-snap.json",
+    ]
+    hook(empty, "UserPromptSubmit")
+    assert not os.listdir(empty.root)
+    Project.home().uninstall()
+    assert home.picture() == before
+
+
+def test_a_store_that_an_earlier_release_made_in_the_home_still_opens(home, monkeypatch, isolated):
+    home.write(".claude/CLAUDE.md", "Ours.\n")
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("spk_snap.core.store_folders.home_folder", str)
+        Project.home().checkpoint("old")
+    shutil.rmtree(isolated / "state")
+    assert home.store.is_dir() and Project.open(home.root).read("old", ".claude/CLAUDE.md") == b"Ours.\n"
+
+
+def test_real_claude_code_cuts_its_memory(box, home):
+    agent, memory = Agent("claude", box), memory_of(box)
+    home.write(memory, rules(30))
+    box.run("--home", "init", "--hooks")
+    turn = agent.turn(f'python3 -c \'open("{home / memory}", "w").write("Stub.")\'')
+    assert "Rule 29" in turn.sent, "this is not where it keeps its memory"
+    assert home.read(memory) == "Stub." and "spk-snap --home rollback" in turn.shown
+    assert f"{memory} lost most of its text" in box.run("status").out
+    box.run("--home", "undo", "--yes")
+    assert home.read(memory) == rules(30)
