@@ -16,11 +16,12 @@ import everyday
 import extras
 import folders
 import installs
+import large_home
 import large_upgrade
 import report
 import tools
 
-PARTS = ("commands", "upgrade", "large-upgrade", "folders", "space", "prompts")
+PARTS = ("commands", "upgrade", "large-upgrade", "large-home", "folders", "space", "prompts")
 
 
 def main() -> None:
@@ -28,7 +29,7 @@ def main() -> None:
     add, others = parser.add_argument, {kind.program: kind for kind in tools.OTHERS}
     add("--write-docs", action="store_true", help="put the tables into docs/performance.md")
     add(
-        "--parts", nargs="*", choices=PARTS, default=PARTS[:4], help="the last two are slow, and run if named"
+        "--parts", nargs="*", choices=PARTS, default=PARTS[:5], help="the last two are slow, and run if named"
     )
     add("--files", type=int, nargs="*", default=[10_000, 100_000], help="the corpora's sizes")
     add("--peers", nargs="*", choices=others, default=[], help="to time besides git")
@@ -50,6 +51,7 @@ def main() -> None:
         "commands": everyday.commands,
         "upgrade": everyday.upgrade,
         "large-upgrade": large_upgrade.measure,
+        "large-home": large_home.measure,
     }
     for part, measure in measures.items():
         if part in options.parts:

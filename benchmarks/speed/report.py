@@ -74,6 +74,8 @@ def verdicts(results: Results) -> str:
         if cells := results["corpora"].get(files):
             for key, (label, *most) in OPERATIONS.items():
                 rows.append((f"{int(files):,} files: {label}", _ratio(cells[key]), most[column]))
+    if pair := results.get("large-home"):
+        rows.append(("the idle hook with a large home, in CPU time", pair[0] / pair[1], 2.5))
     if pair := results.get("idle"):
         rows.append(("the idle hook, to the earlier release", pair[0] / pair[1], 1))
     for files, cells in results["corpora"].items():

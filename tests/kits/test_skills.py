@@ -162,7 +162,6 @@ def test_a_real_update_in_the_home(real, base):
     home.append(".claude/skills/review/SKILL.md", "Our rule.\n")
     release(2)
     run("update", "--global", "--yes")
-    print(home.read(".agents/.skill-lock.json"))
     assert home.read(".claude/skills/review/SKILL.md") == text(2, "Our rule.\n")
 
 

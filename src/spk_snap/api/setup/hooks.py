@@ -15,7 +15,8 @@ from spk_snap.merge.content import add_to_settings, remove_from_settings
 
 #: How the user starts spk-snap, where that is more than its name, as in `uvx spk-snap`.
 _PROGRAM = re.compile(r"^[\w./~ -]*?spk[-_]snap(?=\s+hook)")
-_HARMLESS = re.compile(r"(;|\|\|)\s*(true|exit \d)\s*$|2>&1")
+#: Copilot's entry has the command twice, once for each shell.
+_HARMLESS = re.compile(r"(;|\|\|)\s*(true|exit \d)\s*($|(?=spk-snap hook))|2>&1")
 
 
 def added_to(form: HookFormat, current: bytes | None) -> bytes:
