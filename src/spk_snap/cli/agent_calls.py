@@ -4,13 +4,12 @@
 takes longer to load than an idle hook takes to run.
 """
 
-import json
 import os
-import re
 import sys
 from contextlib import suppress
 
 from spk_snap.core.sessions import Event
+from spk_snap.core.system import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ class AgentCall:
         self.fields = _fields_of(payload)
         self._name = str(self.fields.get("hook_event_name") or event or "")
         with open(_FACTS, "rb") as file:
-            known: list[dict[str, Any]] = json.loads(file.read())
+            known: list[dict[str, Any]] = quick_json.loads(file.read())
         # Several agents also run the hooks that were installed for Claude Code.
         signed = [each for each in known if each.get("sign") in self.fields]
         named = [each for each in known if each["agent"] == agent]
@@ -37,7 +36,7 @@ class AgentCall:
         self._facts = next((each for each in likely if self._name in each["events"]), likely[0])
         moment = self._facts["events"].get(self._name, "check" if self._name else "prompt")
         marks = self._facts.get("not_the_users", {})
-        if moment == "prompt" and any(re.fullmatch(marks[key], _text(self.fields.get(key))) for key in marks):
+        if moment == "prompt" and any(_text(self.fields.get(key)) in marks[key].split("|") for key in marks):
             moment = "check"
         #: Where the agent takes our answer to stand, whatever became of its tool.
         self._answers_at = self._facts["events"].get(self._name, "prompt" if signed else "")
@@ -53,6 +52,8 @@ class AgentCall:
         )
 
     def _has_failed(self) -> bool:
+        import re  # An idle hook never asks.
+
         text = self._value("result")
         if transcript := self._value("transcript"):  # Codex says how a command ended only there.
             with suppress(OSError, ValueError), open(transcript, "rb") as file:
@@ -82,7 +83,7 @@ class AgentCall:
                 lines.append(filled)
             else:
                 answer |= filled
-        return "\n".join(json.dumps(each) for each in (*lines, answer) if each)
+        return "\n".join(_text(each) for each in (*lines, answer) if each)
 
 
 def _filled(form: "dict[str, Any]", event: str, text: str) -> "dict[str, Any]":
@@ -95,14 +96,18 @@ def _filled(form: "dict[str, Any]", event: str, text: str) -> "dict[str, Any]":
 
 
 def _text(value: object) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    if value is None or isinstance(value, str):
+        return value or ""
+    import json  # Most calls of an idle hook never get here.
+
+    return json.dumps(value, sort_keys=True)
 
 
 def _fields_of(payload: bytes) -> "dict[str, Any]":
     try:
-        found = json.loads(payload.lstrip(b"\xef\xbb\xbf"))  # On Windows, Cursor sends two byte-order marks.
+        found = quick_json.loads(
+            payload.lstrip(b"\xef\xbb\xbf")
+        )  # On Windows, Cursor sends two byte-order marks.
     except (ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}

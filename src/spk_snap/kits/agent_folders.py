@@ -1,9 +1,10 @@
 """Where each agent keeps things, from `agents.json`. The hook asks, so this loads little."""
 
-import json
 import os
 from collections.abc import Iterator
 from functools import cache
+
+from spk_snap.core.system import quick_json
 
 DATA_FILE = os.path.join(os.path.dirname(__file__), "agents.json")
 
@@ -51,7 +52,7 @@ class AgentFolder:
 @cache
 def agent_folders() -> list[AgentFolder]:
     with open(DATA_FILE, "rb") as file:
-        return [AgentFolder(fields) for fields in json.loads(file.read())]
+        return [AgentFolder(fields) for fields in quick_json.loads(file.read())]
 
 
 def moved_folders() -> list[tuple[str, str]]:

@@ -53,7 +53,7 @@ class HookFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sign: str = ""
     #: Where it has no event for a tool that failed: a pattern for that tool's result, or else for the transcript.
     failure: str = ""
-    #: For keys of a prompt's input: a pattern for the values which show that the user did not send it.
+    #: For keys of a prompt's input: the values, parted by |, which show that the user did not send it.
     not_the_users: dict[str, str] = {}
     #: What it expects to be answered at a moment, even with nothing to say.
     always_answers: dict[str, Any] = {}
