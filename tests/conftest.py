@@ -13,7 +13,7 @@ from support.sandbox import Sandbox, T
 from support.speckit import SpecKits
 from support.standin import StandIn
 
-from spk_snap.kits.agent_folders import agent_folders
+from spk_snap.api.agent_folders import agent_folders
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

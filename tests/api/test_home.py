@@ -197,8 +197,13 @@ def test_settings_are_left_alone_once_they_hold_a_key(home):
         home.write(settings, keyed)
     project.restore("plain")
     assert home.read(settings) == keyed and settings in saved(project, "plain")
-    assert settings not in saved(project)
+    assert settings not in saved(
+        project, next(each.id for each in project.snapshots() if each.kind == "transaction")
+    )
     assert "seems to hold a login or key" in home.run("--home", "status").text
+    home.write(settings, '{"model": "other"}')
+    project.restore(next(each.id for each in project.snapshots() if each.kind == "rescue"), [settings])
+    assert home.read(settings) == "{}"
 
 
 def test_a_moved_folder_and_links_into_dotfiles_are_restored(home, empty, monkeypatch):
@@ -273,7 +278,11 @@ def test_a_store_that_an_earlier_release_made_in_the_home_still_opens(home, monk
     home.write(".claude/CLAUDE.md", "Ours.\n")
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr("spk_snap.core.store_folders.home_folder", str)
+        earlier_release.setattr("spk_snap.api.home.HomeWorkspace.find_bans", lambda _: [])
+        home.write(".claude/settings.json", json.dumps({"env": {"API_KEY": MARKER}}))
         Project.home().checkpoint("old")
+    home.write(".claude/settings.json", "{}")
+    assert MARKER not in repr([Project.home().diff(), Project.home().log(".claude", patch=True)])
     shutil.rmtree(isolated / "state")
     assert home.store.is_dir() and Project.open(home.root).read("old", ".claude/CLAUDE.md") == b"Ours.\n"
 

@@ -24,12 +24,14 @@ def between(workspace: Workspace, old: str | None, new: str | None, paths: Paths
     record = refs.find(workspace, old) if old else workspace.history.baseline()
     if record is None:
         raise NotFoundError("there is no snapshot to compare with", FIRST_STEP)
-    if old and not new:
-        record = workspace.history.confined(objects, record)
+    history = workspace.history
+    record = (
+        history.confined(objects, record) if old and not new else history.without_withheld(objects, record)
+    )
     cover = workspace.cover(record.scope)
     before = (refs.state_of(record, old) if old else record.latest).tree
     if new:
-        other = refs.find(workspace, new)
+        other = history.without_withheld(objects, refs.find(workspace, new))
         later, after = workspace.cover(other.scope), refs.state_of(other, new).tree
     else:
         scan = workspace.scan(cover if old else current_cover(workspace), new=not old)

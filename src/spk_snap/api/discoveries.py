@@ -10,10 +10,10 @@ from contextlib import suppress
 
 import msgspec
 
+from spk_snap.api.agent_folders import moved_folders
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.system import fs
 from spk_snap.core.system.reading import read_file
-from spk_snap.kits.agent_folders import moved_folders
 
 
 class Discoveries(msgspec.Struct):

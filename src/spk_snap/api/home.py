@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 from msgspec.structs import replace
 
+from spk_snap.api.agent_folders import AgentFolder
 from spk_snap.api.roots import marked_root
 from spk_snap.api.workspace import KitWorkspace
 from spk_snap.core.found import losses_now
@@ -22,8 +23,7 @@ from spk_snap.core.worktree.config import configured
 from spk_snap.core.worktree.coverage import Coverage, follow_named_links
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.withheld import Ban
-from spk_snap.kits.agent_folders import AgentFolder
-from spk_snap.kits.keys import holds_key
+from spk_snap.kits.keys import holds_key, is_key_in
 from spk_snap.merge.conflicts.file_names import FOLDER as CONFLICTS
 
 _BESIDE_THE_AGENTS: dict[str, Policy] = {
@@ -85,6 +85,8 @@ class HomeWorkspace(KitWorkspace):
 
     def find_bans(self) -> list[Ban]:
         bans = [*super().find_bans(), Ban(self.root, [".claude.json*"])]
+        # An earlier release may have saved a key that has since been taken out of the file.
+        bans += [Ban(place, agent.settings, only_if=is_key_in) for agent, place, _ in self._folders()]
         for place, names in self.keyed_settings():
             bans.append(Ban(place, names))
             # It may be a link to a file that is taken for another reason.

@@ -2,13 +2,13 @@
 
 import os
 
+from spk_snap.api.agent_folders import has_any_agent
 from spk_snap.api.unchanged import newest_if_unchanged
 from spk_snap.core.reporter import Alert, AlertForBoth, Reporter
 from spk_snap.core.sessions import Event, Sessions
 from spk_snap.core.system.places import home_folder
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.worktree.names import CONFIG_NAME
-from spk_snap.kits.agent_folders import has_any_agent
 
 TYPE_CHECKING = False  # To import `typing` would cost the hook a tenth of its time.
 if TYPE_CHECKING:

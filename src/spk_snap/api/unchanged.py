@@ -11,10 +11,10 @@ import time
 
 from xxhash import xxh3_64_digest
 
+from spk_snap.api.agent_folders import moved_folders
 from spk_snap.core.system.places import folder_identity, home_folder, project_state_folder
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.worktree.stat_hashes import Listed, changed, stat_hash_at
-from spk_snap.kits.agent_folders import moved_folders
 
 _MAX_SIZE = 256 << 20
 #: How long the hook goes without searching the source tree for new instruction files.

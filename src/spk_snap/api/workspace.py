@@ -8,6 +8,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from spk_snap.api.agent_folders import DATA_FILE, AgentFolder, agent_folders
 from spk_snap.api.discoveries import Discoveries
 from spk_snap.api.unchanged import SEARCH_HOLDS_SECONDS
 from spk_snap.core.reconciled import Reconciled
@@ -24,7 +25,6 @@ from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.core.worktree.withheld import Ban
-from spk_snap.kits.agent_folders import DATA_FILE, AgentFolder, agent_folders
 from spk_snap.kits.instruction_files import find_instruction_files
 from spk_snap.kits.kit import DATA, active_kits, all_kits, is_bookkeeping, is_instructions, scope_of
 from spk_snap.kits.lock_markers import locked_by
@@ -132,6 +132,6 @@ class KitWorkspace(Workspace):
         return Merger(self.objects).cleanly(Edit(path, base, ours), theirs)
 
     def has_prompt_hook(self) -> bool:
-        from spk_snap.kits.hooks import is_installed
+        from spk_snap.api.hook_files import is_installed
 
         return is_installed(self.root)

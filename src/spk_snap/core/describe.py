@@ -164,7 +164,7 @@ def git_commit_in_words(commit: str) -> str:
 
 def in_both(steps: Iterable[Difference], *covers: Coverage) -> list[Difference]:
     """What only one of two scopes covers has not changed; it was just not looked at."""
-    if covers[0].scope == covers[-1].scope:
+    if covers[0].scope == covers[1].scope:
         return [step for step in steps if not covers[0].withheld.has(step.path)]
     return [step for step in steps if all(cover.covers(step.path) for cover in covers)]
 

@@ -53,15 +53,16 @@ def of_record(workspace: Workspace, record: Record, paths: Paths = ()) -> Diff:
     For one that only saved, it is what changed since the one before it that covers as much.
     """
     selection, objects = Selection(workspace.root, paths), workspace.objects
+    record = workspace.history.without_withheld(objects, record)
     if record.after:
         result = record.replaced if record.aborted else record.latest
-        found = trees.compare(objects, record.before.tree, result.tree, enter=selection.visits)
-        steps = in_both(found, workspace.cover(record.scope))
+        steps = list(trees.compare(objects, record.before.tree, result.tree, enter=selection.visits))
     else:
         older = (each for each in workspace.history.records() if each.id < record.id)
         previous = next((each for each in older if each.paths in ([], record.paths)), None)
         if previous:
             workspace.history.check_size(previous)
+            previous = workspace.history.without_withheld(objects, previous)
         start = previous.latest.tree if previous else None
         steps = in_both(
             trees.compare(objects, start, record.latest.tree, enter=selection.visits),

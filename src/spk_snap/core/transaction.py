@@ -313,8 +313,7 @@ class Transaction:
         if self.record.raw is None and self._live is None:
             self.update(scope=with_arrivals(workspace, self._journal))
         workspace.reopen_after_command(quietly=self.store_hidden)
-        # A settings file in which the command has put a key is left alone from here on.
-        self.record = workspace.history.without_withheld(workspace.objects, self.record)
+        self._give_up_withheld()
         cover = workspace.cover(self.record.scope)
         if self._owned_by_root is not None:
             store_folders.hand_over_new(cover, self._owned_by_root)
@@ -323,6 +322,24 @@ class Transaction:
         self._live = scan.tree
         workspace.flush()
         return scan
+
+    def _give_up_withheld(self) -> None:
+        """A file into which the command has put a key is left alone. Its earlier text gets a snapshot."""
+        workspace, whole = self.workspace, self.record
+        rest = workspace.history.without_withheld(workspace.objects, whole)
+        steps = trees.compare(workspace.objects, whole.before.tree, rest.before.tree)
+        if names := [shown(step.path) for step in steps if step.old_file]:
+            saved = new_record(workspace, "rescue", whole.scope, whole.before, later_than=whole.id)
+            saved = replace(saved, message=f"before {short(whole.id)}", paths=names)
+            Transaction(workspace, saved, whole.before.tree).publish()
+            workspace.reporter.notice(
+                Hint(
+                    f"{some(names)} may now hold a login or key, and so is neither merged nor rolled back. "
+                    "To get the earlier text once the key is out: ",
+                    ["restore", short(saved.id), *names[:3]],
+                )
+            )
+        self.record = rest
 
     def save_raw(self, *, partly: bool = False) -> Scan:
         """Save what the command left."""

@@ -31,9 +31,13 @@ def holds_key(place: str) -> bool:
     if not os.path.isfile(place):
         return False
     try:
-        text = decode(read_file(os.path.realpath(place), _LARGEST))
+        return is_key_in(read_file(os.path.realpath(place), _LARGEST))
     except OSError:
         return True
+
+
+def is_key_in(settings: bytes) -> bool:
+    text = decode(settings)
     if re.search("|".join(_SIGNS), text, re.IGNORECASE):
         return True
     return any(re.search(_RANDOM, table) for table in re.findall(_TABLE, text, re.IGNORECASE))

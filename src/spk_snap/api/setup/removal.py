@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 
+from spk_snap.api.hook_files import formats_at
 from spk_snap.api.setup import extension_files as extension
 from spk_snap.api.setup import texts
 from spk_snap.api.setup.extension_records import without_us
@@ -22,7 +23,6 @@ from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME, DEFAULT_STORE
 from spk_snap.core.worktree.scan import Scan
-from spk_snap.kits.hooks import formats_at
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.speckit import layouts
 from spk_snap.merge.apply import unverified

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spk_snap.api.hook import home_to_save
+from spk_snap.api.hook_files import formats_at
 from spk_snap.api.setup import texts
 from spk_snap.api.setup.extension import ExtensionSetup
 from spk_snap.api.setup.hooks import added_to
@@ -27,7 +28,7 @@ from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.files import FolderFiles
-from spk_snap.kits.hooks import HookFormat, formats_at
+from spk_snap.kits.hooks import HookFormat
 from spk_snap.kits.speckit.agents import find_agents
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
 from spk_snap.merge.bases.evidence import MAX_TEXT

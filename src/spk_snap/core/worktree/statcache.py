@@ -131,7 +131,7 @@ class StatCache:
         """
         # Another scope, which does not name these worktrees, leaves them out.
         worktrees = sorted(path for path in cover.named if is_linked_worktree(cover.place(path)))
-        left_out = sorted(cover.skip), cover.scope.exclude, worktrees, cover.withheld.bans
+        left_out = sorted(cover.skip), cover.scope.exclude, worktrees, cover.withheld
         exclusions = xxh3_64_digest(ascii(left_out).encode())
         if exclusions != self._saved.exclusions:
             self._saved = _Saved(exclusions, {}, {})

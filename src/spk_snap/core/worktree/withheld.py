@@ -1,10 +1,10 @@
 """What is never saved, restored or read out, whatever a record says: logins, transcripts and caches."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from spk_snap.core.store import trees
+from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node, ObjectStore
 
 
@@ -14,26 +14,42 @@ class Ban(NamedTuple):
     place: str
     patterns: Sequence[str]
     exceptions: Sequence[str] = ()
+    #: With this, it holds only for those saved versions of a file for whose bytes this says yes.
+    only_if: Callable[[bytes], bool] | None = None
 
 
 class Withheld:
     """Bans by the paths of their folders in a tree. Case is ignored, as some file systems ignore it."""
 
     def __init__(self, bans: Iterable[tuple[str, Ban]]) -> None:
-        self.bans = [(f"{path.lower()}/" if path else "", ban) for path, ban in bans]
-        self._folders = tuple(folder for folder, _ in self.bans)
+        self._bans = [(f"{path.lower()}/" if path else "", ban) for path, ban in bans]
+        self._folders = tuple(folder for folder, _ in self._bans)
+
+    def __repr__(self) -> str:
+        """All that `has` depends on."""
+        return repr([(top, ban.patterns, ban.exceptions) for top, ban in self._bans if not ban.only_if])
 
     def _rests(self, path: str) -> Iterable[tuple[list[str], Ban]]:
         path = path.lower()
         if not path.startswith(self._folders):
             return ()
-        return [(path[len(top) :].split("/"), ban) for top, ban in self.bans if path.startswith(top)]
+        return [(path[len(top) :].split("/"), ban) for top, ban in self._bans if path.startswith(top)]
+
+    def _bans_on(self, path: str) -> list[Ban]:
+        return [
+            ban
+            for names, ban in self._rests(path)
+            if _lies_in(names, ban.patterns) and not _lies_in(names, ban.exceptions)
+        ]
 
     def has(self, path: str) -> bool:
-        """Whether the path, or a folder above it, is banned."""
+        """Whether the path, or a folder above it, is banned whatever it holds."""
+        return any(ban.only_if is None for ban in self._bans_on(path))
+
+    def _has_version(self, objects: ObjectStore, path: str, node: Node) -> bool:
         return any(
-            _lies_in(names, ban.patterns) and not _lies_in(names, ban.exceptions)
-            for names, ban in self._rests(path)
+            ban.only_if is None or (node.is_file and ban.only_if(nodes.read(objects, node)))
+            for ban in self._bans_on(path)
         )
 
     def may_be_in(self, folder: str) -> bool:
@@ -53,7 +69,7 @@ class Withheld:
         rest = {
             name: self.removed_from(objects, entry, path)
             for name, entry in entries.items()
-            if not self.has(path := trees.join(folder, name))
+            if not self._has_version(objects, path := trees.join(folder, name), entry)
         }
         return node if rest == entries else trees.store(objects, rest, node.permissions)
 

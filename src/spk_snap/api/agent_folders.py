@@ -1,4 +1,4 @@
-"""Where each agent keeps things, from `agents.json`. The hook asks, so this loads little."""
+"""Where each agent keeps things, from `kits/agents.json`. The hook asks, so this loads little."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from functools import cache
 
 from spk_snap.core.system import quick_json
 
-DATA_FILE = os.path.join(os.path.dirname(__file__), "agents.json")
+DATA_FILE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "kits", "agents.json")
 
 
 class AgentFolder:
