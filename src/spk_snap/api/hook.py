@@ -59,7 +59,7 @@ def on_event(root: str, event: Event, reporter: Reporter) -> "Snapshot | None":
     try:
         if newest is None:
             from spk_snap.api.autosave import autosave
-            from spk_snap.api.workspace import workspace_at
+            from spk_snap.api.workspace_kinds import workspace_at
 
             saved, newest = autosave(workspace_at(root, reporter), event)
     finally:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from spk_snap import api
 from spk_snap.api.nested import enclosing_project
 from spk_snap.api.roots import as_root
-from spk_snap.api.workspace import workspace_at
+from spk_snap.api.workspace_kinds import workspace_at
 from spk_snap.core import describe, refs
 from spk_snap.core.errors import NotFoundError, UsageError, explain
 from spk_snap.core.hints import Hint

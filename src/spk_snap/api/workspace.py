@@ -12,7 +12,7 @@ from spk_snap.api.agent_folders import DATA_FILE, AgentFolder, agent_folders
 from spk_snap.api.discoveries import Discoveries
 from spk_snap.api.unchanged import SEARCH_HOLDS_SECONDS
 from spk_snap.core.reconciled import Reconciled
-from spk_snap.core.reporter import Reporter, some
+from spk_snap.core.reporter import some
 from spk_snap.core.results import Policy
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Record, Scope
@@ -29,14 +29,6 @@ from spk_snap.kits.instruction_files import find_instruction_files
 from spk_snap.kits.kit import DATA, active_kits, all_kits, is_bookkeeping, is_instructions, scope_of
 from spk_snap.kits.lock_markers import locked_by
 from spk_snap.kits.speckit.claimed import claimed_paths, generic_folders, likely_paths
-
-
-def workspace_at(root: str, reporter: Reporter | None = None) -> "KitWorkspace":
-    if root != home_folder():
-        return KitWorkspace(root, reporter)
-    from spk_snap.api.home import HomeWorkspace
-
-    return HomeWorkspace(root, reporter)
 
 
 class KitWorkspace(Workspace):

@@ -1,7 +1,8 @@
 """Hints: advice that names commands of ours. Only this module spells such a command."""
 
+import os
+
 from spk_snap.core.reporter import command_line
-from spk_snap.core.system.places import home_folder
 
 _PROGRAM = "spk-snap"
 #: What stands before a command in advice that was stored as plain text.
@@ -63,5 +64,5 @@ def _joined(parts: "tuple[str | list[str], ...]", directory: str | None) -> str:
 def _command(arguments: list[str], directory: str | None) -> str:
     if directory is None or "".join(arguments[:1]) in _AIMED:
         return command_line([_PROGRAM, *arguments])
-    aim = ["--home"] if directory == home_folder() else ["-C", directory]
+    aim = ["--home"] if directory == os.path.realpath(os.path.expanduser("~")) else ["-C", directory]
     return command_line([_PROGRAM, *aim, *arguments])

@@ -328,7 +328,7 @@ class Transaction:
         workspace, whole = self.workspace, self.record
         rest = workspace.history.without_withheld(workspace.objects, whole)
         steps = trees.compare(workspace.objects, whole.before.tree, rest.before.tree)
-        if names := [shown(step.path) for step in steps if step.old_file]:
+        if names := [trees.shown(step.path) for step in steps if step.old_file]:
             saved = new_record(workspace, "rescue", whole.scope, whole.before, later_than=whole.id)
             saved = replace(saved, message=f"before {short(whole.id)}", paths=names)
             Transaction(workspace, saved, whole.before.tree).publish()

@@ -16,7 +16,7 @@ from mcp.shared.exceptions import MCPError
 
 from spk_snap import __version__
 from spk_snap.api.project import Project
-from spk_snap.api.workspace import workspace_at
+from spk_snap.api.workspace_kinds import workspace_at
 from spk_snap.cli.mcp import wire
 from spk_snap.cli.mcp.calls import Call, Tool
 from spk_snap.cli.mcp.notices import Notices
