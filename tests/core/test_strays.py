@@ -1,8 +1,6 @@
 """An unfinished transaction is found whatever became of the project's folder."""
 
-import os
 import shutil
-import time
 
 import pytest
 from support.commands import py
@@ -93,15 +91,12 @@ def test_an_open_transaction_is_found_and_asks(box):
 
 
 @not_on_wine
-def test_its_spare_outlasts_the_usual_30_days(box, tmp_path):
+def test_its_spare_outlasts_a_gc_elsewhere(box, tmp_path):
     other = Sandbox.create(tmp_path, "other").furnish()
     other.api.checkpoint()
     box.api.checkpoint()
-    held = box.spare
     box.crash(py(WIPE))
     box = renamed(box, None)
-    other.api.gc()
-    os.utime(held / "gone", (0, time.time() - 31 * 86400))
     other.api.gc()
     box.api.recover("rollback")
     assert box.read(M) == CONSTITUTION

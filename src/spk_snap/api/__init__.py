@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from spk_snap.api import compare as compare
     from spk_snap.api import conflicts as conflicts
     from spk_snap.api import edits as edits
+    from spk_snap.api import forget as forget
     from spk_snap.api import gc as gc
+    from spk_snap.api import histories as histories
     from spk_snap.api import hook as hook
     from spk_snap.api import log as log
     from spk_snap.api import recover as recover

@@ -20,12 +20,26 @@ from spk_snap.core.worktree.apply import check_reach
 from spk_snap.core.worktree.coverage import shown
 
 
-def export(workspace: Workspace, ref: str, file: PathArg) -> Exported:
+def new_file(file: PathArg) -> str:
     path = os.path.abspath(file)
     if os.path.lexists(path):
         raise RefusedError(f"{os.fspath(file)} exists already", "Name a new file, or remove that one first.")
     if not os.path.isdir(os.path.dirname(path)):
         raise NotFoundError(f"there is no folder {os.path.dirname(path)}", "Make it, or name another place.")
+    return path
+
+
+def check_is_file(file: PathArg) -> None:
+    if not os.path.isfile(file):
+        raise NotFoundError(f"there is no file {os.fspath(file)}", "Name a file that spk-snap export wrote.")
+
+
+def holds_history(file: PathArg) -> bool:
+    return os.path.isfile(file) and archive.holds_history(os.fspath(file))
+
+
+def export(workspace: Workspace, ref: str, file: PathArg) -> Exported:
+    path = new_file(file)
     with opened(workspace):
         objects, whole = workspace.objects, refs.find(workspace, ref)
         record = inside_only(objects, workspace.history.without_withheld(objects, whole))
@@ -54,8 +68,7 @@ def export(workspace: Workspace, ref: str, file: PathArg) -> Exported:
 def import_archive(workspace: Workspace, file: PathArg, name: str | None) -> Snapshot:
     if name is not None:
         check_name(name)
-    if not os.path.isfile(file):
-        raise NotFoundError(f"there is no file {os.fspath(file)}", "Name a file that spk-snap export wrote.")
+    check_is_file(file)
     with opened(workspace, "change", "spk-snap import"), open(file, "rb") as source:
         workspace.open_for_writing()
         objects, limits = workspace.store.objects, workspace.config.limits

@@ -1,5 +1,6 @@
 """`gc`: applying retention, and freeing the space that no snapshot needs."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -7,12 +8,11 @@ from msgspec.structs import replace
 from spk_snap.core import describe
 from spk_snap.core.errors import explain
 from spk_snap.core.opening import opened
-from spk_snap.core.results import Collected
+from spk_snap.core.results import Collected, Orphan, Orphans
 from spk_snap.core.retention import drop_expired, expired
-from spk_snap.core.store import repack
+from spk_snap.core.store import orphans, repack
 from spk_snap.core.store.records import Record, State
 from spk_snap.core.store.repair import drop_set_aside
-from spk_snap.core.store.spare import drop_orphans
 from spk_snap.core.workspace import Workspace
 
 
@@ -51,8 +51,17 @@ def gc(workspace: Workspace, *, dry_run: bool) -> Collected:
                 f"{explain(error).message}\nClose the program that holds it, and run gc again."
             )
         drop_set_aside(store.layout)  # Every object that a snapshot needs has just been found.
-        for root in drop_orphans():
-            workspace.reporter.notice(f"dropped the spare copy of a folder that left {root} over 30 days ago")
         now = store.layout.size()
         packs = len(store.layout.ids("packs"))
         return Collected(dropped=dropped, freed=max(0, size - now), store_size=now, packs=packs, applied=True)
+
+
+def gc_orphans(delete: Sequence[Orphan]) -> Orphans:
+    found = orphans.find()
+    if not delete:
+        return Orphans(found, applied=False)
+    # One whose project has come back, or that has changed since it was listed, stays.
+    going = [orphan for orphan in found if orphan in delete]
+    for orphan in going:
+        orphans.delete(orphan)
+    return Orphans(going, applied=True)

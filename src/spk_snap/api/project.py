@@ -26,8 +26,11 @@ from spk_snap.core.results import (
     Edit,
     Exported,
     Finding,
+    Forgotten,
     Listing,
     OpenTransaction,
+    Orphan,
+    Orphans,
     Page,
     Plan,
     Report,
@@ -36,6 +39,7 @@ from spk_snap.core.results import (
     Snapshot,
     Status,
     Told,
+    Transferred,
     Uninstall,
     Upgrade,
     UpstreamChange,
@@ -362,6 +366,26 @@ class Project:
     @rereads
     def gc(self, *, dry_run: bool = False) -> Collected:
         return api.gc.gc(self._workspace(), dry_run=dry_run)
+
+    def gc_orphans(self, *, delete: Sequence[Orphan] = ()) -> Orphans:
+        """List the spares whose project is gone, or `delete` some that an earlier call listed."""
+        return api.gc.gc_orphans(delete)
+
+    def forget(self, paths: Paths = (), *, text: str | None = None, dry_run: bool = False) -> Forgotten:
+        """Remove files or a text from the whole history, for good. No project file changes."""
+        return api.forget.forget(self._workspace(), self._select(paths), text, dry_run=dry_run)
+
+    def export_history(self, file: PathArg) -> Transferred:
+        """Write every snapshot to a new `.tar.gz`."""
+        return api.histories.export_history(self._workspace(), file)
+
+    def import_history(self, file: PathArg) -> Transferred:
+        """Add the missing snapshots from what `export_history` wrote. No project file changes."""
+        return api.histories.import_history(self._workspace(), file)
+
+    def recover_from(self, path: PathArg) -> Transferred:
+        """Add the missing snapshots of the project that is or was at `path`. No project file changes."""
+        return api.histories.recover_from(self._workspace(), path)
 
     def verify(self, *, repair: bool = False) -> Verification:
         return api.verify.verify(self._workspace(), repair=repair)

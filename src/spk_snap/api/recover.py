@@ -3,15 +3,17 @@
 import os
 from contextlib import suppress
 
+from spk_snap import api
 from spk_snap.core import describe, recovery
 from spk_snap.core.errors import DamagedError, DecisionNeededError
 from spk_snap.core.hints import Hint
 from spk_snap.core.journal import DamagedJournalError
 from spk_snap.core.reporter import count
 from spk_snap.core.results import Plan
-from spk_snap.core.store import deletions, trees
+from spk_snap.core.store import deletions, orphans, trees
 from spk_snap.core.store.catalog import Entry
 from spk_snap.core.store.ids import short
+from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.trees import OUTSIDE
 from spk_snap.core.system.reading import names_in
 from spk_snap.core.workspace import Workspace
@@ -60,7 +62,21 @@ def recover(workspace: Workspace, choice: recovery.Choice | None) -> Plan:
             message = f"transaction {short(workspace.journal.record.id)} is open"
             message += Hint("\nTo end it: ", ["commit"], ", or ", ["rollback"])
             return Plan(action="recover", message=str(message))
-        return Plan(action="recover", message="nothing to recover")
+        return _bring_in_earlier_history(workspace)
+
+
+def _bring_in_earlier_history(workspace: Workspace) -> Plan:
+    """That of an earlier clone at this path, or of this folder before a move. Any other is only named."""
+    own = {each.path for each in (*workspace.spare.predecessors(), *workspace.spare.before_a_move())}
+    found = [each.spare for each in orphans.with_more_history(workspace.store, workspace.spare)]
+    plan = Plan(action="recover", message="nothing to recover")
+    if sources := [Layout(spare) for spare in found if spare in own]:
+        workspace.check_allowed()
+        added = count(len(api.histories.bring_in(workspace, sources, workspace.root).snapshots), "snapshot")
+        message = f"brought in {added} of this project's earlier history\nYour files were not touched."
+        plan = Plan(action="recover", applied=True, message=message)
+    orphans.mention(workspace.store, workspace.spare, workspace.reporter)
+    return plan
 
 
 def _bring_back_store(workspace: Workspace, *, adopt: bool) -> str | None:

@@ -1,20 +1,23 @@
 """`status`."""
 
 import os
+from bisect import bisect_left
+from contextlib import suppress
 
 from spk_snap.api.nested import mention_projects_below
 from spk_snap.api.unwrapped import lost_edits
 from spk_snap.core import describe, losses
-from spk_snap.core.errors import SpkSnapError
+from spk_snap.core.errors import DamagedError, SpkSnapError
 from spk_snap.core.found import losses_now
 from spk_snap.core.hints import Hint
 from spk_snap.core.opening import opened
 from spk_snap.core.results import LostText, Status
 from spk_snap.core.scope import current_cover, tell_skipped
+from spk_snap.core.store import orphans, trees
 from spk_snap.core.store.trees import OUTSIDE
 from spk_snap.core.system.places import home_folder, project_state_folder
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.coverage import shown
+from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.merge.conflicts.open import OpenConflicts
 
 
@@ -22,12 +25,17 @@ def status(workspace: Workspace) -> Status:
     mention_projects_below(workspace.root, workspace.reporter, "status")
     with opened(workspace):
         workspace.history.mention_earlier_history()
+        if workspace.store.catalog.entries or not (
+            workspace.spare.predecessors() or workspace.spare.before_a_move()
+        ):
+            orphans.mention(workspace.store, workspace.spare, workspace.reporter)
         scan = workspace.scan(current_cover(workspace), new=True)
         tell_skipped(workspace, scan)
         for text in workspace.left_out():
             workspace.reporter.notice(text)
         cover, last = scan.cover, workspace.history.baseline()
         rules, steps = cover.scope.rules, describe.since(workspace, last, scan) if last else []
+        _mention_excluded(workspace, cover)
         lost = losses_now(workspace, cover, scan.tree)
         return Status(
             root=workspace.root,
@@ -74,3 +82,21 @@ def _lost_in_home(project: Workspace) -> list[LostText]:
             )
         )
         return []
+
+
+def _mention_excluded(workspace: Workspace, cover: Coverage) -> None:
+    """Look into the last snapshot from before the newest pattern was added."""
+    store, patterns = workspace.store, set(workspace.config.exclude)
+    if not patterns:
+        return
+    ulids = [entry.id for entry in store.catalog.entries if not entry.partial and entry.kind != "ledger"]
+    with suppress(DamagedError):
+        if at := bisect_left(ulids, True, key=lambda ulid: patterns <= set(store.record(ulid).scope.exclude)):
+            held: list[str] = []
+            for path, node in trees.walk(store.objects, store.record(ulids[at - 1]).latest.tree):
+                is_named = bool(held) and trees.below(path, held[-1])
+                if not is_named and cover.is_hidden(path, folder=node.is_folder):
+                    held.append(path)
+            if held:
+                lead = "older snapshots still hold what is now excluded. If it is secret: "
+                workspace.reporter.notice(Hint(lead, ["forget", *map(shown, held[:5])]))

@@ -4,7 +4,8 @@ from spk_snap.cli.context import emit_json
 from spk_snap.cli.terminal import Style, aimed, err, out
 from spk_snap.cli.words import CONSTITUTION, Say, clipped, list_changes, sentence, shown_path, tally, title
 from spk_snap.core.hints import Hint
-from spk_snap.core.results import Plan
+from spk_snap.core.reporter import count
+from spk_snap.core.results import Plan, Transferred
 
 _FUTURE = {"removed": "to be removed", "added": "to be brought back", "modified": "to be reverted"}
 _PAST = {"modified": "reverted", "added": "brought back", "removed": "removed"}
@@ -97,3 +98,10 @@ def show_result(plan: Plan, as_json: bool, *, dry_run: bool = False) -> int:
         if plan.changes:
             out(Hint("To reverse this: ", ["undo"]))
     return 0
+
+
+def show_transferred(done: Transferred, verb: str = "Brought in") -> None:
+    known = f"; {done.known:,} had been here already" if done.known else ""
+    out(f"{verb} {count(len(done.snapshots), 'snapshot')} ({done.place}){known}")
+    if done.left_out:
+        err(f"Left out, as it lies outside the project: what {', '.join(done.left_out)} links to")

@@ -334,6 +334,50 @@ class Collected(Struct, frozen=True, kw_only=True):
     applied: bool
 
 
+class Orphan(Struct, frozen=True):
+    """A spare whose project is no longer at `root`."""
+
+    root: str
+    spare: str
+    snapshots: int
+    size: int
+    #: Whether a command was still under way there, so that the project may be half changed.
+    unfinished: bool
+
+
+class Orphans(Struct, frozen=True):
+    orphans: list[Orphan]
+    #: Whether these were deleted.
+    applied: bool
+
+
+class Forgotten(Struct, frozen=True, kw_only=True):
+    #: The ids of the snapshots that are rewritten.
+    snapshots: list[str]
+    #: The saved files that held it.
+    files: list[str]
+    #: The project's files that still hold it.
+    live: list[str]
+    #: Those of `files` and `live` that hold it in a commit.
+    in_git: list[str]
+    #: Spares of related folders that may still hold it, and files of ours that could not be removed.
+    elsewhere: list[str]
+    applied: bool
+
+
+class Transferred(Struct, frozen=True, kw_only=True):
+    """A whole history that was exported, or brought in."""
+
+    #: The archive, or the folder that it came from.
+    place: str
+    #: The ids of the snapshots that were written or added.
+    snapshots: list[str]
+    #: How many records this project has or had already.
+    known: int
+    #: Followed links whose targets lie outside the project.
+    left_out: list[str]
+
+
 class Damage(Struct, frozen=True):
     snapshot: str
     #: Empty when the record itself is unreadable. A folder stands for all below it.

@@ -196,15 +196,14 @@ def test_a_killed_scans_temp_files_are_swept(box):
     assert not any(box.store.glob("runtime/*"))
 
 
-def test_the_spare_of_a_project_gone_for_30_days_is_dropped(box, tmp_path):
+def test_the_spare_of_a_project_that_is_gone_is_deleted_only_with_consent(box, tmp_path):
     gone = Sandbox.create(tmp_path, "gone").furnish()
     gone.api.checkpoint()
     box.api.checkpoint()
     spare = gone.spare
     shutil.rmtree(gone.root)
     box.api.gc()
-    box.api.gc()
+    box.run("gc", "--orphans", code=2)
     assert spare.exists()
-    os.utime(spare / "gone", (0, time.time() - 31 * 86400))
-    box.api.gc()
+    box.run("gc", "--orphans", "--yes")
     assert not spare.exists() and box.spare.exists()

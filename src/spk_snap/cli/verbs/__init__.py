@@ -20,7 +20,7 @@ SECTIONS = {
     "Go back": ("undo", "restore", "rollback"),
     "Many projects": ("fleet",),
     "For scripts and agents": ("begin", "commit", "hook", "mcp"),
-    "Upkeep": ("recover", "verify", "delete", "gc", "export", "import", "uninstall"),
+    "Upkeep": ("recover", "verify", "delete", "forget", "gc", "export", "import", "uninstall"),
 }
 NAMES = [name for names in SECTIONS.values() for name in names]
 

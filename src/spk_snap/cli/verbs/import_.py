@@ -1,8 +1,11 @@
 """`import`."""
 
+from spk_snap import api
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON, argument, option
+from spk_snap.cli.plans import show_transferred
 from spk_snap.cli.terminal import out
+from spk_snap.core.errors import UsageError
 from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count, human_size
 from spk_snap.core.results import Snapshot
@@ -15,7 +18,13 @@ def run(
     name: str | None = option("--name", "NAME", "A name in place of its own."),
     as_json: bool = JSON,
 ) -> int:
-    """Add an exported snapshot as a checkpoint. No project file changes."""
+    """Add an exported snapshot or history. No project file changes."""
+    project = context.project
+    if api.archives.holds_history(file):
+        if name is not None:
+            raise UsageError("a whole history cannot be given a name", "Leave out --name.")
+        emit(project.import_history(file), as_json, show_transferred)
+        return 0
 
     def show(added: Snapshot) -> None:
         out(
@@ -25,5 +34,5 @@ def run(
         )
         out(Hint("To use it: ", ["restore", added.short_id]))
 
-    emit(context.project.import_archive(file, name=name), as_json, show)
+    emit(project.import_archive(file, name=name), as_json, show)
     return 0

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from spk_snap.cli.context import Context
-from spk_snap.cli.parameters import JSON, flag
-from spk_snap.cli.plans import show_result
+from spk_snap.cli.context import Context, emit
+from spk_snap.cli.parameters import JSON, flag, option
+from spk_snap.cli.plans import show_result, show_transferred
 from spk_snap.core.errors import UsageError
 
 
@@ -13,10 +13,18 @@ def run(
     *,
     rollback: bool = flag("--rollback", "Go back to before it, saving the files as they are first."),
     accept: bool = flag("--accept", "Keep the files as they are."),
+    source: str | None = option(
+        "--from", "PATH", "Bring in the history of the project that is or was there."
+    ),
     as_json: bool = JSON,
 ) -> int:
     """Finish an interrupted transaction, or bring back a deleted store."""
     if rollback and accept:
         raise UsageError("--rollback and --accept exclude each other", "Give one of them.")
+    if source is not None:
+        if rollback or accept:
+            raise UsageError("--from goes with neither --rollback nor --accept", "Give one of them.")
+        emit(context.project.recover_from(source), as_json, show_transferred)
+        return 0
     choice: Literal["rollback", "accept"] | None = "rollback" if rollback else "accept" if accept else None
     return show_result(context.project.recover(choice), as_json)

@@ -5,17 +5,21 @@ import os
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import IO
 
 import msgspec
 
 from spk_snap.core.errors import RefusedError
-from spk_snap.core.store import codec, nodes, trees
+from spk_snap.core.store import codec, nodes, records, trees
+from spk_snap.core.store.blocks import MAX_OBJECT
 from spk_snap.core.store.nodes import Node, ObjectStore
-from spk_snap.core.store.records import Scope, is_safe_path
+from spk_snap.core.store.records import Record, Scope, is_safe_path
 from spk_snap.core.system import fs
 
 LABEL_NAME = ".spk-snap-export.json"
+_HISTORY_NAME = ".spk-snap-history.json"
 _MAX_LABEL = 4 << 20
 _ALWAYS_ALLOWED = 32 << 20
 _MAX_RATIO = 100
@@ -118,11 +122,32 @@ def _allowed(archive_size: int) -> int:
 
 
 def write(objects: ObjectStore, tree: Node, label: Label, moment: float, path: str) -> None:
+    _compress(partial(_tar, objects, tree, label, int(moment)), path)
+
+
+def write_history(objects: ObjectStore, history: list[Record], needed: dict[bytes, bool], path: str) -> None:
+    def member(name: str, data: bytes) -> bytes:
+        info = tarfile.TarInfo(name)
+        info.size = len(data)
+        return info.tobuf(tarfile.PAX_FORMAT) + data + bytes(-len(data) % tarfile.BLOCKSIZE)
+
+    def tar() -> Iterator[bytes]:
+        yield member(_HISTORY_NAME, codec.encode(_Version()))
+        for object_id, structure in needed.items():
+            yield member(f"{'structure' if structure else 'data'}/{object_id.hex()}", objects.get(object_id))
+        for record in history:
+            yield member(f"records/{record.id}", records.encode(record))
+        yield bytes(2 * tarfile.BLOCKSIZE)
+
+    _compress(tar, path)
+
+
+def _compress(tar: Callable[[], Iterator[bytes]], path: str) -> None:
     # What packs so well that `read` would take it for a bomb is written again, uncompressed.
     for level in (6, 0):
         with fs.NewFile(os.path.dirname(path), 0o600) as file:
             packer, unpacked = zlib.compressobj(level, wbits=31), 0
-            for piece in _tar(objects, tree, label, int(moment)):
+            for piece in tar():
                 unpacked += len(piece)
                 if data := packer.compress(piece):
                     file.write(data)
@@ -163,34 +188,68 @@ def read(
     objects: ObjectStore, file: IO[bytes], size: int, max_files: int, max_bytes: int
 ) -> tuple[Label, Node]:
     """Raises RefusedError for anything that `write` would not have made."""
+    with _reading(file, size) as tar:
+        label = _label(tar)
+        if label.files > max_files or label.size > max_bytes:
+            amount = f"{label.files:,} files, {label.size:,} bytes"
+            hint = "If you trust it, raise the [limits] in .spk-snap.toml."
+            raise RefusedError(f"the archive cannot be imported: its {amount} are over the limits", hint)
+        entries = _entries(objects, tar, label, max_files)
+    return label, trees.edit(objects, trees.EMPTY, entries, trees.EMPTY)
+
+
+def holds_history(path: str) -> bool:
+    with suppress(OSError, EOFError, zlib.error), gzip.open(path) as unpacked:
+        return unpacked.read(len(_HISTORY_NAME)) == _HISTORY_NAME.encode()
+    return False
+
+
+def read_history(objects: ObjectStore, file: IO[bytes], size: int) -> list[Record]:
+    """The caller checks that the objects are all that the records need."""
+    history = []
+    with _reading(file, size) as tar:
+        _label_text(tar, _HISTORY_NAME)
+        while member := tar.next():
+            folder, _, name = member.name.partition("/")
+            is_known = folder in ("records", "structure", "data") and member.type == tarfile.REGTYPE
+            if not is_known or member.size > MAX_OBJECT:
+                raise ValueError(f"{member.name[:200]} is no part of a history")
+            data = b"".join(tar.pieces(member))
+            if folder == "records":
+                history.append(records.decode(data))
+            elif objects.put(data, structure=folder == "structure").hex() != name:
+                raise ValueError(f"{member.name[:200]} does not match its hash")
+    return history
+
+
+@contextmanager
+def _reading(file: IO[bytes], size: int) -> Iterator[_TarReader]:
     try:
         with gzip.GzipFile(fileobj=file) as unpacked:
             tar = _TarReader(unpacked.read, _allowed(size))
-            label = _label(tar)
-            if label.files > max_files or label.size > max_bytes:
-                amount = f"{label.files:,} files, {label.size:,} bytes"
-                hint = "If you trust it, raise the [limits] in .spk-snap.toml."
-                raise RefusedError(f"the archive cannot be imported: its {amount} are over the limits", hint)
-            entries = _entries(objects, tar, label, max_files)
+            yield tar
             tar.finish()
     except (ValueError, EOFError, tarfile.TarError, gzip.BadGzipFile, zlib.error) as error:
         hint = "Give a file that spk-snap export wrote. If it is one, copy or export it again."
         cause = "it is not a .tar.gz file" if str(error).startswith("Not a gzipped") else error
         raise RefusedError(f"the archive cannot be imported: {cause}", hint) from error
-    return label, trees.edit(objects, trees.EMPTY, entries, trees.EMPTY)
 
 
-def _label(tar: _TarReader) -> Label:
+def _label_text(tar: _TarReader, name: str) -> bytes:
     member = tar.next()
-    if member is None or member.name != LABEL_NAME or member.type != tarfile.REGTYPE:
-        raise ValueError(f"it does not start with {LABEL_NAME}")
+    if member is None or member.name != name or member.type != tarfile.REGTYPE:
+        raise ValueError(f"it does not start with {name}")
     if member.size > _MAX_LABEL:
-        raise ValueError(f"its {LABEL_NAME} is too large")
+        raise ValueError(f"its {name} is too large")
     text = b"".join(tar.pieces(member))
     if (version := codec.decode(text, _Version).format) != 1:
         message = f"the archive cannot be imported: it has format {version}, and this spk-snap reads format 1"
         raise RefusedError(message, "Upgrade spk-snap.")
-    label = codec.decode(text, Label)
+    return text
+
+
+def _label(tar: _TarReader) -> Label:
+    label = codec.decode(_label_text(tar, LABEL_NAME), Label)
     if label.scope.outside:
         raise ValueError("it names a place outside the project")
     return label

@@ -46,13 +46,14 @@ def summarize(record: Record) -> Entry:
         record.time,
         record.name,
         record.aborted,
-        changed or (record.kind != "transaction" and record.latest != record.before),
+        not record.imported
+        and (changed or (record.kind != "transaction" and record.latest != record.before)),
         bool(record.paths) or record.imported,
         record.expendable,
         record.target if record.kind in ("rollback", "undo") else None,
-        record.after.ledger if record.after else None,
+        record.after.ledger if record.after and not record.imported else None,
         record.turn.id if record.turn else None,
-        record.kind in ("hook", "turn") and not record.mid_turn,
+        record.kind in ("hook", "turn") and not (record.mid_turn or record.imported),
         record.losses,
     )
 

@@ -1,7 +1,6 @@
 """The project's place in the user's state folder: the spare copy, and which records are trusted."""
 
 import os
-import time
 from contextlib import suppress
 
 from spk_snap.core.store import codec, records
@@ -16,8 +15,6 @@ from spk_snap.core.system.places import (
     state_folder,
 )
 from spk_snap.core.system.reading import names_in, read_if_there
-
-_KEEP_ORPHANS_SECONDS = 30 * 86400
 
 
 class Spare:
@@ -38,7 +35,6 @@ class Spare:
             fs.make_folders(state_folder(), 0o700)
             fs.make_folders(self.place, 0o700)
             fs.write_file(marker, os.fsencode(self.root))
-            drop_orphans()
         self.layout.create()
 
     def announce(self, holder: str) -> None:
@@ -99,40 +95,3 @@ class Spare:
             others = (Layout(os.path.join(folder, name, *below)) for name in sorted(names_in(folder)))
             return [other for other in others if other.path != self.layout.path and os.path.isdir(other.path)]
         return []
-
-
-def drop_orphans() -> list[str]:
-    """Drop spares whose project has been seen gone for 30 days, and return those projects' paths."""
-    dropped = []
-    for key in names_in(projects_folder()):
-        place = os.path.join(projects_folder(), key)
-        with suppress(OSError):
-            root = os.fsdecode(read_if_there(os.path.join(place, "root"), 1 << 16) or b"")
-            if root and _drop_orphans_at(place, root):
-                dropped.append(root)
-    return dropped
-
-
-def _drop_orphans_at(place: str, root: str) -> bool:
-    try:
-        living = folder_identity(root)
-    except (FileNotFoundError, NotADirectoryError):
-        living = None
-    dropped = False
-    for name in names_in(place):
-        spare = os.path.join(place, name)
-        if not os.path.isdir(spare):
-            continue
-        gone = os.path.join(spare, "gone")
-        # One with a journal is kept longer: its project may only have been renamed, and be half changed.
-        keep = _KEEP_ORPHANS_SECONDS * (12 if os.path.exists(Layout(spare).journal) else 1)
-        if name == living:
-            fs.unlink(gone)
-        elif not os.path.exists(gone):
-            fs.write_file(gone, b"", durable=False)
-        elif time.time() - os.stat(gone).st_mtime > keep:
-            fs.remove_tree(spare)
-            dropped = True
-    if dropped and names_in(place) == ["root"]:
-        fs.remove_tree(place)
-    return dropped

@@ -224,6 +224,27 @@ def files_with(root: str, texts: list[str]) -> list[str] | None:
     return sorted({*known, *new})
 
 
+def files_with_secret(root: str, line: str) -> list[str]:
+    """The line goes through stdin, since other users can read a command's arguments."""
+    return _names(_matches(root, "grep", "-lzF", "--untracked", "-f", "-", stdin=os.fsencode(line)))
+
+
+def known_commits(root: str, commits: list[str]) -> set[str]:
+    """Those of these commits that the repository has."""
+    if not commits:
+        return set()
+    found = _output(
+        root,
+        "rev-list",
+        "--no-walk",
+        "--ignore-missing",
+        "--missing=allow-any",
+        "--stdin",
+        stdin="\n".join(commits).encode() + b"\n",
+    )
+    return set((found or b"").decode().split())
+
+
 def _grep(root: str, texts: list[str], *options: str) -> list[str] | None:
     output = _matches(root, "grep", "-lzF", *(f"-e{text}" for text in texts), *options)
     if output is None:

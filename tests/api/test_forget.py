@@ -1,0 +1,133 @@
+"""Forgetting, and moving whole histories."""
+
+import gzip
+import shutil
+
+import pytest
+from support.sandbox import M, Sandbox, T, py
+
+from spk_snap import RefusedError, UsageError
+from spk_snap.core.store.layout import Layout
+from spk_snap.core.store.objects import PackSet
+
+KEY = "sk-live-4f9a77c1"
+
+
+def holds(*folders):
+    found = [p.read_bytes() for folder in folders for p in folder.rglob("*") if p.is_file()]
+    for folder in folders:
+        packs = PackSet(Layout(str(folder)))
+        found += [bytes(data) for pack in packs.packs for data, _ in pack.objects()]
+        packs.close()
+    return any(KEY.encode() in data for data in found)
+
+
+def ids(box):
+    return [each.id for each in box.api.snapshots()]
+
+
+def committed(box):
+    box.git("init", "-q")
+    box.git("add", "-A")
+    box.git("commit", "-qm", "First")
+
+
+def test_a_text_leaves_files_messages_and_pages_and_a_command_still_rolls_back(box):
+    box.write("specs/key.md", f"key: {KEY}\n")
+    committed(box)
+    box.api.checkpoint("first", message=f"has {KEY}")
+    box.wrap(py(f"open({T!r}, 'w').write('new') # {KEY}"))
+    (box.spare / "derived/pages").mkdir()
+    (box.spare / "derived/pages/a.html").write_text(KEY)
+    before = ids(box)
+    asked = box.run("forget", "-S", KEY, code=2)
+    assert holds(box.store) and KEY not in asked.text
+    done = box.json("forget", "-S", "-", "--yes", stdin=KEY.encode() + b"\n")
+    assert done["files"] == done["live"] == done["in_git"] == ["specs/key.md"]
+    assert not holds(box.store, box.spare) and ids(box) == before
+    box.run("verify")
+    box.api.rollback()
+    assert box.read(T) == "# Plan\n"
+    box.api.restore("first")
+    assert box.read("specs/key.md") == "key: [forgotten]\n"
+
+
+@pytest.mark.parametrize("path", ["specs/key.md", "CLAUDE.md"])
+def test_a_forgotten_path_is_left_alone_by_a_restore(box, path):
+    box.write(path, KEY)
+    box.api.checkpoint("first")
+    assert box.api.forget(path).live == [path]
+    assert not holds(box.store, box.spare)
+    box.write(path, "mine")
+    box.write(T, "changed")
+    box.api.restore("first")
+    assert (box.read(path), box.read(T)) == ("mine", "# Plan\n")
+
+
+def test_a_short_text_and_the_whole_project_are_refused(box):
+    for wrong in ({"text": "a"}, {"paths": "."}, {}):
+        with pytest.raises(UsageError):
+            box.api.forget(**wrong)
+
+
+def test_a_history_moves_and_a_second_import_brings_back_nothing_forgotten(box, tmp_path):
+    box.write("specs/key.md", KEY)
+    box.api.checkpoint("first")
+    box.wrap(py(f"open({T!r}, 'w').write('new')"))
+    file, other = tmp_path / "all.tgz", Sandbox.create(tmp_path, "other").furnish()
+    box.run("export", "--all", str(file))
+    other.run("import", str(file))
+    assert ids(other) == ids(box)
+    other.api.forget(text=KEY)
+    assert other.api.import_history(file).snapshots == [] and not holds(other.store)
+    other.api.restore("first")
+    assert other.read("specs/key.md") == "[forgotten]"
+    file.write_bytes(gzip.compress(gzip.decompress(file.read_bytes()).replace(b"# Plan", b"# Evil")))
+    with pytest.raises(RefusedError, match="hash"):
+        other.api.import_history(file)
+
+
+def test_a_removed_worktree_is_found_from_the_main_checkout(box, tmp_path):
+    committed(box)
+    box.api.checkpoint()
+    box.git("worktree", "add", "-q", str(tmp_path / "side"))
+    side = Sandbox(tmp_path / "side")
+    side.write(M, "Learned on the side\n")
+    side.api.checkpoint("side")
+    box.git("worktree", "remove", "--force", str(side.root))
+    box.api.status()
+    assert "recover --from" in box.notices
+    box.run("recover", "--from", str(side.root))
+    box.api.restore("side", [M])
+    assert box.read(M) == "Learned on the side\n"
+
+
+def test_recover_brings_an_earlier_clone_s_history_into_one_that_has_snapshots(box, tmp_path):
+    committed(box)
+    box.git("clone", "-q", ".", str(tmp_path / "clone"))
+    first = box.api.checkpoint("first")
+    shutil.rmtree(box.root)
+    (tmp_path / "clone").rename(box.root)
+    box.api.checkpoint()
+    assert box.api.recover().applied and first.id in ids(box)
+    assert not box.api.recover().applied
+
+
+def test_status_points_to_forget_for_a_file_that_is_now_excluded(box):
+    box.write("specs/key.md", KEY)
+    box.api.checkpoint()
+    box.write(".spk-snap.toml", 'exclude = ["key.md"]\n')
+    box.api.checkpoint()
+    assert "forget specs/key.md" in box.run("status").text
+    box.api.forget("specs/key.md")
+    box.api.status()
+    assert "forget" not in box.notices and not holds(box.store, box.spare)
+
+
+def test_a_conflict_loses_the_text_and_the_live_one_is_named(conflicted):
+    box = conflicted
+    text = max(box.api.conflicts()[0].ours.splitlines(), key=len)
+    assert any(path.endswith(".conflict") for path in box.api.forget(text=text).live)
+    assert box.api.forget(text=text, dry_run=True).snapshots == []
+    box.run("verify")
+    assert box.api.conflicts()
