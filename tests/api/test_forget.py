@@ -39,12 +39,14 @@ def test_a_text_leaves_files_messages_and_pages_and_a_command_still_rolls_back(b
     box.wrap(py(f"open({T!r}, 'w').write('new') # {KEY}"))
     (box.spare / "derived/pages").mkdir()
     (box.spare / "derived/pages/a.html").write_text(KEY)
+    (box.store / "runtime/resolve-0-key.md").write_text(f"my draft {KEY}")
     before = ids(box)
     asked = box.run("forget", "-S", KEY, code=2)
     assert holds(box.store) and KEY not in asked.text
     done = box.json("forget", "-S", "-", "--yes", stdin=KEY.encode() + b"\n")
     assert done["files"] == done["live"] == done["in_git"] == ["specs/key.md"]
     assert not holds(box.store, box.spare) and ids(box) == before
+    assert (box.store / "runtime/resolve-0-key.md").read_text() == "my draft [forgotten]"
     box.run("verify")
     box.api.rollback()
     assert box.read(T) == "# Plan\n"

@@ -25,6 +25,7 @@ from spk_snap.merge.conflicts import file_format
 from spk_snap.merge.conflicts.file_names import is_conflict_file
 
 _SHORTEST = 6
+_RESOLVING = ("resolve-", "decided-")
 
 
 def forget(workspace: Workspace, selection: Selection, text: str | None, *, dry_run: bool) -> Forgotten:
@@ -38,7 +39,7 @@ def forget(workspace: Workspace, selection: Selection, text: str | None, *, dry_
         if applied:
             replace_history(store, changes)
             for layout in store.layouts:
-                _drop_scratch_files(layout.runtime, secret)
+                elsewhere += _scrub_scratch_files(layout.runtime, secret)
             # A replay is seeded with the project's files, and is made again when it is needed.
             fs.remove_tree(os.path.join(state_folder(), "replays"))
             elsewhere += [store.layout.file("packs", ulid) for ulid in store.held_packs]
@@ -130,7 +131,7 @@ def _forget_in_earlier_spares(workspace: Workspace, secret: Secret, *, apply: bo
                     layout.check()
                     replace_history(store, _rewritten(store, store.objects, secret)[1])
                     fs.sweep(layout.runtime)
-                    _drop_scratch_files(layout.runtime, secret)
+                    left += _scrub_scratch_files(layout.runtime, secret)
                 elif not is_copy and any(_rewritten(store, MemoryObjects(store.objects), secret)):
                     left.append(orphan.spare)
             except (DamagedError, RefusedError):
@@ -138,12 +139,15 @@ def _forget_in_earlier_spares(workspace: Workspace, secret: Secret, *, apply: bo
     return left
 
 
-def _drop_scratch_files(runtime: str, secret: Secret) -> None:
-    """Files being resolved, and what waits to be said to an agent."""
-    endings = tuple("-" + path.rpartition("/")[2] for path in secret.paths)
-    for folder, _, names in os.walk(runtime):
-        for name in names:
-            place = os.path.join(folder, name)
-            with suppress(FileNotFoundError):
-                if name.endswith(endings) or (secret.text and secret.is_in(b"".join(pieces(place)))):
-                    fs.unlink(place)
+def _scrub_scratch_files(runtime: str, secret: Secret) -> list[str]:
+    """Take the text out of files being resolved, and of what waits to be said to an agent.
+
+    Returns those that may be of a forgotten path. They stay, as they may hold unsaved work.
+    """
+    agents = os.path.join(runtime, "agents")
+    places = [os.path.join(runtime, name) for name in names_in(runtime) if name.startswith(_RESOLVING)]
+    for place in (*places, *(os.path.join(agents, name) for name in names_in(agents))):
+        with suppress(FileNotFoundError):
+            if secret.is_in(data := b"".join(pieces(place))):
+                fs.write_file(place, secret.removed_from(data), runtime)
+    return places if secret.paths else []

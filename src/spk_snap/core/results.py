@@ -360,7 +360,7 @@ class Forgotten(Struct, frozen=True, kw_only=True):
     live: list[str]
     #: Those of `files` and `live` that hold it in a commit.
     in_git: list[str]
-    #: Spares of related folders that may still hold it, and files of ours that could not be removed.
+    #: Spares of related folders that may still hold it, and files of ours that were not removed.
     elsewhere: list[str]
     applied: bool
 
