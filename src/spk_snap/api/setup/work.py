@@ -66,7 +66,7 @@ def obstacle(cover: Coverage, place: str) -> str | None:
     """Why we may not write a file, if we may not."""
     inside = cover.tree_path(place)
     if inside and cover.withheld.has(inside):
-        return "it seems to hold a login or key, so it is not saved, and a change could not be rolled back"
+        return "it seems to hold a login or key, so a change could not be rolled back; move the key out first"
     if not inside or not cover.covers(inside):
         what = "is not protected" if within(place, cover.root) else "leads out of the project"
         return f"it {what}, so a change could not be rolled back"
