@@ -1,5 +1,6 @@
 """The home project, the wider scope of a project, and what is never saved in either."""
 
+import gzip
 import json
 import os
 import shutil
@@ -105,10 +106,11 @@ def test_a_login_in_an_old_snapshot_is_never_restored_or_read_out(box, monkeypat
         box.api.checkpoint("none")
         box.write(login, MARKER)
         box.api.checkpoint("old")
-        with box.api.transaction():
+        with box.api.transaction(policies=True):
+            box.write(".codex/history.jsonl", MARKER)
             box.write(login, MARKER + "2")
             box.write(prompt, "New.\n")
-        box.api.export_archive("old", box.out / "old.tar.zst")
+        box.api.export_archive("old", box.out / "old.tar.gz")
     box.write(login, "today's")
     shown = [
         box.api.diff("old"),
@@ -121,8 +123,11 @@ def test_a_login_in_an_old_snapshot_is_never_restored_or_read_out(box, monkeypat
     for read in (lambda: box.api.read("old", login), lambda: box.api.log(login)):
         with pytest.raises(NotFoundError):
             read()
-    assert box.api.export_archive("old", box.out / "new.tar.zst").files == len(saved(box.api, "old")) - 1
-    box.api.import_archive(box.out / "old.tar.zst", name="imported")
+    assert box.api.export_archive("old", box.out / "new.tar.gz").files == len(saved(box.api, "old")) - 1
+    box.api.export_history(box.out / "all.tar.gz")
+    everything = gzip.decompress((box.out / "all.tar.gz").read_bytes())
+    assert b"New.\n" in everything and MARKER.encode() not in everything
+    box.api.import_archive(box.out / "old.tar.gz", name="imported")
     assert login not in saved(box.api, "imported")
     box.api.rollback(box.api.snapshots()[1].id)
     assert box.read(prompt) == "Old.\n"

@@ -43,4 +43,4 @@ class Discoveries(msgspec.Struct):
 
 
 def _place(spare: Layout) -> str:
-    return os.path.join(spare.derived, "discoveries")
+    return os.path.join(spare.runtime, "discoveries")

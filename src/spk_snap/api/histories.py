@@ -16,12 +16,13 @@ from spk_snap.core.reporter import some
 from spk_snap.core.results import Transferred
 from spk_snap.core.scope import current_cover
 from spk_snap.core.selection import PathArg
-from spk_snap.core.store import archive, orphans, trees
+from spk_snap.core.store import archive, ledger, orphans, trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.marks import Marks
+from spk_snap.core.store.nodes import ObjectStore
 from spk_snap.core.store.objects import Objects
-from spk_snap.core.store.records import Record
+from spk_snap.core.store.records import Record, State
 from spk_snap.core.store.store import Store
 from spk_snap.core.system import fs
 from spk_snap.core.system.places import project_state_folder
@@ -35,7 +36,10 @@ def export_history(workspace: Workspace, file: PathArg) -> Transferred:
         whole, objects = _all_records(workspace.store), workspace.objects
         if not whole:
             raise NotFoundError("there is no snapshot to export", Hint("To take one: ", ["checkpoint"]))
-        records, marks = [inside_only(objects, record) for record in whole], Marks(objects, checked=True)
+        records, marks = (
+            [_fit_to_move(workspace, objects, record) for record in whole],
+            Marks(objects, checked=True),
+        )
         for record in records:
             marks.add_record(record)
         archive.write_history(objects, records, marks.needed, path)
@@ -87,6 +91,17 @@ def bring_in(workspace: Workspace, sources: list[Layout], place: str) -> Transfe
     return _transferred(place, added, len(seen) - len(added))
 
 
+def _fit_to_move(workspace: Workspace, objects: ObjectStore, record: Record) -> Record:
+    """Without what lies outside the project, and without any login, of which a ledger may hold a base too."""
+    record = inside_only(objects, workspace.history.without_withheld(objects, record))
+    is_withheld, states = workspace.cover(record.scope).withheld.has, dict[str, State]()
+    for name, state in record.states():
+        whole = ledger.load(objects, state.ledger)
+        if (rest := whole.taking(ledger.load(objects, b""), is_withheld)) != whole:
+            states[name] = State(state.tree, ledger.store(objects, rest))
+    return replace(record, **states)
+
+
 def _all_records(store: Store) -> list[Record]:
     return [store.record(ulid) for ulid in store.layout.ids("records")]
 
@@ -114,7 +129,7 @@ def _add_missing(workspace: Workspace, source: Objects, records: list[Record]) -
     for whole in missing:
         try:
             _check(workspace, source, whole)
-            record = inside_only(objects, whole)
+            record = _fit_to_move(workspace, objects, whole)
             marks.add_record(record)
         except (ValueError, ConfigError, DamagedError, UsageError) as error:
             message = f"snapshot {short(whole.id)} cannot be brought in: {error}"
