@@ -51,15 +51,15 @@ def _run(root, *command):
 
 
 def _travel(root, route, agent, other, elsewhere):
-    """Returns the project that should now have the edits, and the notes and skipped paths that it named."""
+    """Returns the project that should now have the edits, and its notes, and its other words about files."""
     project = Project.open(root)
     if route.startswith("upgrade"):
         done = project.upgrade(extensions="--extensions" in route, integrations=[agent])
         # An edit can break a script or a manifest so that the upgrade rolls back. That loses nothing.
-        return (root, done.notes, []) if done.outcome == "committed" else None
+        return (root, done.notes, done.warnings) if done.outcome == "committed" else None
     if route == "switch":
         done = project.run(["specify", "integration", "switch", other, "--force"])
-        return (root, done.report.notes, []) if done.committed else None
+        return (root, done.report.notes, done.report.warnings) if done.committed else None
     if route == "carry from git":
         for step in (
             ["init"],
@@ -121,9 +121,12 @@ class Course:
         states = {each.path: each.state for each in Project.open(root).edits()}
         if not (ended := _travel(root, *self._route)):
             return []
-        place, notes, skipped = ended
+        place, notes, remarks = ended
         after, conflicts = texts(place), {each.path for each in Project.open(place).conflicts()}
-        named = {*skipped, *(note.path for note in notes if note.action != "merged")}
+        named = {*remarks, *(note.path for note in notes if note.action != "merged")}
+        # Only for a mode does a warning count, since others name files for reasons of their own.
+        warned = " ".join(each for each in remarks if "made these files executable" in each)
+        named |= {path for path, (_, change) in made.items() if change.mode and path in warned}
         verdicts = []
         for path, (home, change) in made.items():
             if self._is_in_force(change, path, place, home, after.get(home, "")):

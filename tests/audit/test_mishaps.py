@@ -24,7 +24,7 @@ def test_a_sign_in_a_line_that_upstream_extends(old, new):
     ours, theirs = base.replace(old, new), base.replace("\n", ", one at a time\n")
     for known in (base, hashed("a.md", base, ours, theirs)):
         result = merged("a.md", known, ours, theirs)
-        assert new in result.data.decode() and (result.conflict or b"one at a time" in result.data)
+        assert new in result.data.decode() and (result.reason or b"one at a time" in result.data)
 
 
 def test_a_conflicts_file_is_overwritten(box):
