@@ -183,6 +183,11 @@ MERGES = {
 
 LONG = "- Check every requirement against the plan\n"
 CLASHES = {
+    "both add a section for one version": (
+        "# Log\n",
+        "# Log\n\n## [1.2] - May\n",
+        "# Log\n\n## [1.2] - June\n",
+    ),
     "upstream moves a rule that the user deleted to another section": (
         f"{A}- Push to main without review.\n\n{B}",
         f"{A}\n{B}",

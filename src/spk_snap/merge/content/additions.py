@@ -1,6 +1,7 @@
 """What becomes of the nodes that only one side has, and which neighbouring changes depend on each other."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Hashable
 from itertools import groupby, product
 
 from spk_snap.audit.normal.markdown import MARKDOWN
@@ -13,6 +14,7 @@ from .nodes import Group, Node, Outline, Row, texts, united
 from .words import is_respelled, likeness
 
 _MOST_COMPARED = 100  # nodes of each side's addition
+_NUMBERED = re.compile(r"#+ +\[?v?(\d\S*?)[].]?(?:\s|$)")
 _OURS, _THEIRS = 1, 2
 
 Outlines = tuple[Outline, Outline, Outline]
@@ -124,23 +126,31 @@ def _fuller(group: Group) -> list[Node] | None:
 
 
 def _resemble(group: Group) -> bool:
-    """Whether the sides added nodes that have the same words, or long ones that have nearly the same."""
+    """Whether the sides added nodes of one name, or long ones that have nearly the same words."""
     mine, new = (
-        [node for node in side if not node.origin and not node.is_shipped and node.features][:_MOST_COMPARED]
+        [node for node in side if not node.origin and not node.is_shipped]
         for side in (group.ours, group.theirs)
     )
+    if not mine or not new:
+        return False
+    if (set(map(_name, mine)) & set(map(_name, new))) - {()}:
+        return True
+    pairs = product(*([node for node in side if _is_telling(node)][:_MOST_COMPARED] for side in (mine, new)))
+    share = thresholds.SAME_NODE_SHARE if mine[0].kind == "entry" else thresholds.SAME_ADDITION_SHARE
+    return any(likeness(first.features, second.features) > share for first, second in pairs)
 
-    def are_versions(first: Node, second: Node) -> bool:
-        if first.kind == "entry":
-            is_nameless = first.inside and not title(first) and not title(second)
-            return (
-                bool(is_nameless) and likeness(first.features, second.features) > thresholds.SAME_NODE_SHARE
-            )
-        is_long = min(len(gist(first.text)), len(gist(second.text))) >= thresholds.TELLING_LINE_LETTERS
-        is_alike = is_long and likeness(first.features, second.features) > thresholds.SAME_ADDITION_SHARE
-        return is_alike or list(first.features) == list(second.features)
 
-    return any(are_versions(*pair) for pair in product(mine, new))
+def _name(node: Node) -> tuple[Hashable, ...]:
+    """A line's words. A heading that begins with a number, such as a version, goes by that."""
+    if node.kind == "heading" and (number := _NUMBERED.match(node.text)):
+        return node.depth, number[1]
+    return () if node.kind == "entry" else tuple(node.features)
+
+
+def _is_telling(node: Node) -> bool:
+    if node.kind == "entry":
+        return node.inside is not None and not title(node)
+    return len(gist(node.text)) >= thresholds.TELLING_LINE_LETTERS
 
 
 def _in_order(group: Group, outlines: Outlines) -> list[Node]:
