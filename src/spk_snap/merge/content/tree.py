@@ -40,7 +40,7 @@ def merge_text(base: Outline, ours: Outline, theirs: Outline) -> list[Region]:
 def _groups(
     outlines: tuple[Outline, Outline, Outline], merged: Callable[[Group], Group], is_set: bool
 ) -> Iterator[Group]:
-    """`merged` gets each node that both sides have, and each clash that its words may yet settle."""
+    """`merged` gets each node that both sides have, and each clash that may yet be settled."""
     base, ours, theirs = (outline.nodes for outline in outlines)
     for outline in outlines:
         outline.number()
@@ -48,7 +48,7 @@ def _groups(
     for between, node in aligned(base, ours, theirs):
         if between.base or between.ours or between.theirs:
             for group in side_by_side(between, node, outlines, is_set):
-                yield merged(group) if group.rows is None and outlines[1].shape == "text" else group
+                yield merged(group) if group.rows is None else group
         if node and node.twin:
             group = Group([node.origin] if node.origin else [], [node], [node.twin])
             if node.body == node.twin.body:
@@ -130,6 +130,8 @@ class DataMerge(NamedTuple):
 
     def _entry(self, group: Group, holder: Outline) -> Group:
         """An entry that both sides have. Its value and the comment after it merge apart."""
+        if len(group.ours) != 1 or group.theirs != [group.ours[0].twin]:
+            return _replaced_twice(group, holder)
         base, [ours], [theirs] = next(iter(group.base), None), group.ours, group.theirs
         body: Body | None = ours.body
         if not base or theirs.body != base.body:
@@ -193,6 +195,15 @@ class DataMerge(NamedTuple):
         regions = self.merge_string(Versions(old.lines, mine.lines, new.lines), is_code)
         regions = [_indented(each, frame.margin) for each in placed(regions, ours.row + 1, self.key)]
         return _enclosed(regions, lambda inner: frame.opening + inner + frame.closing)
+
+
+def _replaced_twice(group: Group, holder: Outline) -> Group:
+    """An element that was changed beyond likeness still merges if the sides changed different lines of it."""
+    if len(group.base) == len(group.ours) == len(group.theirs) == 1:
+        [base], [ours], [theirs] = group.base, group.ours, group.theirs
+        if not title(base) and (text := _by_lines(base, ours, holder.adopted(theirs))):
+            group.rows = [Row(text + ours.end, base, ours, theirs)]
+    return group
 
 
 def _enclosed(regions: list[Region], written: Callable[[str], str]) -> Body:
