@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 from support import twelve
-from support.sandbox import needs_bash, posix_only
-from support.twelve import PLAN_SKILL, SETUP_PLAN
+from support.sandbox import Sandbox, T, needs_bash, posix_only
+from support.twelve import GEMINI_PLAN, PLAN_SKILL, SETUP_PLAN
 
 PREREQUISITES = ".specify/scripts/bash/check-prerequisites.sh"
 SETTINGS = ".vscode/settings.json"
@@ -104,3 +104,19 @@ def test_a_conflict_that_another_project_has_decided_is_decided_here_by_a_carry(
     assert list(box.api.carry(f"dir:{source.root}").skipped) == [PLAN_SKILL]
     shutil.rmtree(box.out / "source-0" / source.store.relative_to(source.root))
     assert [note.code for note in box.api.carry("dir:../out/source-0").notes] == ["decided"]
+
+
+@posix_only
+def test_a_carry_names_the_deletions_and_modes_that_it_does_not_take(empty, speckits):
+    source = speckits.install(Sandbox.create(empty.out), "0.9.4")
+    box = speckits.install(empty, "1.2.3", "gemini")
+    assert box.api.carry(f"dir:{source.root}").skipped == {}
+    for path in (PLAN_SKILL, T):
+        (source / path).unlink()
+    (source / SETUP_PLAN).chmod(0o644)
+    assert box.api.carry(f"dir:{source.root}").skipped.keys() == {GEMINI_PLAN, T, SETUP_PLAN}
+    # In a clone, git may have dropped an agent's whole folder, and every execute bit.
+    shutil.rmtree(source / ".claude")
+    for script in (source / SETUP_PLAN).parent.iterdir():
+        script.chmod(0o644)
+    assert box.api.carry(f"dir:{source.root}").skipped.keys() == {T}

@@ -85,7 +85,7 @@ class Merger(Struct, frozen=True):
         moved, onto, left_out = self.converted(edit, onto, name)
         if edit.is_rewrite:
             live = moved.ours if name == edit.name else self._under_front_matter(moved, onto)
-            return Applied(moved, onto, live, left_out=left_out)
+            return Applied(replace(moved, ours=live), onto, live, left_out=left_out)
         sides, theirs = self._carried(moved, onto) if self.source else (moved, onto)
         live, reason, _, remark = self.merge(sides, theirs)
         if self.audits and not reason:

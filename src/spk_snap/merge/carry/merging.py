@@ -18,6 +18,7 @@ from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.states import Source
 from spk_snap.merge.carry.decided import Decided
+from spk_snap.merge.carry.left_out import deleted_there, other_modes
 from spk_snap.merge.carry.record import Record, Taken
 from spk_snap.merge.carry.routes import carry_routes
 from spk_snap.merge.conflicts.view import hunks_of
@@ -50,6 +51,13 @@ def carry_edits(
             work.carry(route, is_named=bool(names))
     for name in filter(is_wanted, set(work.record.own_files()) - {route.alias for route in routes}):
         work.withdraw(name)
+    left_out = (
+        *deleted_there(source, here.layout),
+        *other_modes(source.evidence.layout, here.layout, routes),
+    )
+    for name, why in left_out:
+        if is_wanted(name):
+            work.skip(name, why)
     fates, bases = work.fates, here.ledger.bases
     theirs, ours = (each.layout.spec_kit.bookkeeping.version for each in (source.evidence, here))
     return Outcome(
@@ -88,6 +96,10 @@ class _Carry:
             self._here.objects, nodes.stream(self._there.objects, node), node.permissions
         )
 
+    def skip(self, name: str, why: str) -> None:
+        earlier = self.skipped.get(name, why)
+        self.skipped[name] = why if earlier == why else f"{earlier}; {why}"
+
     def carry(self, route: Route, *, is_named: bool) -> None:
         here, there, is_known = self._here, self._there, self.record.has(route.alias)
         name, node = there.layout.origin(route.source).name, there.layout.file(route.source)
@@ -107,8 +119,7 @@ class _Carry:
         try:
             fate = self._fate(route, path, edit, taken, is_named)
         except DoesNotFit as error:
-            earlier = self.skipped.get(name, str(error))
-            self.skipped[name] = earlier if earlier == str(error) else f"{earlier}; {error}"
+            self.skip(name, str(error))
             if conflict and name not in self.waiting:
                 self.waiting.append(name)
             return

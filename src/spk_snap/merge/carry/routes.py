@@ -27,7 +27,7 @@ def carry_routes(source: Source, here: Layout) -> Iterator[Route]:
         if there.policy(path) != "merge" or is_bookkeeping(name):
             continue
         if (role := kit.role(name)) and (agent := there.agent_of(name)):
-            keys = sorted(_agents_for(source, agent, set(ours), set(theirs)))
+            keys = sorted(agents_for(source, agent, set(ours), set(theirs)))
             targets = {ours[key][role]: key for key in reversed(keys) if role in ours[key]}
             if keys and not targets:
                 targets = {name: agent}
@@ -41,7 +41,7 @@ def carry_routes(source: Source, here: Layout) -> Iterator[Route]:
             yield from (Route(path, each, "carry", each) for each in dict.fromkeys(others) if each != name)
 
 
-def _agents_for(source: Source, agent: str, ours: set[str], theirs: set[str]) -> set[str]:
+def agents_for(source: Source, agent: str, ours: set[str], theirs: set[str]) -> set[str]:
     """The agents here that take the edits of this agent there."""
     if source.agent:
         return ours - {agent} if agent == source.agent else set()
