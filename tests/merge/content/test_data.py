@@ -131,6 +131,20 @@ MERGES = {
         '// top\n{\n "a": 1,\n "b": 2\n}\n// end\n',
         '// top\n{\n "a": 2,\n "b": 2\n}\n// end\n',
     ),
+    "a new comment stays above an old one": (
+        "a.yml",
+        "# old\na: 1\nb: 1\n",
+        "# mine\n# old\na: 2\nb: 1\n",
+        "# old\na: 1\nb: 2\n",
+        "# mine\n# old\na: 2\nb: 2\n",
+    ),
+    "empty elements of two arrays": (
+        "a.toml",
+        "a = 1\n",
+        "a = 1\n[[x]]\n",
+        "a = 1\n[[y]]\n",
+        "a = 1\n[[x]]\n[[y]]\n",
+    ),
     "any JSON file": (
         "a.json",
         '{\n "a": 1,\n "b": 1\n}\n',

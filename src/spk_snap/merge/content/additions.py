@@ -63,12 +63,11 @@ def _entries(group: Group, outlines: Outlines, is_set: bool) -> list[Group]:
     if is_replaced_twice or replaces_an_edit or (not is_set and _resemble(listed)):
         return [group]
     # Another copy of what the base has is one node if both sides put it here.
-    added = {node.meaning for node in group.ours if not node.origin and node.key is None}
-    nodes = [
-        node
-        for node in _in_order(group, outlines)
-        if node.origin or node.key is not None or node in group.ours or node.meaning not in added
+    copies = [(node.name, node.meaning) for node in group.ours if node.is_shipped and not node.origin]
+    twice = [
+        node for node in group.theirs if not node.origin and copies and (node.name, node.meaning) in copies
     ]
+    nodes = [node for node in _in_order(group, outlines) if node not in twice]
     return [_entry(node, group, outlines) for node in nodes]
 
 

@@ -220,9 +220,9 @@ def _slots(nodes: list[Node], place: dict[Node, int], count: int) -> dict[Node, 
 
 
 def subject_of(nodes: list[Node], node: Node) -> Node:
-    """For a comment, the entry that follows it with no blank line between. Any other node is its own."""
+    """For a comment of one side, what it stands just above. Any other node is its own subject."""
     at = node.index
-    while nodes[at].kind == "comment":
+    while nodes[at].kind == "comment" and not nodes[at].twin:
         at += 1
         if at == len(nodes) or nodes[at].is_apart or nodes[at - 1].text.startswith("---"):
             return node

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from spk_snap.audit.sequences import Due, Finding
 from spk_snap.audit.texts import findings
-from spk_snap.core.text.diff import matches
+from spk_snap.core.text.diff import is_subsequence, matches
 from spk_snap.core.text.lines import bare_lines, split_lines, with_endings
 from spk_snap.kits.line import Line, all_known, stored_lines, text_of, with_known_values
 from spk_snap.kits.text import front_matter
@@ -131,6 +131,8 @@ def _leniently(base: Sequence[Line], ours: list[str], theirs: list[str]) -> list
 
     def retried(region: Region) -> Region:
         if not isinstance(region, Passage) or region.merged is not None:
+            return region
+        if not any(is_subsequence(region.base, side) for side in (region.ours, region.theirs)):
             return region
         regions = merge_text(plain(region.base), plain(region.ours), plain(region.theirs))
         return region if clashes(regions) else region._replace(merged=settle(regions))
