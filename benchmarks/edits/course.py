@@ -10,7 +10,7 @@ from typing import NamedTuple
 import judge
 import kinds
 
-from spk_snap import Project
+from spk_snap import Project, Reporter
 
 ROUTES = ("upgrade", "upgrade --extensions", "carry from git", "carry to another project", "switch")
 INIT = ["specify", "init", "--here", "--force", "--ignore-agent-tools", "--script", "sh", "--integration"]
@@ -46,20 +46,28 @@ def texts(root):
     return {path.relative_to(root).as_posix(): path.read_text("utf-8", "replace") for path in files}
 
 
+class _Notices(Reporter):
+    def __init__(self):
+        self.texts = []
+
+    def notice(self, text):
+        self.texts.append(str(text))
+
+
 def _run(root, *command):
     subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=True)
 
 
 def _travel(root, route, agent, other, elsewhere):
     """Returns the project that should now have the edits, and its notes, and its other words about files."""
-    project = Project.open(root)
+    project = Project.open(root, reporter=(notices := _Notices()))
     if route.startswith("upgrade"):
         done = project.upgrade(extensions="--extensions" in route, integrations=[agent])
         # An edit can break a script or a manifest so that the upgrade rolls back. That loses nothing.
         return (root, done.notes, done.warnings) if done.outcome == "committed" else None
     if route == "switch":
         done = project.run(["specify", "integration", "switch", other, "--force"])
-        return (root, done.report.notes, done.report.warnings) if done.committed else None
+        return (root, done.report.notes, notices.texts) if done.committed else None
     if route == "carry from git":
         for step in (
             ["init"],
