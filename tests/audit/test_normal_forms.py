@@ -19,6 +19,8 @@ FORMATTING = [
     ("a.sh", "a \\\n    && b", "a &&\n\tb"),
     ("a.md", '---\na: "b"\nc: d e\n  f\n---', "---\na: 'b'\nc: d\n  e f\n---"),
     ("a.yml", "a: |\n  b\n\n    c\nd: 1", "a: |\n    b\n\n      c\n\nd: 1"),
+    ("a.md", "**a**: b  \n**c**: d", "**a**: b\n**c**: d"),
+    ("a.md", "<!--\n  a\n  - b\n-->", "<!--\na\n- b\n-->"),
     ("a.py", "a = 1  \nb = 2", "a = 1\n\nb = 2"),
 ]
 EDITS = [

@@ -95,7 +95,7 @@ def _rendered(text: str) -> str:
         return " ".join(text.split())
     # Formatters put a bare address between angle brackets.
     parts = re.split("(<code>.*?</code>)", _parser().renderInline(_LINK.sub(r"\1", text)))
-    parts[::2] = [re.sub(r"\s+", " ", part) for part in parts[::2]]
+    parts[::2] = [re.sub(r"(?:\s|<br />)+", " ", part) for part in parts[::2]]
     return "".join(parts)
 
 
@@ -142,8 +142,9 @@ def _is_ambiguous(lines: list[str]) -> bool:
 
 
 _PROSE = Dialect(_reading, _is_ambiguous, _spellings, _core)
-#: Formatters leave HTML and comments alone, but editors trim them.
+#: Formatters leave HTML alone, but editors trim it. Some indent a comment anew.
 _HTML = Dialect(lambda lines: [line.rstrip() for line in lines], core=str.strip)
+_COMMENT = Dialect(lambda lines: " ".join(lines).split(), core=str.strip)
 
 
 # Blocks.
@@ -267,7 +268,7 @@ class _Blocks:
         if _RULE.fullmatch(text) or _HEADING.match(text) or _OPENING_FENCE.match(text):
             return _PROSE, ""
         if opening := _OPENING_HTML.match(text):
-            return _HTML if opening[0] == "<!--" else VERBATIM, ""
+            return _COMMENT if opening[0] == "<!--" else VERBATIM, ""
         if _TAG.match(text):
             return _HTML, "html"
         if _UNREAD.match(text):
@@ -280,7 +281,7 @@ class _Blocks:
         if span.structure == YAML.structure:
             return [*YAML.places(body[:-1]), Place(_HTML)]
         if not (fence := _OPENING_FENCE.match(opener)) or self._is_in_code:
-            return [Place(_HTML if span.kind == "a comment" else VERBATIM, span.kind, self._column)] * len(
+            return [Place(_COMMENT if span.kind == "a comment" else VERBATIM, span.kind, self._column)] * len(
                 body
             )
         code = Place(VERBATIM, span.kind, fence.start(1))
