@@ -160,8 +160,12 @@ class _Checker:
         return [*edits, (earlier.live, ours) if has_later_edits else (earlier.base, earlier.ours)]
 
     def replaces_edits(self, path: str) -> bool:
-        ours, base = self._write.before.file(path), self._write.bases.get(path)
-        return bool(ours and ours != self._write.after.file(path) and self._lacks(path, base, ours, None))
+        write = self._write
+        ours, theirs, result = (view.file(path) for view in (write.before, write.written, write.after))
+        if not ours or ours == result:
+            return False
+        is_merged = bool(theirs and result and result.ref not in (ours.ref, theirs.ref))
+        return is_merged or bool(self._lacks(path, write.bases.get(path), ours, None))
 
     def role_fault(self, move: Move) -> str | None:
         """A file may get a new name. It may not take the role of another that was there beside it."""

@@ -79,8 +79,9 @@ class Search:
             if candidate.is_guess:
                 guesses.append(candidate)
         # Lines that the file lacks do not count, or a deletion of the user's would pass for an older text.
-        nearest = min(guesses, key=lambda each: self.distance(each)[0], default=None)
-        return self._as_base(nearest, False) if nearest else None
+        if len(guesses) > 1:
+            guesses.sort(key=lambda each: self.distance(each)[0])
+        return self._as_base(guesses[0], False) if guesses else None
 
     def _as_base(self, found: Candidate, is_proved: bool) -> Base:
         evidence, record = self.evidence, found.record
