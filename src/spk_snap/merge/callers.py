@@ -27,7 +27,11 @@ def _warnings(view: TreeView, path: str, versions: list[Node]) -> Iterator[str]:
     def lines(node: Node | None) -> list[str]:
         return lines_of(Merger(view.objects).read(node)) if node and is_readable(node) else []
 
-    now, *before = (Counter(filter(None, map(function_name, lines(x)))) for x in (view.get(path), *versions))
+    def defined(node: Node | None) -> Counter[str]:
+        """An indented definition is local to a function, or is part of an embedded program."""
+        return Counter(name for line in lines(node) if line[:1].strip() and (name := function_name(line)))
+
+    now, *before = map(defined, (view.get(path), *versions))
     if twice := [name for name in now if now[name] > max(1, *(each[name] for each in before))]:
         yield f"{shown(path)} defines {some(twice, 3)} twice, and only the last one counts"
     if not (gone := {name for each in before for name in each} - now.keys()):
