@@ -120,3 +120,17 @@ def test_a_carry_names_the_deletions_and_modes_that_it_does_not_take(empty, spec
     for script in (source / SETUP_PLAN).parent.iterdir():
         script.chmod(0o644)
     assert box.api.carry(f"dir:{source.root}").skipped.keys() == {T}
+
+
+@posix_only
+def test_a_switch_of_agent_keeps_a_private_mode_and_names_a_deleted_command(empty, speckits):
+    box = speckits.install(empty, "1.2.3")
+    box.append(PLAN_SKILL, "\nName the rollback.\n")
+    for role in ("plan", "tasks"):
+        (box / PLAN_SKILL.replace("plan", role)).chmod(0o600)
+    (box / PLAN_SKILL.replace("plan", "clarify")).unlink()
+    notes = box.api.run(["specify", "integration", "switch", "gemini"]).report.notes
+    returned = GEMINI_PLAN.replace("plan", "clarify")
+    assert {note.path: note.action for note in notes} == {GEMINI_PLAN: "merged", returned: "returned"}
+    for role in ("plan", "tasks"):
+        assert (box / GEMINI_PLAN.replace("plan", role)).stat().st_mode & 0o777 == 0o600

@@ -157,8 +157,6 @@ class Merger(Struct, frozen=True):
         except ValueError as error:
             raise DoesNotFit(str(error)) from error
         modes = [node.permissions for node in versions]
-        if commands.form_of(edit.name) != commands.form_of(name):
-            modes = [0, onto.permissions, onto.permissions]
         base, ours, onto = (nodes.store_bytes(self.objects, *each) for each in zip(texts, modes, strict=True))
         return replace(edit, name=name, base=base, ours=ours), onto, left_out
 

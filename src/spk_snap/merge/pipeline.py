@@ -19,6 +19,7 @@ from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.calls import scripts_in
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.kits.speckit.layouts import pattern_of
 from spk_snap.merge import left, record, written
 from spk_snap.merge.apply import DoesNotFit, Edit, unverified
 from spk_snap.merge.bases.authorship import authorship
@@ -34,7 +35,7 @@ def merge_command(command: Command, written_paths: Collection[str]) -> Outcome:
     installer, routes = command.installer, find_routes(command)
     fates = _decide(command, routes)
     fates.update(_rewrites_that_break(command, fates))
-    deleted = _deleted(command)
+    deleted = _deleted(command, routes)
     verdict = _audit(command, fates, deleted)
     fates.update(_refusals(command, routes, fates, verdict))
 
@@ -100,6 +101,8 @@ def _apply_all(command: Command, routes: list[Route]) -> tuple[Fates, dict[str, 
         try:
             if theirs and not found.is_unedited:
                 fates[target] = written.with_edits_of(command, found, target, theirs, fates.of(target))
+            elif theirs and not command.before.get(target):
+                fates[target] = written.with_mode_of(ours, theirs, fates.of(target))
             elif not found.is_unedited:
                 raise DoesNotFit("that file is not there")
         except DoesNotFit as error:
@@ -210,9 +213,16 @@ def _refused(command: Command, path: str, edit: Edit, reason: Reason, fate: Fate
     return replace(conflicted(merger, path, merger.conflict(edit, theirs, live, reason)), base=fate.base)
 
 
-def _deleted(command: Command) -> list[str]:
-    """The shipped files that the user had deleted, and that the command wrote again."""
-    before, was_shipped = command.before, command.old.was_shipped
+def _deleted(command: Command, routes: list[Route]) -> list[str]:
+    """The shipped files that the user had deleted, and that the command wrote again, in any layout."""
+    before, targets = command.before, {route.target for route in routes if route.kind != "same path"}
+    moves = {(pattern_of(each.source), pattern_of(each.target)) for each in routes if each.kind == "layout"}
+
+    def was_shipped(path: str) -> bool:
+        role = None if path in targets else command.after.origin(path).role
+        earlier = [old.replace("*", role) for old, new in moves if role and new == pattern_of(path)]
+        return any(command.old.was_shipped(each) for each in (path, *earlier) if not before.get(each))
+
     added = (path for path, step in command.steps.items() if step.new_file and not step.old)
     back = [path for path in added if command.is_merged(path) and was_shipped(path)]
     # A clone lacks all of an agent's files if git ignores them, and nobody has deleted those.

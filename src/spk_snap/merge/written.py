@@ -70,6 +70,15 @@ def with_edits_of(command: Command, found: Found, path: str, theirs: Node, fate:
     )
 
 
+def with_mode_of(ours: Node, theirs: Node, fate: Fate) -> Fate:
+    """A file that takes over from an unedited one is no more open to reading or writing than that was."""
+    closed = theirs.permissions & ~ours.permissions & 0o666
+    if not closed or fate.conflict:
+        return fate
+    unreadable = closed & 0o444
+    return replace(fate, live=with_mode(theirs, theirs.permissions & ~closed & ~(unreadable >> 2)))
+
+
 def _fate_of(command: Command, applied: Applied, if_merged: Note, source: str = "") -> Fate:
     edit, live = applied.edit, applied.live
     if applied.conflict:
