@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from spk_snap.audit.normal.form import Rank, Span, Structure
+from spk_snap.audit.normal.form import Rank, Span, Structure, indentation, margin
 
 
 class Standing(NamedTuple):
@@ -49,9 +49,16 @@ class Outline:
     def _ancestors(self, row: int) -> tuple[int, ...]:
         found = []
         while (row := self._less_deep(row)) >= 0:
-            if (rank := self._rank(row)) and rank.sort:
+            if (rank := self._rank(row)) and rank.sort and not self._ends_item(row):
                 found.append(row)
         return tuple(found)
+
+    def _ends_item(self, row: int) -> bool:
+        """Whether a line of prose that looks like a label is only the end of a wrapped list item."""
+        indent, marker = margin(self.lines[row])
+        if not (self._structure.is_prose and row and indent) or marker:
+            return False
+        return bool(self.lines[row - 1].strip()) and indentation(self.lines[row - 1]) <= indent
 
     def _less_deep(self, row: int) -> int:
         if row not in self._above:

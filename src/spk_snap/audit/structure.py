@@ -10,9 +10,11 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from spk_snap.audit.normal.form import NormalForm
+from spk_snap.audit.normal.form import NormalForm, margin
+from spk_snap.audit.normal.proof import reformatted, shape
 from spk_snap.audit.outline import Outline, Standing
 from spk_snap.audit.sequences import Due, Finding, quoted
+from spk_snap.kits.line import Line, all_known
 
 PHRASE = re.compile(r"\w\W+\w")
 _WORD = re.compile(r"\w")
@@ -92,18 +94,32 @@ def _rows_to_check(lines: Sequence[str], unchanged: list[range]) -> list[int]:
 
 
 class Structures:
-    """`texts` are the base, ours, theirs and the result. `unchanged` has the stretches that all share."""
+    """`sides` are ours, theirs and the result. `unchanged` has the stretches that they and the base share."""
 
     def __init__(
-        self, texts: Sequence[Sequence[str]], unchanged: list[list[range]], normal: NormalForm, due: Due
+        self,
+        base: Sequence[Line],
+        sides: Sequence[Sequence[str]],
+        unchanged: list[list[range]],
+        normal: NormalForm,
+        due: Due,
     ) -> None:
         key = cache(lambda line: normal.text(line).strip().rstrip(", "))
+        skeleton = base if all_known(base) else list(map(shape, base))
         self._base, self._ours, self._theirs, self._result = (
             _Version(lines, _rows_to_check(lines, each), normal, key)
-            for lines, each in zip(texts, unchanged, strict=True)
+            for lines, each in zip([skeleton, *sides], unchanged, strict=True)
         )
         #: Each side, with the other one, and whether its own changes are due.
         self._sides = ((self._ours, self._theirs, due.ours), (self._theirs, self._ours, due.theirs))
+
+        @cache
+        def only_reformatted(side: _Version) -> set[str]:
+            """The keys of the base's lines that this side merely wrapped or indented anew."""
+            runs = reformatted(base, side.outline.lines, normal)
+            return {key(line) for run in runs for line in skeleton[run.start : run.end]}
+
+        self._only_reformatted = only_reformatted
 
     def misplaced(self, parentless: set[str]) -> Iterator[Finding]:
         """The lines that have a wrong parent. The `parentless` ones may stand under any heading."""
@@ -127,7 +143,8 @@ class Structures:
         shipped, now = self._base.count(entry.key), self._result.count(entry.key)
         for side, other, is_due in self._sides:
             kept = side.count(entry.key)
-            if is_due and kept < now and kept < shipped == other.count(entry.key) and _tells(entry):
+            is_back = is_due and kept < now and kept < shipped == other.count(entry.key)
+            if is_back and _tells(entry) and entry.key not in self._only_reformatted(side):
                 return f"it has the removed line {quoted(entry.line)}"
         return None
 
@@ -171,6 +188,7 @@ class Structures:
             and not side.homes[pair]
             and side.count(entry.key) == self._base.count(entry.key) == other.homes[pair] == 1
             and self._base.homes[pair]
+            and self._only_reformatted(side).isdisjoint((entry.key, entry.home.parent))
             for side, other, is_due in self._sides
         )
 
@@ -186,7 +204,10 @@ class Structures:
         is_gone = side.count(old.parent) > result.count(old.parent)
         is_new = result.count(new.parent) > side.count(new.parent)
         if is_gone and is_new and side.parent_sort(was) == result.parent_sort(now):
-            return _TURNING.findall(old.parent.lower()) == _TURNING.findall(new.parent.lower())
+            # Of a list item that was wrapped anew, only the first line is its key.
+            is_item = all(margin(each.parent)[1] for each in (old, new))
+            end = min(len(old.parent), len(new.parent)) if is_item else None
+            return _TURNING.findall(old.parent[:end].lower()) == _TURNING.findall(new.parent[:end].lower())
         if not old.parent and result.parent_sort(now) == "heading":
             return True  # Text that had no heading may gain one.
         has_siblings = not side.children[old].isdisjoint(other.children[new])

@@ -98,8 +98,7 @@ def _findings(
         found = _miscounts_but_for_formatting(texts, form.normal, due)
         if found and not _is_right_by_values(texts, form, due):
             yield from found
-    skeleton = texts.base if all_known(texts.base) else list(map(shape, texts.base))
-    structures = Structures([skeleton, *texts[1:]], stretches, form.normal, due)
+    structures = Structures(texts.base, texts[1:], stretches, form.normal, due)
     # A block that a kit marks as its own belongs under no heading of the user's.
     misplaced = list(structures.misplaced({texts.result[at] for at in form.kits_rows(texts.result)}))
     if misplaced and not (form.normal.structure.is_by_custom and _is_right_by_values(texts, form, due)):
