@@ -42,11 +42,12 @@ def versions(label, parts, seed=0):
 
 def measure(label, parts):
     times = []
-    for seed in range(3):  # Other words each time, as the check of syntax remembers its answers.
+    for seed in range(3):  # Other words each time, as the merge remembers its last answer.
         arguments = (KINDS[label][0], *versions(label, parts, seed))
         start = time.process_time()
         merge(*arguments)
         times.append(time.process_time() - start)
+    arguments = (KINDS[label][0], *versions(label, parts, seed=3))
     tracemalloc.start()
     merge(*arguments)
     peak = tracemalloc.get_traced_memory()[1]

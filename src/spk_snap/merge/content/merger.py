@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import repeat
 from typing import NamedTuple
 
@@ -128,6 +129,11 @@ def merge(path: str, base: bytes | None, ours: bytes, theirs: bytes, code: str =
 
     `code` is that of an open conflict between these versions. If the audit opened it, no merge is trusted.
     """
+    return _merge(path, base, ours, theirs, code == codes.UNVERIFIED)
+
+
+@lru_cache(maxsize=1)  # The file of a conflict is written just after the merge that opened it.
+def _merge(path: str, base: bytes | None, ours: bytes, theirs: bytes, is_refused: bool) -> Result:
     form, kind = format_of(path, theirs), kind_of(path, theirs)
     if form is BASH and b"\0" not in ours:
         ours = ours.replace(b"\r\n", b"\n")  # A shell script does not run with CRLF.
@@ -136,8 +142,8 @@ def merge(path: str, base: bytes | None, ours: bytes, theirs: bytes, code: str =
     if (texts := _read(base, ours, theirs)) is None:
         is_unedited = base is not None and same_text(base, ours)
         return Result(theirs) if is_unedited else _Conflict(form, kind, ours, theirs, None).result(None)
-    if code == codes.UNVERIFIED:
-        plan = _at_fault(texts, Reason(code, "the merge did not pass the audit"))
+    if is_refused:
+        plan = _at_fault(texts, Reason(codes.UNVERIFIED, "the merge did not pass the audit"))
     elif texts.base is not None and bare_base(texts.base) == bare_lines(texts.ours.lines):
         return Result(texts.file_of(texts.theirs.lines))
     else:
