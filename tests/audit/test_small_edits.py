@@ -148,3 +148,10 @@ def test_rewrites_whose_release_nothing_tells_are_not_taken_for_current(empty, o
     reviewed = empty.picture()
     empty.api.upgrade()
     assert empty.picture() == reviewed
+
+
+def test_a_deleted_script_that_was_the_only_one_of_its_sort_is_named_when_it_comes_back(old):
+    script = ".specify/extensions/agent-context/scripts/powershell/update-agent-context.ps1"
+    (old / script).unlink()
+    notes = old.api.upgrade(extensions=True).notes
+    assert {note.path: note.action for note in notes} == {script: "returned"}

@@ -209,7 +209,9 @@ class Matcher:
         return False
 
     def _kind(self, name: str) -> tuple[str, str, str]:
-        return self._part(name), top_folder(name), name.rpartition(".")[2]
+        """The core ships scripts of one sort to a project. An extension's folder has them all."""
+        suffix = "" if name.startswith(".specify/extensions/") else name.rpartition(".")[2]
+        return self._part(name), top_folder(name), suffix
 
     @cached_property
     def _kinds_present(self) -> set[tuple[str, str, str]]:
