@@ -144,7 +144,7 @@ def _is_ambiguous(lines: list[str]) -> bool:
 _PROSE = Dialect(_reading, _is_ambiguous, _spellings, _core)
 #: Formatters leave HTML alone, but editors trim it. Some indent a comment anew.
 _HTML = Dialect(lambda lines: [line.rstrip() for line in lines], core=str.strip)
-_COMMENT = Dialect(lambda lines: " ".join(lines).split(), core=str.strip)
+_COMMENT = Dialect(lambda lines: [line.strip() for line in lines], core=str.strip)
 
 
 # Blocks.
