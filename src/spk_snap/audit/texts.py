@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from spk_snap.audit.calls import broken_calls
 from spk_snap.audit.normal.form import VERBATIM, NormalForm
-from spk_snap.audit.normal.proof import reformatted, shape
+from spk_snap.audit.normal.proof import is_reformatted, reformatted, shape
 from spk_snap.audit.normal.yaml import YAML
 from spk_snap.audit.sequences import Comparison, Due, Finding, folded, quoted, unchanged
 from spk_snap.audit.structure import Structures
@@ -87,8 +87,9 @@ def _findings(
             yield Finding(fault)
         return
     texts = _read(form, base, ours, theirs, result)
-    if base is not None and texts.result == texts.theirs and texts.base == texts.ours:
-        return
+    is_upstreams = base is not None and texts.result == texts.theirs
+    if is_upstreams and (texts.base == texts.ours or is_reformatted(texts.base, texts.ours, form.normal)):
+        return  # The user made no edit that could be missing.
     if form.is_set:
         yield from _lacking_rules(texts, due)
         return
