@@ -249,3 +249,11 @@ def test_a_letter_that_a_program_changes_on_purpose_is_not_taken_for_garbled(emp
     empty.write("../out/new", "# Tasks\n\n- Write the plan ✅\n")
     run = empty.api.run(py("copy('../out/new', 'CLAUDE.md')"))
     assert not any("garbled" in note.detail for note in run.report.notes)
+
+
+def test_a_file_whose_lines_were_only_joined_is_removed_as_unedited(empty, kit):
+    shipped = "# Plan\n\n1. Write it.\n\n   **Items**:\n   Each is like this:\n   - One\n   - Two\n"
+    kit.wrap("1.0.0", {T: shipped, SCRIPT: V1})
+    empty.write(T, shipped.replace(":\n   Each", ": Each"))
+    assert kit.wrap("2.0.0", {SCRIPT: V2}, before=py("remove(T)")) == {}
+    assert not (empty / T).exists()
