@@ -10,7 +10,7 @@ from typing import NamedTuple
 import judge
 import kinds
 
-from spk_snap import Project
+from spk_snap import Project, Reporter
 
 ROUTES = ("upgrade", "upgrade --extensions", "carry from git", "carry to another project", "switch")
 INIT = ["specify", "init", "--here", "--force", "--ignore-agent-tools", "--script", "sh", "--integration"]
@@ -46,20 +46,28 @@ def texts(root):
     return {path.relative_to(root).as_posix(): path.read_text("utf-8", "replace") for path in files}
 
 
+class _Notices(Reporter):
+    def __init__(self):
+        self.texts = []
+
+    def notice(self, text):
+        self.texts.append(str(text))
+
+
 def _run(root, *command):
     subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=True)
 
 
 def _travel(root, route, agent, other, elsewhere):
-    """Returns the project that should now have the edits, and the notes and skipped paths that it named."""
-    project = Project.open(root)
+    """Returns the project that should now have the edits, and its notes, and its other words about files."""
+    project = Project.open(root, reporter=(notices := _Notices()))
     if route.startswith("upgrade"):
         done = project.upgrade(extensions="--extensions" in route, integrations=[agent])
         # An edit can break a script or a manifest so that the upgrade rolls back. That loses nothing.
-        return (root, done.notes, []) if done.outcome == "committed" else None
+        return (root, done.notes, done.warnings) if done.outcome == "committed" else None
     if route == "switch":
         done = project.run(["specify", "integration", "switch", other, "--force"])
-        return (root, done.report.notes, []) if done.committed else None
+        return (root, done.report.notes, notices.texts) if done.committed else None
     if route == "carry from git":
         for step in (
             ["init"],
@@ -121,9 +129,12 @@ class Course:
         states = {each.path: each.state for each in Project.open(root).edits()}
         if not (ended := _travel(root, *self._route)):
             return []
-        place, notes, skipped = ended
+        place, notes, remarks = ended
         after, conflicts = texts(place), {each.path for each in Project.open(place).conflicts()}
-        named = {*skipped, *(note.path for note in notes if note.action != "merged")}
+        named = {*remarks, *(note.path for note in notes if note.action != "merged")}
+        # Only for a mode does a warning count, since others name files for reasons of their own.
+        warned = " ".join(each for each in remarks if "made these files executable" in each)
+        named |= {path for path, (_, change) in made.items() if change.mode and path in warned}
         verdicts = []
         for path, (home, change) in made.items():
             if self._is_in_force(change, path, place, home, after.get(home, "")):
