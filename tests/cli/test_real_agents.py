@@ -95,7 +95,8 @@ def test_fifty_ordinary_turns_say_nothing(box):
         subprocess.run(["git", "-C", remote, "commit", "-qam", "new rules"], check=True)
         for command in (
             f"git pull -q {remote} main",
-            f"git switch -qc {branch}; mkdir specs/{n}; seq 200 | sed 's/^/step {n} number /' > specs/{n}/plan.md",
+            f"git switch -qc {branch}; mkdir specs/{n}; "
+            f"seq 200 | sed 's/^/step {n} number /' > specs/{n}/plan.md",
             f"seq 100 | sed 's/^/We decided {n} and /' > {notes}",
             f"sed -i 's/Rule 10{n}:/Rule:/; /Rule 12{n}:/d' {M}",
             "git add -A; git commit -qm work",

@@ -1,4 +1,4 @@
-"""What the hook does when files may have changed: it saves them, says whose change it is, and tells its cost."""
+"""What the hook does when files may have changed: it saves them under their author, and tells of losses."""
 
 import os
 import time

@@ -86,8 +86,7 @@ def delete(
                 unreadable.append(ulid)
         if ulids:
             _tell_of_last_copies(workspace, ulids)
-        if ulids and not dry_run:
-            if not workspace.store.delete_records([*sorted(steps), *ulids], by_hand=True):
+            if not dry_run and not workspace.store.delete_records([*sorted(steps), *ulids], by_hand=True):
                 workspace.reporter.notice(
                     "the disk would not take a note of this, so another user's spare copy may bring it back"
                 )

@@ -70,7 +70,7 @@ def _in_words(transaction: Transaction, kit: str) -> str:
     name, notes = short(transaction.record.id), transaction.record.notes
     if transaction.failure:
         return Hint(
-            f"{kit}'s installer failed, so the protected files are as they were before it. What it had done: ",
+            f"{kit}'s installer failed, so the protected files are as they were before. What it had done: ",
             ["show", name, "--patch"],
         )
 

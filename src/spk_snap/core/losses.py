@@ -87,9 +87,13 @@ def judge(
             elif _is_memory(workspace, cover, step.path) and _SMALLEST_TEXT <= old.size <= _LARGEST_TEXT:
                 if new is None or new.size < old.size or rewrites:
                     found += _lost_text(workspace, loss, new, texts, earlier.get(step.path))
-            elif own_files and new is None and not workspace.is_shipped(name):
-                if not texts.have_most_of(_read(workspace, old)):
-                    found.append(loss)
+            elif (
+                own_files
+                and new is None
+                and not workspace.is_shipped(name)
+                and not texts.have_most_of(_read(workspace, old))
+            ):
+                found.append(loss)
     return _by_folder(workspace, found, steps)
 
 
@@ -194,7 +198,7 @@ def _is_memory(workspace: Workspace, cover: Coverage, path: str) -> bool:
 
 
 def recorded(workspace: Workspace, *, but_turn: str = "") -> list[Loss]:
-    """The verdicts whose copies are still there, oldest first. Deleting a copy is how the user gives it up."""
+    """The verdicts whose copies are still there, oldest first. The user gives one up by deleting it."""
     rows = [
         entry
         for entry in workspace.history.rows()

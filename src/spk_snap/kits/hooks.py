@@ -47,7 +47,7 @@ class HookFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     plugin: str = ""
     #: A key that only its input has.
     sign: str = ""
-    #: Where it has no event for a tool that failed: a pattern for that tool's result, or else for the transcript.
+    #: Where it has no event for a failed tool: a pattern for that tool's result, or else for the transcript.
     failure: str = ""
     #: For keys of a prompt's input: the values, parted by |, which show that the user did not send it.
     not_the_users: dict[str, str] = {}

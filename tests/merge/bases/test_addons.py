@@ -248,5 +248,5 @@ def test_a_key_that_the_user_took_out_of_shipped_settings_stays_out(project):
     del mine["chat.tools.terminal.autoApprove"]
     box.write(path, json.dumps(mine, indent=2))
     for _ in range(2):
-        box.api.run(init("copilot") + ("--integration-options=--commands",))
+        box.api.run((*init("copilot"), "--integration-options=--commands"))
         assert json.loads(box.read(path)) == mine
