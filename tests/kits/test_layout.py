@@ -75,7 +75,7 @@ def test_callers_outside_are_unknown_when_git_fails(box):
     box.write("Makefile", f"all:\n\t{SCRIPT}\n")
     box.write("notes.md", f"{SCRIPT}\n")
     box.git("init")
-    calls = layout_of(box).calls
-    assert calls.outside([SCRIPT]).callers(SCRIPT) == ["Makefile"]
+    layout = layout_of(box)
+    assert layout.calls_outside([SCRIPT]).callers(SCRIPT) == ["Makefile"]
     box.write(".git/index", "damaged")
-    assert calls.outside([SCRIPT]) is None
+    assert layout.calls_outside([SCRIPT]) is None

@@ -4,17 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from spk_snap.core.system import git
-from spk_snap.kits.files import Files, FolderFiles
+from spk_snap.kits.files import Files
 from spk_snap.kits.installation import Origin
 from spk_snap.kits.kit import listed_kind
-
-if TYPE_CHECKING:
-    from spk_snap.kits.layout import Layout
 
 SCRIPTS = (".sh", ".ps1", ".py")
 PROSE = (".md", ".mdc", ".txt", "rules")
@@ -95,8 +91,7 @@ class Call(Struct, Generic[_T], frozen=True):
 
 
 class Calls(Generic[_T]):
-    def __init__(self, layout: "Layout", texts: Iterable[_T]) -> None:
-        self._layout = layout
+    def __init__(self, texts: Iterable[_T]) -> None:
         self.texts = list(texts)
 
     def to(self, path: str) -> Iterator[Call[_T]]:
@@ -115,21 +110,6 @@ class Calls(Generic[_T]):
     def mentions(self, path: str) -> Iterator[str]:
         """The files that have its name and suffix, with whatever folder."""
         return (call.caller.path for call in self.to(path) if call.has_suffix)
-
-    def outside(self, paths: Iterable[str]) -> "Calls[Text] | None":
-        """The index of the unprotected files that may call one of `paths`, such as a Makefile.
-
-        None if git fails: then nobody knows, and the files must count as called.
-        """
-        layout = self._layout
-        names = {name + "." for path in paths for name in (stem(path), stem(path).replace("-", "_"))}
-        found = git.files_with(layout.root, sorted(names)) if names else []
-        if found is None:
-            return None
-        disk = FolderFiles(layout.root)
-        # Prose out there only tells of the file.
-        programs = (path for path in found if not (path.endswith((".md", ".txt")) or layout.covers(path)))
-        return Calls(layout, (Text(disk, path, layout.origin(path)) for path in programs))
 
 
 def scripts_in(text: str) -> list[str]:

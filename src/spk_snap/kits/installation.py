@@ -8,9 +8,16 @@ from msgspec import Struct
 from spk_snap.core.store.trees import below
 from spk_snap.kits.files import TreeFiles, first_text
 from spk_snap.kits.kit import Kit, matches
-from spk_snap.kits.manifests import LockedSkill, listed_files, skill_digests, skill_of, top_folder, versions
+from spk_snap.kits.manifests import (
+    Addon,
+    LockedSkill,
+    listed_files,
+    skill_digests,
+    skill_of,
+    top_folder,
+    versions,
+)
 from spk_snap.kits.replay import ROOT, Recipe, as_in_files
-from spk_snap.kits.speckit.bookkeeping import Addon
 
 
 class Rendering(Struct, frozen=True):

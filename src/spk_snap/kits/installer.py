@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection
 from spk_snap.core.results import Note
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.installation import Installation, Origin
-from spk_snap.kits.matching import Matcher
 
 
 class Installer:
@@ -58,7 +57,7 @@ class Installer:
         gone = self.before.listed.keys() - self.after.listed.keys() - self.written
         return sorted(name for name in gone if posixpath.dirname(name) in folders)
 
-    def retired(self, old: Matcher) -> list[str]:
+    def retired(self) -> list[str]:
         """The files that earlier releases shipped and this one does not, but leaves in place."""
         return self.unlisted()
 
@@ -66,7 +65,7 @@ class Installer:
         """What it took away besides the contents of files."""
         return []
 
-    def advice(self, old: Matcher, new: Matcher, is_edited: Callable[[str], bool]) -> list[str]:
+    def advice(self, is_edited: Callable[[str], bool]) -> list[str]:
         """What the user should hear of, although no edit is at stake."""
         return []
 

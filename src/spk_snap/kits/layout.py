@@ -1,20 +1,21 @@
 """One state of a project, by the paths that the user sees: its files, and the kit that answers for each."""
 
 import posixpath
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from spk_snap.core.store import trees
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import TreeView, below, parents
+from spk_snap.core.system import git
 from spk_snap.core.worktree.coverage import Coverage, shown
-from spk_snap.kits.calls import Calls, Text
-from spk_snap.kits.files import ITSELF, TreeFiles, link_target
+from spk_snap.kits.calls import Calls, Text, stem
+from spk_snap.kits.files import ITSELF, FolderFiles, TreeFiles, link_target
 from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import Kit, all_kits, is_bookkeeping, spec_kit
+from spk_snap.kits.manifests import Addon
 from spk_snap.kits.speckit import layouts
-from spk_snap.kits.speckit.bookkeeping import Addon
 from spk_snap.kits.speckit.installation import SpecKit
 from spk_snap.kits.speckit.installer import SpecKitInstaller
 from spk_snap.kits.speckit.inventory import AgentInUse
@@ -76,9 +77,21 @@ class Layout(TreeFiles):
     def calls(self) -> Calls[Text]:
         """Of the files that are merged. Specs and a kit's records call nothing."""
         paths = (path for path, node in self.walk() if node.is_file and self.policy(path) == "merge")
-        return Calls(
-            self, (Text(self, path, self.origin(path)) for path in paths if not is_bookkeeping(path))
-        )
+        return Calls(Text(self, path, self.origin(path)) for path in paths if not is_bookkeeping(path))
+
+    def calls_outside(self, paths: Iterable[str]) -> Calls[Text] | None:
+        """The index of the unprotected files that may call one of `paths`, such as a Makefile.
+
+        None if git fails: then nobody knows, and the files must count as called.
+        """
+        names = {name + "." for path in paths for name in (stem(path), stem(path).replace("-", "_"))}
+        found = git.files_with(self.root, sorted(names)) if names else []
+        if found is None:
+            return None
+        disk = FolderFiles(self.root)
+        # Prose out there only tells of the file.
+        programs = (path for path in found if not (path.endswith((".md", ".txt")) or self.covers(path)))
+        return Calls(Text(disk, path, self.origin(path)) for path in programs)
 
     def of(self, kit: Kit) -> Installation:
         return next((each for each in self._others if each.kit is kit), None) or Installation(kit, self)

@@ -25,6 +25,29 @@ class Listed(Struct, frozen=True):
     release: str
 
 
+class Addon(Struct, frozen=True):
+    """What the registry says of an extension or a preset."""
+
+    kind: str
+    key: str
+    version: str
+    folder: str
+    #: The SHA-256 of its own manifest.
+    digest: str
+    #: Whether it comes inside specify-cli. Adding any other would fetch it from a catalog.
+    is_bundled: bool
+    enabled: bool
+    priority: int | None
+    #: For each agent for which its commands were rendered: their names.
+    agents: dict[str, object]
+    #: The SHA-256 of each of the commands that "generic" got.
+    hashes: dict[str, object]
+
+    @property
+    def manifest(self) -> str:
+        return f"{self.folder}/{self.kind}.yml"
+
+
 def version_key(text: str) -> tuple[int, ...]:
     return tuple(int(number) for number in re.findall(r"[0-9]{1,6}", text)[:3])
 

@@ -64,7 +64,7 @@ class Command:
     def retired(self) -> list[str]:
         """The files that the kit no longer ships, but leaves in place. It may have changed their modes."""
         found = []
-        for name in self.installer.retired(self.old.matcher) if self.installer else ():
+        for name in self.installer.retired() if self.installer else ():
             path = self.before.path_of(name)
             was, now = self.before.file(path), self.after.file(path)
             if (

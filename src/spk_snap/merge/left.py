@@ -85,7 +85,7 @@ def _as_shipped(command: Command, found: Found, fates: Fates) -> Fate:
     """A renamed file that a manifest still lists loses its edits, unless something else names it."""
     path, calls = found.path, _result(command, fates).calls
     shipped = command.new.listed_form(path, found.edit.base) if found.edit.base else None
-    outside = calls.outside([path])
+    outside = command.after.calls_outside([path])
     if not shipped or outside is None or any(calls.mentions(path)) or any(outside.mentions(path)):
         return Fate(conflict=found.conflict)
     return Fate(live=with_mode(shipped, found.edit.ours.permissions))
@@ -137,7 +137,7 @@ def _callers(command: Command, fates: Fates, paths: list[str]) -> dict[str, str]
         )
 
     scripts = [path for path in paths if path.endswith(SCRIPTS)]
-    outside = calls.outside(scripts)
+    outside = command.after.calls_outside(scripts)
     for path in paths:
         callers = list(filter(is_users, calls.callers(path)))
         if path in scripts:

@@ -247,7 +247,7 @@ def _warnings(command: Command, installer: Installer, fates: Fates, after: TreeV
         return node is not None and authorship(old, path, node, search=False).state == "edited"
 
     changed = {path: step.old_file for path, step in command.steps.items() if step.old_file and step.new_file}
-    warnings = installer.advice(old.matcher, command.new.matcher, is_edited)
+    warnings = installer.advice(is_edited)
     warnings += broken_calls(after, {before.tree_path(path): [changed[path]] for path in changed})
     runnable = [
         name_of(path)

@@ -44,7 +44,7 @@ def _unused(subject: Subject) -> Iterator[tuple[Document, str]]:
         elif override := _overriding(subject, document):
             yield document, f"{override} takes its place"
     for document in (each for each in _uncalled(subject) if each.is_edited):
-        outside = subject.calls.outside([document.path])
+        outside = subject.layout.calls_outside([document.path])
         if outside and not any(outside.to(document.path)):
             is_script = document.path.endswith(SCRIPTS)
             yield document, "no command runs this script" if is_script else "no command uses it"

@@ -188,7 +188,7 @@ class Subject:
     def calls(self) -> Calls[Document]:
         """Those that have an effect. No agent reads a command in a layout that it has moved on from."""
         is_left_over = self.layout.spec_kit.is_left_over
-        return Calls(self.layout, (each for each in self.documents if not is_left_over(each.origin.name)))
+        return Calls(each for each in self.documents if not is_left_over(each.origin.name))
 
     @cached_property
     def agents(self) -> list[AgentInUse]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from spk_snap.kits.files import Files, FolderFiles, first_text, table
 from spk_snap.kits.kit import spec_kit
-from spk_snap.kits.manifests import entries
+from spk_snap.kits.manifests import Addon, entries
 
 MANIFESTS = ".specify/integrations"
 _SUFFIX = ".manifest.json"
@@ -23,29 +23,6 @@ class Manifest(Struct, frozen=True):
     version: str
     #: The SHA-256 of each shipped file.
     files: dict[str, str]
-
-
-class Addon(Struct, frozen=True):
-    """What the registry says of an extension or a preset."""
-
-    kind: str
-    key: str
-    version: str
-    folder: str
-    #: The SHA-256 of its own manifest.
-    digest: str
-    #: Whether it comes inside specify-cli. Adding any other would fetch it from a catalog.
-    is_bundled: bool
-    enabled: bool
-    priority: int | None
-    #: For each agent for which its commands were rendered: their names.
-    agents: dict[str, object]
-    #: The SHA-256 of each of the commands that "generic" got.
-    hashes: dict[str, object]
-
-    @property
-    def manifest(self) -> str:
-        return f"{self.folder}/{self.kind}.yml"
 
 
 def workflow_file(key: str) -> str:

@@ -10,11 +10,13 @@ from spk_snap.core.text.lines import joined, lines_of
 from spk_snap.kits.files import TreeFiles, first_text, table
 from spk_snap.kits.installation import Installation, Rendering
 from spk_snap.kits.kit import Kit
+from spk_snap.kits.manifests import Addon
 from spk_snap.kits.replay import Recipe
 from spk_snap.kits.speckit import layouts
-from spk_snap.kits.speckit.bookkeeping import HOOK_LIST, WORKFLOWS, Addon, Bookkeeping, workflow_file
+from spk_snap.kits.speckit.bookkeeping import HOOK_LIST, WORKFLOWS, Bookkeeping, workflow_file
 from spk_snap.kits.speckit.hook_list import as_generated
 from spk_snap.kits.speckit.inventory import AgentInUse, inventory
+from spk_snap.kits.speckit.matching import Matcher
 from spk_snap.kits.speckit.rendered import Source, Sources
 
 INIT = ("init", "--here", "--force", "--ignore-agent-tools", "--integration")
@@ -33,6 +35,10 @@ class SpecKit(Installation):
 
     def ships(self, path: str) -> bool:
         return ("speckit" in path and bool(layouts.command_name(path))) or super().ships(path)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self)
 
     @cached_property
     def _release_of_agent(self) -> dict[str, str]:

@@ -14,7 +14,6 @@ from spk_snap.kits.installation import Origin
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import listed_kind
 from spk_snap.kits.manifests import version_key
-from spk_snap.kits.matching import Matcher
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import MANIFESTS, OPTIONS, SHARED, is_manifest
 from spk_snap.kits.speckit.command import recognise
@@ -66,9 +65,9 @@ class SpecKitInstaller(Installer):
         names = {*self.before.files.names(MANIFESTS), *self.after.files.names(MANIFESTS)}
         return any(map(self._has_changed, filter(is_manifest, (f"{MANIFESTS}/{name}" for name in names))))
 
-    def _new_release(self, old: Matcher) -> str:
+    def _new_release(self) -> str:
         shared = self._now.manifests.get(SHARED)
-        return shared.version if shared and self._has_upgraded and old.is_recognised else ""
+        return shared.version if shared and self._has_upgraded and self.before.matcher.is_recognised else ""
 
     def is_repeat(self) -> bool:
         then, now = (
@@ -131,10 +130,10 @@ class SpecKitInstaller(Installer):
         gone = self.before.listed.keys() - self.after.listed.keys() - self.written
         return sorted({*super().unlisted(), *(name for name in gone if layouts.pattern_of(name) in in_use)})
 
-    def retired(self, old: Matcher) -> list[str]:
-        if not (version := self._new_release(old)):
+    def retired(self) -> list[str]:
+        if not (version := self._new_release()):
             return []
-        table, addons = old.table, tuple(kind.folder for kind in self.kit.addons.values())
+        table, addons = fingerprints(self.kit), tuple(kind.folder for kind in self.kit.addons.values())
 
         def is_retired(name: str) -> bool:
             if name.startswith(addons) or layouts.command_name(name) or listed_kind(name):
@@ -142,7 +141,7 @@ class SpecKitInstaller(Installer):
             later = table.releases[max(each.releases.stop for each in table.of_path(name)) :]
             return bool(later) and version_key(later[0]) <= version_key(version)
 
-        present = {*old.present, *filter(self.after.files.get, table.paths)}
+        present = {*self.before.matcher.present, *filter(self.after.files.get, table.paths)}
         return sorted({*filter(is_retired, present), *self.unlisted()})
 
     # What `specify init --force` takes away without saying so, beyond the contents of files.
@@ -183,11 +182,11 @@ class SpecKitInstaller(Installer):
 
     # What the upgrade left behind.
 
-    def advice(self, old: Matcher, new: Matcher, is_edited: Callable[[str], bool]) -> list[str]:
-        if not (version := self._new_release(old)):
+    def advice(self, is_edited: Callable[[str], bool]) -> list[str]:
+        if not (version := self._new_release()):
             return []
         found = list(self._replaced_commands())
-        if late := some(list(self._not_updated(new, version))):
+        if late := some(list(self._not_updated(version))):
             text = f"not updated to Spec Kit {version}: {late}. To update them: "
             found.append(str(Hint(text, ["upgrade", "--extensions"])))
         if hiding := some(list(self._hiding_changes()), 3):
@@ -205,8 +204,9 @@ class SpecKitInstaller(Installer):
                     f"specify extension add {key}"
                 )
 
-    def _not_updated(self, matcher: Matcher, version: str) -> Iterator[str]:
+    def _not_updated(self, version: str) -> Iterator[str]:
         """The bundled extensions and workflow, which Spec Kit does not update with the rest."""
+        matcher = self.after.matcher
         target = (matcher.table.window(version) or range(len(matcher.table.releases)))[-1]
 
         def is_behind(name: str) -> bool:

@@ -16,7 +16,7 @@ from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.installation import Installation
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.line import gist, short_hash
-from spk_snap.kits.speckit.bookkeeping import Addon
+from spk_snap.kits.manifests import Addon
 from spk_snap.kits.text import front_matter
 
 #: What rendering changes in a line: folders in front of a path, escapes, and how a command is called.

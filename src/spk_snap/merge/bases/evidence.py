@@ -23,7 +23,7 @@ from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import matches
 from spk_snap.kits.layout import Layout
 from spk_snap.kits.manifests import top_folder, with_digest
-from spk_snap.kits.matching import Matcher
+from spk_snap.kits.speckit.matching import Matcher
 from spk_snap.merge.bases.lock import Entry, Lock
 from spk_snap.merge.bases.locked_skills import LockedSkills
 from spk_snap.merge.bases.replayed import Replays
@@ -70,9 +70,9 @@ class Evidence:
                 found.add(view.file(place))
         return list(filter(None, found))
 
-    @cached_property
+    @property
     def matcher(self) -> Matcher:
-        return Matcher(self.layout.spec_kit)
+        return self.layout.spec_kit.matcher
 
     @cached_property
     def lock(self) -> Lock:

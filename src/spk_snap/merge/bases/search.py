@@ -16,7 +16,7 @@ from spk_snap.kits import thresholds
 from spk_snap.kits.kit import listed_kind
 from spk_snap.kits.line import all_known, read_lines, short_hash, stored_lines, with_known_values
 from spk_snap.kits.manifests import with_digest
-from spk_snap.kits.matching import Match, Normal
+from spk_snap.kits.speckit.matching import Match, Normal
 from spk_snap.kits.text.likeness import compared, is_version_of
 from spk_snap.merge.bases.base import Base
 from spk_snap.merge.bases.evidence import Evidence

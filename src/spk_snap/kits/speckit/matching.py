@@ -11,11 +11,10 @@ from msgspec import Struct
 from spk_snap.core.text.lines import lines_of
 from spk_snap.kits import thresholds
 from spk_snap.kits.fingerprints import Shipped, fingerprints
-from spk_snap.kits.installation import Origin
+from spk_snap.kits.installation import Installation, Origin
 from spk_snap.kits.line import NO_GIST, Hashes, Line, read_lines, short_hash, stored_lines, with_text_from
 from spk_snap.kits.manifests import top_folder
 from spk_snap.kits.speckit import layouts
-from spk_snap.kits.speckit.installation import SpecKit
 from spk_snap.kits.text.likeness import gists_in, is_version_of
 
 #: Gives the normal form of a line.
@@ -41,7 +40,7 @@ class Match(Struct, frozen=True):
 
 
 class Matcher:
-    def __init__(self, installation: SpecKit) -> None:
+    def __init__(self, installation: Installation) -> None:
         self.installation = installation
         self.table = fingerprints(installation.kit)
         # The vote on the project's release asks about every file, and each is then asked about again.
