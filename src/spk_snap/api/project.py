@@ -428,14 +428,14 @@ class Project:
 
     def doctor(self, paths: Paths = ()) -> list[Finding]:
         """What keeps the project from working as its files say. It runs nothing of the project's."""
-        from spk_snap.api.doctor.examine import doctor
+        from spk_snap.api.examine import doctor
 
         with self._open() as workspace:
             return doctor(workspace, self._select(paths))
 
     def fix(self, paths: Paths = (), *, dry_run: bool = False, expect: Plan | None = None) -> Plan:
         """Mend the findings that have one sure answer. `expect` is as for `restore`."""
-        from spk_snap.api.doctor.examine import fix
+        from spk_snap.api.examine import fix
 
         return fix(self._workspace(), self._select(paths), dry_run=dry_run, expect=expect)
 

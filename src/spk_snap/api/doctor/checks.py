@@ -5,12 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from spk_snap.api.doctor import called_commands, called_files, edits, ignored
 from spk_snap.api.doctor.subject import Mend, Subject
-from spk_snap.api.unwrapped import lost_edits, lost_edits_in_words
-from spk_snap.core.found import losses_now
 from spk_snap.core.hints import Hint
-from spk_snap.core.losses import as_lost_text, in_words, lost_hook_in_words
 from spk_snap.core.results import Finding
-from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.hooks import switched_off
 from spk_snap.kits.speckit import continuity
@@ -19,25 +15,6 @@ from spk_snap.kits.speckit import continuity
 _CONTEXT_MARK = re.compile(
     r"<!-- SPECKIT START -->(?=[^<]*specs/)|^Auto-generated from all feature plans", re.MULTILINE
 )
-
-
-def _losses(subject: Subject) -> Iterator[Finding]:
-    """What `status` and the hook tell of too."""
-    workspace, cover, tree = subject.workspace, subject.layout.cover, subject.layout.tree
-    if not subject.is_live:
-        return
-    for loss in losses_now(workspace, cover, tree):
-        if loss.kind == "text":
-            lost = as_lost_text(workspace, loss, tree)
-            what, hint = in_words(lost)
-            yield Finding("lost-text", lost.path, None, "it" + what.removeprefix(lost.path), str(hint))
-        elif loss.kind == "hook":
-            what, hint = lost_hook_in_words("this file")
-            yield Finding("hook-off", shown(loss.path), None, what, str(hint))
-    if edits_gone := lost_edits(workspace, cover, tree):
-        _, hint = lost_edits_in_words(edits_gone)
-        for path in edits_gone.paths:
-            yield Finding("lost-edits", path, None, "an upgrade without spk-snap took your edits", str(hint))
 
 
 def _hooks_off(subject: Subject) -> Iterator[Finding]:
@@ -72,7 +49,6 @@ def _stale_context(subject: Subject) -> Iterator[Finding]:
 
 #: The gravest first.
 CHECKS: list[Callable[[Subject], Iterable[Finding | Mend]]] = [
-    _losses,
     edits.check_dead,
     ignored.check,
     called_files.check_paths,

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from spk_snap.api.doctor.examine import doctor
+from spk_snap.api.examine import doctor
 from spk_snap.api.upgrade import briefing
 from spk_snap.api.upgrade.briefing import NEEDS, SETTLED, Item
 from spk_snap.core import refs

@@ -2,12 +2,16 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from spk_snap.api.doctor import checks
 from spk_snap.api.doctor.subject import Mend, Subject, files_beside
+from spk_snap.api.unwrapped import lost_edits, lost_edits_in_words
 from spk_snap.core.errors import NotFoundError
+from spk_snap.core.found import losses_now
+from spk_snap.core.losses import as_lost_text, in_words, lost_hook_in_words
 from spk_snap.core.opening import opened
 from spk_snap.core.results import Finding, Plan
 from spk_snap.core.scope import current_cover
@@ -18,6 +22,7 @@ from spk_snap.core.store.trees import TreeView
 from spk_snap.core.text import lines
 from spk_snap.core.transaction import Transaction, check_unchanged
 from spk_snap.core.workspace import Workspace
+from spk_snap.core.worktree.coverage import shown
 from spk_snap.merge.bases.evidence import as_it_is
 from spk_snap.merge.conflicts.open import StateConflicts
 
@@ -36,8 +41,29 @@ def _subject(workspace: Workspace, selection: Selection) -> Subject:
     return Subject(workspace, evidence, files_beside(evidence.layout.cover, named), is_live=True)
 
 
+def _losses(subject: Subject) -> Iterator[Finding]:
+    """What `status` and the hook tell of too."""
+    workspace, cover, tree = subject.workspace, subject.layout.cover, subject.layout.tree
+    for loss in losses_now(workspace, cover, tree):
+        if loss.kind == "text":
+            lost = as_lost_text(workspace, loss, tree)
+            what, hint = in_words(lost)
+            yield Finding("lost-text", lost.path, None, "it" + what.removeprefix(lost.path), str(hint))
+        elif loss.kind == "hook":
+            what, hint = lost_hook_in_words("this file")
+            yield Finding("hook-off", shown(loss.path), None, what, str(hint))
+    if edits_gone := lost_edits(workspace, cover, tree):
+        _, hint = lost_edits_in_words(edits_gone)
+        for path in edits_gone.paths:
+            yield Finding("lost-edits", path, None, "an upgrade without spk-snap took your edits", str(hint))
+
+
 def _examine(subject: Subject, selection: Selection) -> list[Finding | Mend]:
-    return [each for each in checks.examine(subject) if selection.matches(checks.findings([each])[0].path)]
+    return [
+        each
+        for each in (*_losses(subject), *checks.examine(subject))
+        if selection.matches(checks.findings([each])[0].path)
+    ]
 
 
 def fix(workspace: Workspace, selection: Selection, *, dry_run: bool, expect: Plan | None) -> Plan:
