@@ -2,7 +2,6 @@
 
 import os
 
-from spk_snap.api.sensitive import often_holds_tokens
 from spk_snap.core import describe, refs
 from spk_snap.core.errors import ConfigError, DamagedError, NotFoundError, RefusedError, UsageError
 from spk_snap.core.history import check_name, inside_only
@@ -18,6 +17,7 @@ from spk_snap.core.transaction import Transaction, new_record
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.apply import check_reach
 from spk_snap.core.worktree.coverage import shown
+from spk_snap.kits.keys import often_holds_tokens
 
 
 def new_file(file: PathArg) -> str:

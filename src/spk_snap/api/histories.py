@@ -6,7 +6,6 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from spk_snap.api.archives import check_is_file, new_file
-from spk_snap.api.sensitive import often_holds_tokens
 from spk_snap.core.errors import ConfigError, DamagedError, NotFoundError, RefusedError, UsageError
 from spk_snap.core.hints import Hint
 from spk_snap.core.history import check_name, inside_only, over_limits
@@ -28,6 +27,7 @@ from spk_snap.core.system import fs
 from spk_snap.core.system.places import project_state_folder
 from spk_snap.core.system.reading import names_in
 from spk_snap.core.workspace import Workspace
+from spk_snap.kits.keys import often_holds_tokens
 
 
 def export_history(workspace: Workspace, file: PathArg) -> Transferred:

@@ -16,9 +16,9 @@ from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.kits.layout import installer_of
 from spk_snap.merge.bases.evidence import Evidence
-from spk_snap.merge.bases.states import open_source
 from spk_snap.merge.carry.decided import decided_in
 from spk_snap.merge.carry.merging import carry_edits
+from spk_snap.merge.carry.sources import open_source
 from spk_snap.merge.conflicts.open import StateConflicts
 from spk_snap.merge.edits import Command
 from spk_snap.merge.outcome import Outcome

@@ -5,13 +5,13 @@ from typing import Literal
 
 from msgspec import Struct, json
 
-from spk_snap.api.sensitive import often_holds_tokens
 from spk_snap.core.errors import DamagedError
 from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.text.diff import Change, diff
 from spk_snap.core.text.lines import decode, is_binary
 from spk_snap.core.text.words import Spans, changed_spans
+from spk_snap.kits.keys import often_holds_tokens
 from spk_snap.kits.line import all_known, read_lines, text_of, with_text_from
 from spk_snap.merge.conflicts.file_names import is_conflict_file
 

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from spk_snap.api.browse.texts import Comparison, Text, Texts
 from spk_snap.api.log import changes_over_time, not_held
-from spk_snap.api.sensitive import often_holds_tokens
 from spk_snap.core import describe, losses
 from spk_snap.core.errors import DamagedError
 from spk_snap.core.hints import Hint
@@ -21,6 +20,7 @@ from spk_snap.core.store.records import Loss, Record
 from spk_snap.core.store.trees import Difference, TreeView
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
+from spk_snap.kits.keys import often_holds_tokens
 from spk_snap.merge.conflicts.open import StateConflicts
 
 _MOST_SNAPSHOTS = 3000

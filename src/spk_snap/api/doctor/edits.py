@@ -97,8 +97,8 @@ def check_out_of_step(subject: Subject) -> Iterator[Finding]:
     agents = subject.layout.agents if subject.is_live else {}
     if len(agents) < 2:
         return
-    from spk_snap.merge.bases.states import Source  # Slow to load, and most projects have one agent.
     from spk_snap.merge.carry.merging import carry_edits
+    from spk_snap.merge.carry.sources import Source  # Slow to load, and most projects have one agent.
 
     edited = {
         each.path: each

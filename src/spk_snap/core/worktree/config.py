@@ -38,6 +38,7 @@ class Config(Struct, frozen=True):
     upstream: list[str] = []
     exclude: list[str] = []
     omit: list[str] = []
+    share: list[str] = []
     store: str = DEFAULT_STORE
     home: bool = True
     lock: bool = True
@@ -143,6 +144,7 @@ def _cleaned(config: Config) -> Config:
                 raise ConfigError(message, "Give each path one policy.")
     changes["omit"] = [_path("omit", path) for path in config.omit]
     changes["exclude"] = [_pattern(pattern) for pattern in config.exclude]
+    changes["share"] = [_pattern(pattern.strip()) for pattern in config.share]
     return msgspec.structs.replace(config, **changes)
 
 
@@ -156,7 +158,7 @@ def _path(key: str, written: str) -> str:
     elif not is_safe_path(cleaned):
         problem = "cannot be used"
     elif "*" in cleaned or "?" in cleaned:
-        problem, hint = "is a pattern", "Name a file or folder. Only exclude takes patterns."
+        problem, hint = "is a pattern", "Name a file or folder. Only exclude and share take patterns."
     if problem:
         raise ConfigError(f'{CONFIG_NAME}: {key}: "{written}" {problem}', hint)
     return cleaned

@@ -32,8 +32,10 @@ from spk_snap.kits.line import (
 )
 from spk_snap.kits.manifests import version_key
 
-Kind = Literal["shipped", "rewrite", "carried", "carried-base"]
-_KINDS = ("shipped", "rewrite", "carried", "carried-base")
+Kind = Literal["shipped", "rewrite", "carried", "carried-base", "shared"]
+#: The kinds whose label is the source of a carry.
+_CARRIED = ("carried", "carried-base", "shared")
+_KINDS = ("shipped", "rewrite", *_CARRIED)
 _VERSION = 1
 _HEADER = f"""\
 # Written by spk-snap: hashes by which any clone can tell your edits from a kit's text. Commit this file.
@@ -55,7 +57,7 @@ class Entry(Struct, frozen=True, order=True):
 
     path: str
     kind: str
-    #: A version for "shipped", a release for "rewrite", and the source for "carried" and "carried-base".
+    #: A version for "shipped", a release for "rewrite", and otherwise the source of a carry.
     label: str
     #: The SHA-256 of the bytes. Empty if some of their lines were themselves known only by hashes.
     digest: str
@@ -131,7 +133,7 @@ class Lock:
         if entry.hashes.count(",") > _MOST_LINES:
             return
         entries = self._entries[entry.kind, entry.path]
-        has_sources = entry.kind in ("carried", "carried-base")
+        has_sources = entry.kind in _CARRIED
         self._set(entry, {each for each in entries if has_sources and each.label != entry.label} | {entry})
 
     def drop(self, *entries: Entry) -> None:

@@ -7,8 +7,8 @@ from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.layout import Layout
 from spk_snap.kits.speckit.layouts import pattern_of
-from spk_snap.merge.bases.states import Source
 from spk_snap.merge.carry.routes import agents_for
+from spk_snap.merge.carry.sources import Source
 from spk_snap.merge.routes import Route
 
 

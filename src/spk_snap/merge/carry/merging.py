@@ -16,11 +16,11 @@ from spk_snap.core.text.lines import same_text
 from spk_snap.merge.apply import ABSENT, Applied, DoesNotFit, Edit, Merger, waiting_edit
 from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.bases.evidence import Evidence
-from spk_snap.merge.bases.states import Source
 from spk_snap.merge.carry.decided import Decided
 from spk_snap.merge.carry.left_out import deleted_there, other_modes
 from spk_snap.merge.carry.record import Record, Taken
 from spk_snap.merge.carry.routes import carry_routes
+from spk_snap.merge.carry.sources import Source
 from spk_snap.merge.conflicts.view import hunks_of
 from spk_snap.merge.edits import classified
 from spk_snap.merge.outcome import Fate, Fates, Outcome, conflicted

@@ -6,7 +6,7 @@ from spk_snap.core.errors import NotFoundError
 from spk_snap.core.reporter import some
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.layout import Layout
-from spk_snap.merge.bases.states import Source
+from spk_snap.merge.carry.sources import Source
 from spk_snap.merge.content import commands
 from spk_snap.merge.routes import Route
 

@@ -28,7 +28,7 @@ def converted(
     if not all_known(read_lines(base)):  # Their hashes are those of lines in the source's format.
         is_same = form_of(source) == form_of(target)
         like = (
-            _with_arguments_of(ours, onto) if is_same else _in_form(source, ours, _as_markdown(target, onto))
+            _with_arguments_of(ours, onto) if is_same else in_form(source, ours, _as_markdown(target, onto))
         )
         base, ours = (_with_lines_of(like, side) for side in (base, ours))
     if form_of(source) == form_of(target):
@@ -56,7 +56,7 @@ def converted(
     if is_reordered:
         left_out.append("the order of the keys")
     left_out += [key or "the front matter's first lines" for key in changed]
-    return [_in_form(target, onto, joined(lines)) for lines in bodies], left_out
+    return [in_form(target, onto, joined(lines)) for lines in bodies], left_out
 
 
 def _with_lines_of(like: bytes, data: bytes) -> bytes:
@@ -148,7 +148,7 @@ def _as_markdown(path: str, data: bytes) -> bytes:
     )
 
 
-def _in_form(path: str, like: bytes, markdown: bytes) -> bytes:
+def in_form(path: str, like: bytes, markdown: bytes) -> bytes:
     """`markdown` in the place of the prompt and the description of `like`."""
     if form_of(path) == ".md":
         return markdown

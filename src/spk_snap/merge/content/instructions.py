@@ -52,7 +52,7 @@ def _kits_lines(block: BlockKey) -> Callable[[str], object] | None:
     return re.compile("|".join(patterns)).search if patterns else None
 
 
-def _sections(lines: list[str]) -> dict[_SectionKey, _Section]:
+def sections_of(lines: list[str]) -> dict[_SectionKey, _Section]:
     fences = Fences(lines)
     levels = ((at, heading_level(lines, at, fences)) for at in range(front_matter.length(lines), len(lines)))
     starts = [(0, 0, ""), *((at, level, title_of(lines[at])) for at, level in levels if level)]
@@ -113,7 +113,7 @@ def by_sections(ours: list[str], theirs: list[str], newline: str) -> list[Region
     """The merge without a base: the user's sections stay, and new ones arrive."""
     if is_subsequence(bare_lines(ours), bare_lines(theirs)):
         return [_fill_in(ours, theirs, blanks_count=True)]
-    merged = _by_heading(_sections(_hide(ours)), _sections(_visible(_hide(theirs))), newline)
+    merged = _by_heading(sections_of(_hide(ours)), sections_of(_visible(_hide(theirs))), newline)
     return _reveal(merged, _blocks_in(theirs) | _blocks_in(ours), newline)
 
 
