@@ -16,7 +16,7 @@ from spk_snap.cli.reader import LEADING, named_verb, start_folder
 from spk_snap.core.errors import SpkSnapError, UsageError
 
 _EPILOG = """To upgrade Spec Kit and keep your edits: spk-snap upgrade
-To save your files at each prompt to an agent: spk-snap init --hooks
+To save each turn of your agent: spk-snap init --hooks
 To run any command safely: spk-snap wrap -- COMMAND"""
 
 

@@ -54,10 +54,10 @@ JSON = flag("--json", "Print the result as JSON.")
 SINCE = option("--since", "TIME", "Only from this time on: a date such as 2026-12-01, or an age such as 3d.")
 YES = flag("--yes -y", "Do not ask.")
 DRY_RUN = flag("--dry-run", "List what would happen, and change nothing.")
-MESSAGE = option("--message -m", "TEXT", "A note to keep with it.", default="")
+MESSAGE = option("--message -m", "TEXT", "A note to keep with the snapshot.", default="")
 KEEP = option("--keep", "PATH", "Also protect PATH, and put back what is changed in it.", many=True)
 TRACK = option("--track", "PATH", "Also protect PATH, and let changes in it stand.", many=True)
 ACCEPT = flag(
-    "--accept", "Take what was written as your own work: do not put your memory back, or merge your edits in."
+    "--accept", "Keep what was written as it is. Your memory is not put back, and nothing is merged."
 )
 STRICT = flag("--strict", "Roll back on a conflict, and exit 3.")

@@ -21,7 +21,7 @@ def run(
     meta: Sequence[str] = option("--meta", "K=V", "Metadata to keep with it.", many=True),
     as_json: bool = JSON,
 ) -> int:
-    """Save the protected files."""
+    """Take a snapshot of the protected files."""
     metadata = {}
     for pair in meta:
         key, equals, value = pair.partition("=")

@@ -7,7 +7,7 @@ from spk_snap.cli.summary import summarize
 
 
 def run(context: Context, *, accept: bool = ACCEPT, yes: bool = YES, as_json: bool = JSON) -> int:
-    """End what begin opened, treating what was written as an installer's work. This makes no git commit."""
+    """End the open transaction, and merge your edits into what was written. This is no git commit."""
     project = context.project
     report = with_consent(lambda agreed: project.commit(accept=accept, force=yes or bool(agreed)), as_json)
     if report is None:

@@ -18,7 +18,7 @@ def run(
     stat: bool = flag("--stat", "One line for each file."),
     as_json: bool = JSON,
 ) -> int:
-    """Compare states. In a pipe this is a patch that git apply takes."""
+    """Compare a snapshot with your files, or with another snapshot."""
 
     def show_all(found: Diff) -> None:
         if not found.files:

@@ -17,7 +17,7 @@ def run(
     history: str | None = option("--all", "FILE", "Write the whole history to this new file instead."),
     as_json: bool = JSON,
 ) -> int:
-    """Write a snapshot to a plain archive, to move it to another machine."""
+    """Write a snapshot, or the whole history, to an archive for another machine."""
     if history is not None and ref is None:
         emit(
             context.project.export_history(history), as_json, lambda done: show_transferred(done, "Exported")

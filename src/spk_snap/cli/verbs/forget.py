@@ -16,8 +16,10 @@ from spk_snap.core.results import Forgotten
 def run(
     context: Context,
     *,
-    paths: Sequence[str] = argument("PATH", "Files or folders.", many=True),
-    text: str | None = option("-S", "TEXT", "A text, wherever it stands. - reads it from stdin."),
+    paths: Sequence[str] = argument("PATH", "Remove these files or folders.", many=True),
+    text: str | None = option(
+        "-S", "TEXT", "Remove this text from every snapshot. Give - to read it from stdin."
+    ),
     yes: bool = YES,
     dry_run: bool = DRY_RUN,
     as_json: bool = JSON,

@@ -18,7 +18,7 @@ def run(
     dry_run: bool = DRY_RUN,
     as_json: bool = JSON,
 ) -> int:
-    """Free the space of deleted snapshots, and merge packs."""
+    """Free the space of deleted snapshots."""
     if orphans:
         return _delete_orphans(context, yes, dry_run, as_json)
 

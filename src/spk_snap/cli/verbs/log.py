@@ -25,7 +25,7 @@ def run(
     since: str | None = SINCE,
     as_json: bool = JSON,
 ) -> int:
-    """List each stored version of one file, newest first."""
+    """List every version of a file, or find when a text came or went."""
     if path is None and search is None:
         raise UsageError(
             "name a file, or a text to search for", Hint("Use: ", ["log", "PATH"], ", or log -S TEXT")

@@ -11,14 +11,16 @@ from spk_snap.core.errors import UsageError
 def run(
     context: Context,
     *,
-    rollback: bool = flag("--rollback", "Go back to before it, saving the files as they are first."),
+    rollback: bool = flag(
+        "--rollback", "Go back to before the interrupted command. The files are saved first."
+    ),
     accept: bool = flag("--accept", "Keep the files as they are."),
     source: str | None = option(
-        "--from", "PATH", "Bring in the history of the project that is or was there."
+        "--from", "PATH", "Bring in the history of the project that is or was at PATH."
     ),
     as_json: bool = JSON,
 ) -> int:
-    """Finish an interrupted transaction, or bring back a deleted store."""
+    """Get going again after a crash, or after the store was deleted."""
     if rollback and accept:
         raise UsageError("--rollback and --accept exclude each other", "Give one of them.")
     if source is not None:

@@ -29,7 +29,7 @@ def run(
     dry_run: bool = DRY_RUN,
     as_json: bool = JSON,
 ) -> int:
-    """Make the files exactly as they were in a snapshot. What that replaces is saved first."""
+    """Make one file, or all of them, exactly as they were in a snapshot."""
     if ref is None and (ref := pick(context.project, "restore")) is None:
         return 1
     if not paths and can_ask() and (versions := _versions_of_path(context, ref)):

@@ -10,13 +10,13 @@ def run(
     context: Context,
     *,
     ref: str | None = argument(
-        "REF", "A transaction or an agent's turn. The default is the open transaction, or else the newest."
+        "REF", "The id of a turn or a transaction. The default is the open or newest transaction."
     ),
     yes: bool = YES,
     dry_run: bool = DRY_RUN,
     as_json: bool = JSON,
 ) -> int:
-    """Reverse an upgrade, a wrapped command or an agent's turn, touching only the paths that it changed."""
+    """Take back one turn, upgrade or wrapped command, and keep what came after it."""
     project = context.project
     plan = with_consent(
         lambda agreed: project.rollback(ref, force=yes or bool(agreed), dry_run=dry_run, expect=agreed),

@@ -7,7 +7,7 @@ from spk_snap.cli.prompts import with_consent
 
 
 def run(context: Context, *, yes: bool = YES, dry_run: bool = DRY_RUN, as_json: bool = JSON) -> int:
-    """Reverse the newest change of any kind, an agent's turn too. A second undo returns."""
+    """Take back the newest change: an agent's turn, an upgrade or a restore. Run it again to redo."""
     project = context.project
     plan = with_consent(
         lambda agreed: project.undo(force=yes or bool(agreed), dry_run=dry_run, expect=agreed), as_json

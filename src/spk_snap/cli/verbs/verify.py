@@ -14,7 +14,7 @@ def run(
     repair: bool = flag("--repair", "Mend what can be, from the spare copy and the project's files."),
     as_json: bool = JSON,
 ) -> int:
-    """Read the whole store, and name what damage touches. Exit 3 if there is any."""
+    """Check the whole store for damage. Exit 3 if there is any."""
 
     def show(found: Verification) -> None:
         for line in found.repaired:

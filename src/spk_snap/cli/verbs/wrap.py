@@ -30,7 +30,7 @@ def run(
     ),
     verbatim: bool = flag("--verbatim", "Never turn Spec Kit's old --ai into --integration."),
 ) -> int:
-    """Run a command in a transaction: all comes back if it fails, and your edits stay if it succeeds."""
+    """Run a command in a transaction. If it fails, your files come back. If not, your edits stay."""
     done = context.project.run(
         command,
         message=message,
