@@ -1,4 +1,4 @@
-"""Writes the two reference pages from the source. A test fails while either is out of date.
+"""Writes reference.md from the source. A test fails while it is out of date.
 
 python docs/generate.py
 """
@@ -17,6 +17,7 @@ import typer
 import spk_snap
 from spk_snap.cli.app import app
 from spk_snap.cli.help import parameters, usage
+from spk_snap.cli.mcp.tools import TOOLS
 
 NOTE = "<!-- Generated. Edit the source, then run: python docs/generate.py -->"
 WIDTH = 120
@@ -58,18 +59,27 @@ def _command(name, command, shared) -> list[str]:
     arguments = [word for word in usage(command) if word != "[OPTIONS]"]
     heading = " ".join([name.removeprefix("spk-snap "), *options, *arguments])
     own = _explained(row for row in rows if row not in shared)
-    return [f"## `{heading}`", "", *_wrapped(command.help), "", *own, *[""] * bool(own)]
+    return [f"### `{heading}`", "", *_wrapped(command.help), "", *([*own, ""] if own else [])]
 
 
-def commands_page() -> str:
+def _commands() -> list[str]:
     uses = Counter(row for _, command in commands() for row in parameters(command))
     shared = [row for row, count in uses.most_common() if count >= 3 and row[0].startswith("-")]
-    intro = """[The guide](guide.md) has examples, and says what a REF is. [Scripting](scripting.md) has
-        the exit codes. Besides its own options, a command takes those of these that its heading names:"""
-    lines = [NOTE, "", "# Commands", "", *_wrapped(intro), "", *_explained(shared), ""]
+    intro = """The Guide says [what a REF is](guide.md#naming-a-snapshot). These options are shared, and
+        each command's heading names the ones that it takes:"""
+    lines = ["## Commands", "", *_wrapped(intro), "", *_explained(shared), ""]
     for name, command in commands():
         lines += _command(name, command, shared)
-    return "\n".join(lines)
+    return lines
+
+
+def _tools() -> list[str]:
+    lines = ["## MCP tools", "", "An argument in brackets may be left out.", ""]
+    for name, tool in TOOLS.items():
+        fields = msgspec.structs.fields(tool)
+        arguments = ", ".join(each.name if each.required else f"[{each.name}]" for each in fields)
+        lines += _item(f"`{name}({arguments})`: {tool.__doc__}")
+    return [*lines, ""]
 
 
 def _source(thing) -> tuple[ast.ClassDef, list[str]]:
@@ -128,16 +138,16 @@ def public_classes() -> list[type]:
     return [found for name in spk_snap.__all__ if isinstance(found := getattr(spk_snap, name), type)]
 
 
-def reference_page() -> str:
+def _api() -> list[str]:
     errors = [kind for kind in public_classes() if issubclass(kind, Exception)]
     results = [kind for kind in public_classes() if issubclass(kind, msgspec.Struct)]
-    intro = """[The Python API](api.md) has examples. `PathArg` is a `str` or a path object, and `Paths`
-        is one or a sequence of them. `T?` is `T | None`, and as a parameter defaults to None. A parameter
-        with no type has that of its default, and a field with none is a `str`."""
-    lines = [NOTE, "", "# API and JSON reference", "", *_wrapped(intro), ""]
+    intro = """`PathArg` is a `str` or a path object, and `Paths` is one or a sequence of them. `T?` is
+        `T | None`, and as a parameter defaults to None. A parameter with no type has that of its default,
+        and a field with none is a `str`."""
+    lines = ["## Python", "", *_wrapped(intro), ""]
     for kind in sorted(public_classes(), key=lambda kind: kind is not spk_snap.Project):
         if kind not in errors + results:
-            lines += [f"## {kind.__name__}", "", *_described(kind), *_methods(kind), ""]
+            lines += [f"### {kind.__name__}", "", *_described(kind), *_methods(kind), ""]
     lines += ["## Errors", "", "| Class | `code` | Exit code | |", "|---|---|---|---|"]
     for kind in errors:
         exit_code = "126, 127" if kind is spk_snap.ProgramError else kind.exit_code
@@ -145,11 +155,14 @@ def reference_page() -> str:
     lines += ["", "## Results", "", "`--json` prints these as objects with the same fields.", ""]
     for kind in results:
         lines += [f"### {kind.__name__}", "", *_described(kind), *_fields(kind), ""]
-    return "\n".join(lines)
+    return lines
 
 
-PAGES = {"commands.md": commands_page, "reference.md": reference_page}
+def page() -> str:
+    parts = ("Commands", "MCP tools", "Python", "Errors", "Results")
+    contents = ", ".join(f"[{part}](#{part.lower().replace(' ', '-')})" for part in parts)
+    return "\n".join([NOTE, "", "# Reference", "", contents, "", *_commands(), *_tools(), *_api()])
+
 
 if __name__ == "__main__":
-    for page, write in PAGES.items():
-        Path(__file__).with_name(page).write_text(write(), encoding="utf-8", newline="\n")
+    Path(__file__).with_name("reference.md").write_text(page(), encoding="utf-8", newline="\n")

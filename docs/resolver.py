@@ -1,4 +1,4 @@
-"""Rewrites resolver.svg, the README's picture, from a run of `spk-snap resolve` on a pseudo-terminal."""
+"""Rewrites resolver.svg, the manual's picture, from a run of `spk-snap resolve` on a pseudo-terminal."""
 
 import os
 import re

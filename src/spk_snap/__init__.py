@@ -3,7 +3,7 @@
 Only the names in `__all__` are public. They load on first use, so that the command starts fast.
 """
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

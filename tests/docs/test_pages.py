@@ -1,6 +1,5 @@
-"""The manual is true: its examples run, its references are current, and its links lead somewhere."""
+"""The manual is true: its scripts run, its reference is current, and what it names is there."""
 
-import json
 import os
 import re
 import runpy
@@ -16,7 +15,10 @@ from spk_snap.core.worktree.config import Config
 
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "benchmarks/README.md", *sorted(DOCS.glob("*.md"))]
+GENERATE = runpy.run_path(str(DOCS / "generate.py"))
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
 def text(page):
@@ -29,57 +31,18 @@ def examples(page, language):
     return found
 
 
-def run_shell(page, box, env):
-    script = "\n".join(examples(page, "sh"))
-    done = subprocess.run(
-        ["sh", "-exc", script],
-        cwd=box.root,
-        env={**os.environ, **env},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-    )
-    assert done.returncode == 0 and "internal error" not in done.stderr, done.stderr
-    return done.stdout + done.stderr
-
-
 @posix_only
-def test_the_guide(empty, speckits):
-    speckits.install(empty, "0.9.4")
-    output = run_shell("guide.md", empty, speckits.env("1.2.3"))
-    assert "no damage" in output and "Tests first." in empty.read(".specify/memory/constitution.md")
+def test_the_script(box):
+    (script,) = examples("configuration.md", "sh")
+    env = {**os.environ, "PATH": BIN + os.pathsep + os.environ["PATH"]}
+    subprocess.run(["sh", "-ec", script], cwd=box.root, env=env, check=True)
+    assert "## Risks" in box.read(T) and box.api.snapshots()[0].outcome == "committed"
 
 
-@posix_only
-def test_the_upgrading_and_conflicts_pages(empty, speckits):
-    speckits.install(empty, "0.9.4")
-    empty.replace(T, "## Summary", "## Risks\n\n## Summary")
-    assert f"merged    {T}" in run_shell("upgrading.md", empty, speckits.env("1.2.3"))
-    empty.api.rollback()
-    empty.replace(".specify/scripts/bash/common.sh", 'echo "main"', 'echo "trunk"')
-    empty.run("upgrade", "--yes", env=speckits.env("1.2.3"), code=3)
-    run_shell("conflicts.md", empty, speckits.env("1.2.3"))
-    assert "## Risks" in empty.read(T) and not empty.api.conflicts()
-
-
-@posix_only
-def test_the_fleet_page(empty, speckits):
-    before = speckits.install(empty, "0.9.4").picture()
-    output = run_shell("fleet.md", empty, speckits.env("1.2.3"))
-    assert "1 upgraded" in output and "1 rolled back" in output and empty.picture() == before
-
-
-@posix_only
-def test_the_scripting_page(box):
-    run_shell("scripting.md", box, {"PATH": BIN + os.pathsep + os.environ["PATH"]})
-    box.api.checkpoint("login")
-    assert box.json("restore", "logn", code=1) == json.loads(examples("scripting.md", "json")[0])
-
-
-def test_the_api_page(box, monkeypatch):
+def test_the_python_examples(box, monkeypatch):
     monkeypatch.chdir(box.root)
-    exec("\n".join(examples("api.md", "python")), {})
-    assert box.api.snapshots()[0].kind == "rollback"
+    exec("\n".join(examples("configuration.md", "python")), {})
+    assert box.api.snapshots()[0].outcome == "rolled-back"
 
 
 def test_the_config_example_has_every_key_and_is_accepted(box):
@@ -92,21 +55,42 @@ def test_the_config_example_has_every_key_and_is_accepted(box):
     assert box.api.status().protected["docs/adr"] == "track"
 
 
-@pytest.mark.parametrize("page", ["commands.md", "reference.md"])
-def test_a_generated_page_is_current(page):
-    assert text(page) == runpy.run_path(str(DOCS / "generate.py"))["PAGES"][page](), "run docs/generate.py"
+def test_the_reference_is_current():
+    assert text("reference.md") == GENERATE["page"](), "run docs/generate.py"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@each_page
+def test_the_commands_and_options_that_it_names_exist(page):
+    options = {
+        name: {flag for each in command.params for flag in each.opts}
+        for name, command in GENERATE["commands"]()
+    }
+    for line in re.findall(r"(?m)(?:`|^\$ |^(?=spk-snap \w+ .*-))spk-snap ([^`|#\n]*)", text(page)):
+        words = line.partition(" -- ")[0].removeprefix("--home ").split()
+        if words[0] not in ("COMMAND", "conflict,"):  # A conflict file starts with the second.
+            name = " ".join(["spk-snap", *words[: 2 if words[0] == "fleet" else 1]])
+            assert {word for word in words if re.match(r"--?\w", word)} <= options[name], line
+
+
+def test_the_files_that_design_names_exist():
+    paths = re.findall(r"`(\w+/[\w./-]*)`", text("design.md"))
+    missing = [
+        path for path in paths if not any((top / path).exists() for top in (ROOT, ROOT / "src/spk_snap"))
+    ]
+    assert paths and missing == []
+
+
+@each_page
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.MULTILINE | re.DOTALL)
+    prose = re.sub(r"^```.*?^```", "", text(page), flags=re.MULTILINE | re.DOTALL)
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / file if file else page
         assert target.exists(), file
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", text(target), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in text("../README.md")] == []
+    links = re.findall(r"\]\(([^)#]*)", text("../README.md"))
+    assert [page for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in links] == []

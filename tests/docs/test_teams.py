@@ -9,6 +9,7 @@ import pytest
 import yaml
 from support.commands import program
 from support.sandbox import Sandbox, T, posix_only
+from support.speckit import init
 
 from spk_snap.merge.conflicts.file_names import FOLDER
 
@@ -70,7 +71,8 @@ def test_one_clone_upgrades_and_another_resolves(team):
     assert other.api.conflicts() == team.api.conflicts() and not other.store.exists()
     assert other.api.status().conflicts == [SKILL, SCRIPT]
     shell(other, example(1))
-    assert shell(team, example(2)).endswith("No conflicts.\n")
+    team.git("worktree", "add", "../before", "main")
+    assert team.run("-C", "../before", "conflicts").out == "No conflicts.\n"
     team.git("pull")
     assert (
         team.api.conflicts() == [] and not (team / FOLDER).exists() and not team.git("status", "--porcelain")
@@ -88,7 +90,9 @@ def test_a_second_upgrade_in_another_clone_loses_nothing(team, speckits):
 
 
 def test_i_forgot_to_wrap(team):
-    assert "Your edits went" in shell(team, example(3), 3)
+    shell(team, " ".join(init()))
+    assert "Your edits went" in team.run("status").out
+    team.run("carry", "--from", "git:HEAD", "--yes", code=3)
     assert "## Risks" in team.read(T) and team.api.status().conflicts == [SKILL, SCRIPT]
 
 

@@ -3,7 +3,7 @@
 "Durable" means that the kernel was asked to flush the data and reported success. A disk or a
 network file system that lies about that is beyond us.
 
-Each sync carries a label that says what it is for. `docs/crashes.md` lists the necessary ones, and the
+Each sync carries a label that says what it is for. `docs/format.md` lists the necessary ones, and the
 fault tests pick a sync by its label.
 """
 

@@ -38,7 +38,7 @@ def open_lab(base, monkeypatch, record_property):
 
 
 def pytest_terminal_summary(terminalreporter):
-    """The counts that docs/reliability.md gives."""
+    """The counts that benchmarks/README.md gives."""
     total = Counter()
     for report in terminalreporter.getreports(""):
         if report.when == "teardown":

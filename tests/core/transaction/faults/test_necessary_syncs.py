@@ -1,4 +1,4 @@
-"""Leave out each sync that docs/crashes.md calls necessary, and see that a power cut then does harm.
+"""Leave out each sync that docs/format.md calls necessary, and see that a power cut then does harm.
 
 This tests the harness as much as the product: one that cannot fail proves nothing.
 """
@@ -12,7 +12,7 @@ import pytest
 from core.transaction.faults.trials import checkpoint_later
 from core.transaction.faults.whole import NotWhole
 
-PAGE = Path(__file__).parents[4] / "docs" / "crashes.md"
+PAGE = Path(__file__).parents[4] / "docs" / "format.md"
 
 
 class Sync(NamedTuple):
