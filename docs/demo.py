@@ -44,7 +44,7 @@ def main(scratch):
     print(f"Installing spk-snap, uv and Spec Kit 1.2.3 into {scratch} ...", flush=True)
     project.mkdir()
     venv.create(tools.parent, with_pip=True, symlinks=os.name != "nt")
-    run("python -m pip install --quiet --disable-pip-version-check uv specify-cli==1.2.3", CHECKOUT)
+    run("python -m pip install -qq --disable-pip-version-check uv specify-cli==1.2.3", CHECKOUT)
 
     print("Making a project with Spec Kit 0.9.4, and editing three of its files ...", flush=True)
     run(

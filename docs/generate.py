@@ -5,6 +5,7 @@ python docs/generate.py
 
 import ast
 import inspect
+import json
 import re
 import textwrap
 from collections import Counter
@@ -17,7 +18,12 @@ import typer
 import spk_snap
 from spk_snap.cli.app import app
 from spk_snap.cli.help import parameters, usage
+from spk_snap.cli.mcp.calls import MAX_TEXT
 from spk_snap.cli.mcp.tools import TOOLS
+from spk_snap.cli.mcp.wire import MAX_ITEMS
+from spk_snap.core.worktree.config import POLICIES
+from spk_snap.kits.hooks import formats
+from spk_snap.kits.kit import all_kits
 
 NOTE = "<!-- Generated. Edit the source, then run: python docs/generate.py -->"
 WIDTH = 120
@@ -74,12 +80,48 @@ def _commands() -> list[str]:
 
 
 def _tools() -> list[str]:
-    lines = ["## MCP tools", "", "An argument in brackets may be left out.", ""]
+    intro = f"""Lists stop at {MAX_ITEMS} items, and the text of files at {MAX_TEXT:,} characters. Bytes that
+        are not UTF-8 appear as `\\xNN`, and a path that is written so can be passed back."""
+    lines = ["## MCP tools", "", *_wrapped(intro), ""]
     for name, tool in TOOLS.items():
-        fields = msgspec.structs.fields(tool)
-        arguments = ", ".join(each.name if each.required else f"[{each.name}]" for each in fields)
-        lines += _item(f"`{name}({arguments})`: {tool.__doc__}")
+        arguments = ", ".join(
+            each.name if each.required else f"{each.name}={json.dumps(each.default)}"
+            for each in msgspec.structs.fields(tool)
+        )
+        result = tool.run.__annotations__["return"]
+        gives = (
+            result.__name__ if result in public_classes() else f"{{{', '.join(result.__struct_fields__)}}}"
+        )
+        lines += _item(f"`{name}({arguments}) -> {gives}`: {tool.__doc__}")
     return [*lines, ""]
+
+
+def _quoted(names) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _hooks() -> list[str]:
+    lines = ["## Hook events", "", "| Agent | Events | Settings that switch the hooks off |", "|---|---|---|"]
+    for each in formats():
+        switches = filter(None, [*each.off, each.off_list])
+        lines.append(f"| {each.title} | {_quoted(each.events)} | {_quoted(switches)} |")
+    return [*lines, ""]
+
+
+def _kits() -> list[str]:
+    intro = """Spec Kit's paths are protected in every project. Another kit's are added when its folder is
+        there, or when a wrapped command runs its installer."""
+    lines = ["## Kits", "", *_wrapped(intro), ""]
+    for kit in all_kits():
+        lines += [f"### {kit.title}", ""]
+        paths = {f"`{policy}`": getattr(kit, policy) for policy in POLICIES}
+        for label, names in {"Known by": kit.present, **paths, "Not protected": kit.skip}.items():
+            lines += _item(f"{label}: {_quoted(names)}") if names else []
+        for marker in kit.locks:
+            condition = f"has one of these set to true: {_quoted(marker.keys)}" if marker.keys else "exists"
+            lines += _item(f"The project counts as `locked` if `{marker.file}` {condition}.")
+        lines.append("")
+    return lines
 
 
 def _source(thing) -> tuple[ast.ClassDef, list[str]]:
@@ -159,9 +201,10 @@ def _api() -> list[str]:
 
 
 def page() -> str:
-    parts = ("Commands", "MCP tools", "Python", "Errors", "Results")
+    parts = ("Commands", "MCP tools", "Hook events", "Kits", "Python", "Errors", "Results")
     contents = ", ".join(f"[{part}](#{part.lower().replace(' ', '-')})" for part in parts)
-    return "\n".join([NOTE, "", "# Reference", "", contents, "", *_commands(), *_tools(), *_api()])
+    body = [*_commands(), *_tools(), *_hooks(), *_kits(), *_api()]
+    return "\n".join([NOTE, "", "# Reference", "", contents, "", *body])
 
 
 if __name__ == "__main__":
