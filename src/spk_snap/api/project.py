@@ -414,7 +414,8 @@ class Project:
     ) -> Plan:
         """Merge the user's edits in `source` onto the same roles here.
 
-        `source` is a ref, "git:REV", "agent:KEY" or "dir:PATH". The user's own files come only when named.
+        `source` is a ref, "git:REV", "agent:KEY" or "dir:PATH". The user's own files come when named,
+        or when the source's config has them in `share`.
         """
         names = self._select(paths).names
         return api.carry.carry(

@@ -19,10 +19,11 @@ from spk_snap.core.store.records import Record, Scope
 from spk_snap.core.store.spare import Spare
 from spk_snap.core.store.trees import parents
 from spk_snap.core.system.places import home_folder
+from spk_snap.core.system.reading import read_file
 from spk_snap.core.text.diff import matches
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
-from spk_snap.core.worktree.names import CONFIG_NAME
+from spk_snap.core.worktree.names import CONFIG_NAME, LOCK_NAME
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.core.worktree.withheld import Ban
 from spk_snap.kits.instruction_files import find_instruction_files
@@ -88,7 +89,12 @@ class KitWorkspace(Workspace):
 
     def claimed_paths(self, cover: Coverage, command: Sequence[str] = ()) -> list[str]:
         listed = claimed_paths(self.root, cover.is_under_root)
-        return [*generic_folders(self.root, command), *likely_paths(command), *listed]
+        return [
+            *generic_folders(self.root, command),
+            *likely_paths(command),
+            *listed,
+            *_shared_files(self.root),
+        ]
 
     def reconcile(self, record: Record, raw: Scan, command: Sequence[str]) -> Reconciled:
         from spk_snap.api.merging import after_command
@@ -127,3 +133,16 @@ class KitWorkspace(Workspace):
         from spk_snap.api.hook_files import is_installed
 
         return is_installed(self.root)
+
+
+def _shared_files(root: str) -> list[str]:
+    """Those that came from another project may lie anywhere. Every snapshot asks, so no entry is parsed."""
+    try:
+        lock = read_file(os.path.join(root, LOCK_NAME), 64 << 20)
+    except OSError:
+        return []
+    if b"\nshared " not in lock:
+        return []
+    from urllib.parse import unquote
+
+    return [unquote(path, errors="surrogateescape") for path in re.findall(rb"\nshared +(\S+)", lock)]

@@ -6,6 +6,7 @@ from collections import Counter
 from spk_snap.api.fleet import FleetEntry, FleetResult
 from spk_snap.cli.summary import list_notes
 from spk_snap.cli.terminal import Style, escape
+from spk_snap.cli.verbs.carry import left_out
 from spk_snap.cli.words import CONSTITUTION, Say, list_changes
 from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
@@ -102,8 +103,7 @@ def _remarks(entry: FleetEntry) -> tuple[str, ...]:
     # That a replay was needed is no news once it is over.
     notices = [notice for notice in entry.notices if not notice.startswith("replaying ")]
     warnings = [f"Warning: {warning}" for warning in entry.upgrade.warnings] if entry.upgrade else []
-    warnings += (
-        [f"Left out: {path}: {why}" for path, why in entry.carry.skipped.items()] if entry.carry else []
-    )
+    if entry.carry:
+        warnings += [f"Left out: {paths}: {why}" for paths, why in left_out(entry.carry)]
     texts = [entry.reason.partition("\n")[2], *notices, *warnings, entry.hint]
     return tuple(line.strip() for text in texts for line in text.splitlines())

@@ -8,6 +8,8 @@ from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.kit import spec_kit
 
+#: They enclose the lines that `init` adds to an instruction file.
+POINTER_MARKS = ("<!-- spk-snap notes: begin -->", "<!-- spk-snap notes: end -->")
 #: Other people's code. Hidden folders and virtual environments are passed over too.
 FOREIGN = frozenset(("node_modules", "bower_components", "vendor", "site-packages", "__pycache__"))
 _BUILT = frozenset(("dist", "target"))

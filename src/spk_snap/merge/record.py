@@ -12,7 +12,7 @@ from spk_snap.merge.bases import ledgers
 from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.bases.base import without_mode
 from spk_snap.merge.bases.evidence import Evidence
-from spk_snap.merge.bases.lock import Entry, Lock
+from spk_snap.merge.bases.lock import Entry, Lock, release_digest
 from spk_snap.merge.content import format_of
 from spk_snap.merge.edits import Command, name_of
 from spk_snap.merge.outcome import Fate, Fates
@@ -85,6 +85,10 @@ def next_lock(command: Command, ledger: Ledger, fates: Fates) -> Lock:
         if base.confirmed and command.is_merged(path):
             _put_shipped(new, path, base)
     _follow_rewrites(command, lock, fates)
+    was, now = (release_digest(each.spec_kit.bookkeeping.version) for each in (command.before, after))
+    for entry in lock:
+        if (entry.kind, entry.digest) == ("carried-onto", was):
+            lock.put(replace(entry, digest=now))
     return lock
 
 

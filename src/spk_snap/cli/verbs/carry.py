@@ -10,13 +10,13 @@ from spk_snap.cli.summary import list_notes
 from spk_snap.cli.terminal import aimed, err, out
 from spk_snap.cli.words import Say
 from spk_snap.core.hints import Hint
-from spk_snap.core.reporter import count
+from spk_snap.core.reporter import count, some
 from spk_snap.core.results import Plan
 
 SOURCE = option(
     "--from", "SOURCE", "A snapshot, git:REV, agent:KEY (onto the other agents) or dir:PATH.", required=True
 )
-PATHS = argument("PATH", "Only these. Your own files come only when named.", many=True)
+PATHS = argument("PATH", "Only these. Your own files come when named, or shared.", many=True)
 
 
 def run(
@@ -75,8 +75,16 @@ def _show(plan: Plan, say: Say) -> None:
         trouble = f", {clashes:,} with a conflict" if clashes else ""
         say((f"{lead} {count(len(plan.notes), 'file')}{trouble}", "bold"))
     else:
-        why = "these edits cannot go here" if plan.skipped else "no edit there is lacking here"
+        why = "the rest is left out" if plan.skipped else "no edit there is lacking here"
         say("Nothing to carry: ", plan.message or why, ".")
     list_notes(say, plan.notes, None)
+    for paths, why in left_out(plan):
+        say("  ", (f"{'left out':<10}", "cyan"), paths, (f"   {aimed(why)}", "dim"))
+
+
+def left_out(plan: Plan) -> list[tuple[str, str]]:
+    """The paths for each cause. `--json` has them all."""
+    causes: dict[str, list[str]] = {}
     for path, why in plan.skipped.items():
-        say("  ", (f"{'left out':<10}", "cyan"), path, (f"   {aimed(why)}", "dim"))
+        causes.setdefault(why, []).append(path)
+    return [(some(paths, 10), why) for why, paths in causes.items()]

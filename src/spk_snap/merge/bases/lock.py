@@ -32,9 +32,9 @@ from spk_snap.kits.line import (
 )
 from spk_snap.kits.manifests import version_key
 
-Kind = Literal["shipped", "rewrite", "carried", "carried-base", "shared"]
+Kind = Literal["shipped", "rewrite", "carried", "carried-base", "carried-onto", "shared"]
 #: The kinds whose label is the source of a carry.
-_CARRIED = ("carried", "carried-base", "shared")
+_CARRIED = ("carried", "carried-base", "carried-onto", "shared")
 _KINDS = ("shipped", "rewrite", *_CARRIED)
 _VERSION = 1
 _HEADER = f"""\
@@ -83,6 +83,11 @@ class Entry(Struct, frozen=True, order=True):
         """The text, with each line from the first of `texts` to have it, or else a stand-in."""
         lines: list[Line] = [_decoded(each) if each else "" for each in self.hashes.split(",")[:-1]]
         return stored_lines(with_text_from(lines, texts))
+
+
+def release_digest(release: str) -> str:
+    """How a "carried-onto" entry names the release that the project had."""
+    return sha256(release.encode(errors="surrogateescape")).hexdigest()
 
 
 def _decoded(word: str) -> Hashes:

@@ -27,7 +27,7 @@ def deleted_there(source: Source, here: Layout) -> Iterator[tuple[str, str]]:
             counterparts = [
                 pattern.replace("*", role)
                 for name, agent in there.agents.items()
-                if key in agents_for(source, name, set(here.agents), set(there.agents))
+                if key in agents_for(source, name, here)
                 for pattern in agent.patterns
                 if pattern in in_use and (pattern, role) not in present
             ]

@@ -4,21 +4,20 @@ It is recorded whether a change was merged, or declined in a conflict. So what w
 """
 
 from collections.abc import Sequence
+from hashlib import sha256
 from typing import NamedTuple
 
-from spk_snap.core.text.lines import lines_of
-from spk_snap.kits.line import hashes_of, read_lines, stored_lines, text_of
-from spk_snap.merge.bases.lock import Entry, Kind, Lock
+from spk_snap.core.text.lines import is_binary
+from spk_snap.kits.line import Line, hashes_of, read_lines, stored_lines, text_of
+from spk_snap.merge.bases.lock import Entry, Kind, Lock, release_digest
 from spk_snap.merge.content import format_of, merged_lines
-
-_KINDS: tuple[Kind, Kind] = ("carried", "carried-base")
 
 
 class Taken(NamedTuple):
     """A file of the source's as it was then, and its base. Both may hold stand-ins."""
 
     text: bytes
-    stock: bytes | None
+    stock: bytes | None = None
 
     def on(self, stock: bytes | None) -> bytes:
         """The same edits on another release's text. Where they clash with it, the edits stand.
@@ -28,46 +27,83 @@ class Taken(NamedTuple):
         if stock is None or self.stock is None:
             return self.text
         sides = [read_lines(each) for each in (self.stock, self.text, stock)]
-        keys = {line: text_of(line).strip() and hashes_of(line).line.hex() for side in sides for line in side}
-        # A line's text is preferred to its hashes.
-        lines = {keys[line]: line for line in sorted(keys, key=lambda line: isinstance(line, str))} | {"": ""}
-        old, mine, new = ([keys[line] for line in side] for side in sides)
+        lines: dict[str, Line] = {"": ""}
+        for line in (line for side in sides for line in side):
+            if not isinstance(lines.get(_key(line)), str):  # A line's text is preferred to its hashes.
+                lines[_key(line)] = line
+        old, mine, new = (list(map(_key, side)) for side in sides)
         return self.text if old == new else stored_lines(lines[key] for key in merged_lines(old, mine, new))
 
 
+def _key(line: Line) -> str:
+    return hashes_of(line).line.hex() if text_of(line).strip() else ""
+
+
 class Record:
-    """With an empty `source`, nothing is remembered."""
+    """With an empty `source`, nothing is remembered. The key of a file that no kit ships is its name here."""
 
     def __init__(self, lock: Lock, source: str) -> None:
         self._lock, self._source = lock, source
 
-    def _entries(self, key: str) -> tuple[Entry | None, Entry | None]:
-        text, stock = (self._lock.from_source(kind, key, self._source) for kind in _KINDS)
-        return (text, stock) if self._source else (None, None)
+    def _entry(self, kind: Kind, key: str) -> Entry | None:
+        return self._lock.from_source(kind, key, self._source) if self._source else None
 
     def has(self, key: str) -> bool:
-        return self._entries(key)[0] is not None
+        return self._entry("carried", key) is not None
 
-    def own_files(self) -> list[str]:
-        """The keys of the files that no kit ships."""
-        keys = (entry.path for entry in self._lock if (entry.kind, entry.label) == ("carried", self._source))
-        return [key for key in keys if self.has(key) and not self._entries(key)[1]]
+    def was_named(self, key: str) -> bool:
+        """Whether it is a file of the source's own that came because the user named it."""
+        return self.has(key) and not self._entry("carried-base", key)
+
+    def own_files(self) -> set[str]:
+        keys = {entry.path for entry in self._lock}
+        return {key for key in keys if self.was_named(key) or self._entry("shared", key)}
+
+    def is_from_others_too(self, key: str) -> bool:
+        return any(entry.label != self._source for entry in self._lock.find("shared", key))
 
     def recall(self, key: str, texts: Sequence[bytes | None]) -> Taken | None:
         """`texts` are where the lines' text may be found."""
-        text, stock = self._entries(key)
-        return Taken(text.text(texts), stock.text(texts) if stock else None) if text else None
+        entry = self._entry("shared", key) or self._entry("carried", key)
+        if entry is None:
+            return None
+        if not entry.hashes:  # A binary file is known only as a whole.
+            return Taken(next((each for each in texts if each and _digest(each) == entry.digest), b""))
+        stock = self._entry("carried-base", key)
+        return Taken(entry.text(texts), stock.text(texts) if stock else None)
 
-    def keep(self, key: str, name: str, taken: Taken | None) -> None:
-        """None when the source has no edit in that file any more."""
-        for kind, data in zip(_KINDS, taken or (None, None), strict=True):
-            known = [each for each in self._lock.find(kind, key) if each.label == self._source]
-            if not (self._source and data and lines_of(data)):
-                self._lock.drop(*known)
-            elif [_lines(each.text()) for each in known] != [_lines(data)]:
-                self._lock.put(Entry.of(kind, key, self._source, data, format_of(name).normal))
+    def keep(self, key: str, name: str, taken: Taken | None, *, is_shared: bool = False) -> None:
+        """`taken` is None when the source has nothing to give for that file any more."""
+        text, stock = taken or (None, None)
+        self._put("shared", key, name, text if is_shared else None)
+        self._put("carried", key, name, None if is_shared else text)
+        self._put("carried-base", key, name, stock)
+        if taken is None:
+            self._put("carried-onto", key, name, None)
+
+    def note_release(self, key: str, release: str) -> None:
+        """That of the file here which has the edits. Our own upgrades keep this current."""
+        self._lock.put(Entry(key, "carried-onto", self._source, release_digest(release), ""))
+
+    def was_in_other_release(self, key: str, release: str) -> bool:
+        entry = self._entry("carried-onto", key)
+        return entry is not None and entry.digest != release_digest(release)
+
+    def _put(self, kind: Kind, key: str, name: str, data: bytes | None) -> None:
+        known = [each for each in self._lock.find(kind, key) if each.label == self._source]
+        if data is None or not self._source:
+            self._lock.drop(*known)
+        elif len(known) != 1 or not _is_entry_of(known[0], data):
+            self._lock.put(Entry.of(kind, key, self._source, data, format_of(name).normal))
 
 
-def _lines(data: bytes) -> list[bytes]:
+def _is_entry_of(entry: Entry, data: bytes) -> bool:
     """Line endings, and which lines are stand-ins, differ between checkouts."""
-    return [hashes_of(line).line for line in read_lines(data)]
+    if is_binary(data) or not entry.hashes:
+        return entry.digest == _digest(data)
+    old, new = ([hashes_of(line).line for line in read_lines(each)] for each in (entry.text(), data))
+    return old == new
+
+
+def _digest(data: bytes) -> str:
+    return sha256(data).hexdigest()

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from spk_snap.core import refs
 from spk_snap.core.errors import NotFoundError, UsageError
+from spk_snap.core.reporter import some
+from spk_snap.core.scope import widened
 from spk_snap.core.store import ledger, nodes, trees
 from spk_snap.core.store.ledger import Ledger
 from spk_snap.core.store.nodes import ObjectStore
@@ -21,6 +23,7 @@ from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.kits.kit import active_kits, is_bookkeeping, scope_of
 from spk_snap.kits.speckit.claimed import generic_folders
 from spk_snap.merge.bases.evidence import MAX_TEXT, Evidence
+from spk_snap.merge.carry.share import Share
 
 _FORMS = "Give a snapshot, git:REV, agent:KEY or dir:PATH."
 
@@ -40,6 +43,13 @@ class Source(Struct, frozen=True):
         return self.name if self.agent or self.is_foreign else ""
 
 
+def folder_of(start: str, source: str) -> str | None:
+    """The root of the project that a `dir:` source names. None for any other source."""
+    kind, _, path = source.partition(":")
+    is_folder = kind == "dir" and path and "\0" not in path
+    return os.path.realpath(os.path.join(start, os.path.expanduser(path))) if is_folder else None
+
+
 def open_source(workspace: Workspace, name: str, here: Evidence) -> Source:
     kind, _, rest = name.partition(":")
     if not name or "\0" in name or (kind in ("git", "agent", "dir") and name.endswith(":")):
@@ -47,12 +57,14 @@ def open_source(workspace: Workspace, name: str, here: Evidence) -> Source:
     objects = workspace.in_memory
     cover = here.layout.cover
     if kind == "agent" and rest:
+        if rest not in here.layout.agents:
+            installed = some(sorted(here.layout.agents), 9) or "none"
+            raise NotFoundError(f"{rest} is not installed here", f"The installed agents: {installed}")
         return Source(here, agent=rest, name=name)
     if kind == "git" and rest:
         tree = _committed(workspace, objects, cover, rest)
         return Source(Evidence(workspace, TreeView(objects, tree), cover, Ledger()), name=name)
-    if kind == "dir" and rest:
-        root = os.path.realpath(os.path.join(workspace.root, os.path.expanduser(rest)))
+    if root := folder_of(workspace.root, name):
         return Source(_in_folder(workspace, root), is_foreign=True, name=f"dir:{project_name(root)}")
     try:
         record = workspace.history.confined(objects, refs.find(workspace, name))
@@ -89,6 +101,6 @@ def _in_folder(workspace: Workspace, root: str) -> Evidence:
         raise NotFoundError(f"{root} is not a project", "Name the folder that holds its .specify.")
     scope = scope_of(kits, Config())
     wanted = {path: policy for path, policy in scope.rules.items() if _is_read(path, policy)}
-    wanted |= {path: "merge" for path in generic_folders(root, ()) if is_safe_path(path)}
-    scan = workspace.look(Coverage(root, replace(scope, rules=wanted)), new=True)
+    more = [*generic_folders(root, ()), *Share(root).places()]
+    scan = workspace.look(widened(Coverage(root, replace(scope, rules=wanted)), more), new=True)
     return Evidence(workspace, TreeView(workspace.in_memory, scan.tree), scan.cover, Ledger())

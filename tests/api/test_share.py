@@ -1,0 +1,260 @@
+"""A source's `share` keeps its own skills, commands, files and instructions in step for every agent."""
+
+import tomllib
+
+import pytest
+import yaml
+from support.sandbox import M, Sandbox, T, posix_only
+from support.speckit import init
+
+from spk_snap import ConfigError
+from spk_snap.api.setup.texts import with_pointer
+
+RULES = "dir:../rules"
+SKILL, CHECK = ".claude/skills/acme-review/SKILL.md", ".claude/skills/acme-review/check.sh"
+SKILL_TEXT = """\
+---
+name: acme-review
+description: Review a change.
+---
+
+Run `.claude/skills/acme-review/check.sh`, then `/speckit-plan`.
+
+- Read the tests first.
+- Name the risks.
+"""
+SECTION = "## House rules\n\n- Never push to main.\n- Run `/acme-review` before a merge.\n"
+#: Each agent's folder for skills, its instruction file, and how it calls the plan and a skill.
+AGENTS = {
+    "claude": (".claude/skills", "CLAUDE.md", "/speckit-plan", "/acme-review"),
+    "codex": (".agents/skills", "AGENTS.md", "$speckit-plan", "$acme-review"),
+    "gemini": (".gemini/skills", "GEMINI.md", "/speckit.plan", "/acme-review"),
+}
+KEY = "ghp_" + "a1B2" * 9
+
+
+@pytest.fixture
+def make(tmp_path, speckits, offline):
+    return lambda name, *agents: speckits.install(Sandbox(tmp_path / "all" / name), "1.2.3", *agents)
+
+
+@pytest.fixture
+def source(make):
+    return make("rules", "claude")
+
+
+def share(source, *items):
+    source.write(".spk-snap.toml", f"share = {list(items)!r}\n")
+
+
+def actions(plan):
+    return {note.path: note.action for note in plan.notes}
+
+
+def test_a_skill_and_a_section_follow_the_source_to_three_agents(source, make):
+    boxes, top = {agent: make(agent, agent) for agent in AGENTS}, Sandbox(source.root.parent)
+    mine, later = "# This service\n\nIt bills.\n", "\n## Ours\n\n- Use tabs.\n"
+    share(source, ".claude/skills/acme-*", "CLAUDE.md#House rules")
+    source.write(SKILL, SKILL_TEXT)
+    source.write(CHECK, "#!/bin/sh\nmake test\n")
+    source.write("CLAUDE.md", f"# The rules\n\n{SECTION}\n## About this repository\n\nIt has no code.\n")
+    for agent, box in boxes.items():
+        box.write(AGENTS[agent][1], mine)
+
+    def carry_and_expect(skill, section, after=""):
+        boxes["codex"].run("carry", "--from", RULES, "--exit-code", code=3)
+        top.run("fleet", "carry", ".", "--from", "dir:rules", "--yes")
+        for agent, box in boxes.items():
+            skills, instructions, plan, review = AGENTS[agent]
+            text = skill.replace(".claude/skills", skills).replace("/speckit-plan", plan)
+            assert box.read(f"{skills}/acme-review/SKILL.md") == text
+            assert box.read(f"{skills}/acme-review/check.sh") == source.read(CHECK)
+            assert box.read(instructions) == f"{mine}\n{section.replace('/acme-review', review)}{after}"
+            assert agent == "claude" or not (box / ".claude").exists()
+            assert not box.api.carry(RULES).applied
+
+    carry_and_expect(SKILL_TEXT, SECTION)
+    for agent, box in boxes.items():
+        box.append(AGENTS[agent][1], later)
+        box.replace(f"{AGENTS[agent][0]}/acme-review/SKILL.md", "Review a change", "Review our change")
+    skill, section = SKILL_TEXT.replace("Review a change", "Review our change"), SECTION
+    added = ("risks.\n", "risks.\n- Ask the owner.\n"), ("merge.\n", "merge.\n- Sign each commit.\n")
+    reworded = ("Ask the owner", "Ask two owners"), ("push to main", "push to main or a release")
+    withdrawn = ("- Read the tests first.\n", ""), ("- Sign each commit.\n", "")
+    for in_skill, in_section in (added, reworded, withdrawn):
+        source.replace(SKILL, *in_skill)
+        source.replace("CLAUDE.md", *in_section)
+        skill, section = skill.replace(*in_skill), section.replace(*in_section)
+        carry_and_expect(skill, section, later)
+    boxes["codex"].run("carry", "--from", RULES, "--exit-code")
+
+    share(source)
+    plan = boxes["codex"].api.carry(RULES)
+    assert boxes["codex"].read("AGENTS.md") == mine + later
+    assert actions(plan) == {"AGENTS.md": "merged", ".agents/skills/acme-review/check.sh": "removed"}
+    assert "you have edited it here" in plan.skipped[".agents/skills/acme-review/SKILL.md"]
+
+
+def test_a_command_takes_each_agents_format_and_is_followed_there(source, make):
+    box, command = make("app", "claude", "gemini", "copilot", "goose"), ".claude/commands/deploy.md"
+    body = 'Deploy $ARGUMENTS from """C:\\out""".\n\nThen run /speckit-tasks.\n'
+    share(source, ".claude/commands")
+    source.write(command, f"---\ndescription: Ship it.\nargument-hint: [env] [tag]\n---\n{body}")
+    assert "no place for argument-hint" in box.api.carry(RULES).skipped[command]
+    source.append(command, "Tell the team.\n")
+    box.api.carry(RULES)
+    body += "Tell the team.\n"
+    assert box.read(command) == source.read(command)
+    skill = box.read(".github/skills/deploy/SKILL.md")
+    assert skill == f'---\nname: "deploy"\ndescription: "Ship it."\n---\n{body}'
+    prompt = body.replace("$ARGUMENTS", "{{args}}").replace("speckit-", "speckit.")
+    gemini = tomllib.loads(box.read(".gemini/commands/deploy.toml"))
+    goose = yaml.safe_load(box.read(".goose/recipes/deploy.yaml"))
+    for each in (gemini, goose):
+        assert (each["description"], each["prompt"]) == ("Ship it.", prompt)
+    (source / command).unlink()
+    assert list(actions(box.api.carry(RULES)).values()) == ["removed"] * 4
+
+
+def test_a_gemini_command_becomes_a_skill(make):
+    source, box = make("rules", "gemini"), make("app", "codex")
+    share(source, ".gemini/commands/**")
+    source.write(".gemini/commands/git/tidy.toml", 'prompt = "Tidy {{args}}. See /speckit.plan"\n')
+    source.write(".gemini/commands/broken.toml", "prompt = \n")
+    plan = box.api.carry(RULES)
+    assert box.read(".agents/skills/git-tidy/SKILL.md").endswith("---\nTidy $ARGUMENTS. See $speckit-plan\n")
+    assert len(plan.notes) == 1 and "not valid TOML" in plan.skipped[".gemini/commands/broken.toml"]
+
+
+def test_other_files_land_at_their_path_and_conflict_like_any_rule(source, make):
+    box, guide, logo = make("app", "codex"), "docs/house style/guide.md", "docs/house style/logo.png"
+    template = ".specify/templates/risk-template.md"
+    share(source, "docs/house style/", ".specify/templates/*", "!**/draft.md")
+    for path in (guide, template, "docs/house style/draft.md", "docs/other.md"):
+        source.write(path, "# Style\n\nUse short words.\n")
+    source.write(logo, b"\0one")
+    start = box.picture()
+    assert set(actions(box.api.carry(RULES))) == {guide, logo, template}
+    box.api.undo()
+    assert box.picture() == start
+    box.api.carry(RULES)
+    source.write(logo, b"\0two")
+    source.replace(guide, "short", "plain")
+    box.replace(guide, "short", "long")
+    assert actions(box.api.carry(RULES)) == {guide: "conflict", logo: "merged"}
+    assert box.api.conflicts()[0].file and (box / logo).read_bytes() == b"\0two"
+    box.api.resolve(guide, "ours")
+    (source / logo).unlink()
+    assert actions(box.api.carry(RULES)) == {logo: "removed"} and "long" in box.read(guide)
+
+
+def test_a_whole_instruction_file_joins_a_copy_made_by_hand(source, make):
+    box, block = make("app", "claude"), "<!-- SPECKIT START -->\nRead {}/plan.md\n<!-- SPECKIT END -->\n"
+    share(source, "CLAUDE.md")
+    source.write("CLAUDE.md", with_pointer("CLAUDE.md", f"{SECTION}\n{block.format('theirs')}".encode()))
+    mine = f"# App\n\n{SECTION}\n{block.format('ours')}\n## Ours\n\nUse tabs.\n".replace("\n", "\r\n")
+    box.write("CLAUDE.md", mine.encode())
+    assert not box.api.carry(RULES).notes
+    source.replace("CLAUDE.md", "merge.\n", "merge.\n- Sign.\n")
+    box.api.carry(RULES)
+    assert (box / "CLAUDE.md").read_bytes().decode() == mine.replace("merge.\r\n", "merge.\r\n- Sign.\r\n")
+
+
+def test_a_conflict_in_a_section_spares_the_rest_of_the_file(source, make):
+    box = make("app", "gemini")
+    share(source, "CLAUDE.md#house rules")
+    source.write("CLAUDE.md", SECTION)
+    box.write("GEMINI.md", "# App\n")
+    box.api.carry(RULES)
+    box.append("GEMINI.md", "\n## Ours\n\nUse tabs.\n")
+    before = box.read("GEMINI.md")
+    box.replace("GEMINI.md", "Never push", "Rarely push")
+    for wording in ("Do not push", "Nobody may push"):
+        source.write("CLAUDE.md", SECTION.replace("Never push", wording))
+        assert actions(box.api.carry(RULES)) == {"GEMINI.md": "conflict"}
+    box.api.resolve("GEMINI.md", "theirs")
+    assert box.read("GEMINI.md") == before.replace("Never push", "Nobody may push")
+
+
+def test_no_secret_is_carried_and_each_is_named(source, make):
+    box, folder = make("app", "codex"), ".claude/skills/secret-scan"
+    secrets = {
+        f"{folder}/.env": "A=b\n",
+        f"{folder}/run.sh": "#!/bin/sh\nAPI_KEY=9f8e7d6c5b4a3f2e\n",
+        f"{folder}/notes.md": f"Log in with {KEY}.\n",
+        ".claude/.credentials.json": "{}\n",
+        ".claude/settings.local.json": "{}\n",
+        ".mcp.json": '{"env": {"TOKEN": "hunter2"}}\n',
+        "CLAUDE.local.md": "My address.\n",
+    }
+    share(source, "**")
+    for path, text in secrets.items():
+        source.write(path, text)
+    source.append(T, f"Use {KEY}.\n")
+    source.write(f"{folder}/SKILL.md", 'Basic principles: never commit a token: "like this".\n')
+    plan = box.api.carry(RULES)
+    assert list(actions(plan)) == [".agents/skills/secret-scan/SKILL.md"]
+    assert {path for path, why in plan.skipped.items() if "login or key" in why} == {*secrets, T}
+    assert "never carried" in plan.skipped[M]
+    source.append(f"{folder}/SKILL.md", KEY)
+    assert not box.api.carry(RULES).notes, "a file that gains a key is neither updated nor withdrawn"
+
+
+def test_what_is_not_shared_is_named_and_can_be_asked_for(source, make):
+    box, template = make("app", "codex"), ".specify/templates/risk-template.md"
+    share(source, ".claude/skils/*", "CLAUDE.md#Nothing")
+    for path, text in ((SKILL, SKILL_TEXT), (template, "Risks\n"), ("GEMINI.md", SECTION)):
+        source.write(path, text)
+    said = box.run("carry", "--from", RULES, "--exit-code").out
+    assert f".claude/skills/acme-review, {template}, GEMINI.md   not shared" in said
+    assert "matches no file" in said and "no such section" in said and not box.store.exists()
+    box.api.carry(RULES, ".claude/skills/acme-review")
+    source.append(SKILL, "- Be kind.\n")
+    assert actions(box.api.carry(RULES)) == {".agents/skills/acme-review/SKILL.md": "merged"}
+    source.write(".spk-snap.toml", 'share = "CLAUDE.md"\n')
+    with pytest.raises(ConfigError, match="in the source"):
+        box.api.carry(RULES)
+
+
+@posix_only
+def test_links_are_followed_on_both_sides(source, make):
+    box = make("app", "claude", "gemini")
+    share(source, ".claude/skills/acme-*", "CLAUDE.md")
+    source.write("skills/review/SKILL.md", SKILL_TEXT)
+    source.write("skills/review/check.sh", "#!/bin/sh\n", 0o755)
+    source.write("AGENTS.md", SECTION)
+    (source / ".claude/skills/acme-review").symlink_to("../../skills/review")
+    (source / "CLAUDE.md").symlink_to("AGENTS.md")
+    box.write("AGENTS.md", "# App\n")
+    for name in ("CLAUDE.md", "GEMINI.md"):
+        (box / name).symlink_to("AGENTS.md")
+    box.api.carry(RULES)
+    assert box.read(SKILL) == SKILL_TEXT and (box / CHECK).stat().st_mode & 0o100
+    assert box.read("AGENTS.md") == f"# App\n\n{SECTION}" and not box.api.carry(RULES).applied
+
+
+def test_a_project_shares_between_its_own_agents(make):
+    box = make("app", "claude", "gemini")
+    share(box, ".claude/skills/acme-*", "CLAUDE.md")
+    box.write(SKILL, SKILL_TEXT)
+    box.write("CLAUDE.md", SECTION)
+    assert set(actions(box.api.carry("agent:claude"))) == {".gemini/skills/acme-review/SKILL.md", "GEMINI.md"}
+    assert box.read("GEMINI.md") == SECTION and not box.api.carry("agent:claude").applied
+    assert "out-of-step" not in [finding.code for finding in box.api.doctor()]
+
+
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_rules_that_a_bare_upgrade_wiped_are_lacking_but_declined_ones_are_not(
+    source, speckits, on_path, is_wrapped
+):
+    on_path("1.2.3", uv=False)
+    box = speckits.install(Sandbox(source.root.parent / "app"), "0.14.0", "claude")
+    source.append(T, "RULE\n")
+    box.api.carry(RULES)
+    if is_wrapped:
+        box.replace(T, "RULE\n", "")
+        box.api.run(init())
+    else:
+        speckits.specify("1.2.3", box.root, *init()[1:])
+    assert "RULE" not in box.read(T)
+    assert actions(box.api.carry(RULES)) == ({} if is_wrapped else {T: "merged"})
