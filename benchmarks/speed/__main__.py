@@ -1,74 +1,81 @@
-"""Builds this checkout, installs it, and times it beside git. It prints the tables and the ratios.
+"""Builds and installs this checkout, times every verb beside git, and prints one Markdown table.
 
-    python benchmarks/speed [--write-docs]
+    python benchmarks/speed [SECTION ...] [--earlier PROGRAM]
 
 Run it with the development environment's Python, on a machine that is doing nothing else.
 """
 
 import argparse
-import json
+import shutil
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-import everyday
-import extras
-import folders
+import extremes
+import histories
 import installs
-import large_home
-import large_upgrade
-import report
-import tools
+import table
+import upgrades
+import verbs
+from tools import Tool
 
-PARTS = ("commands", "upgrade", "large-upgrade", "large-home", "folders", "space", "prompts")
+SECTIONS = {
+    "project": partial(verbs.measure, files=verbs.FEW),
+    "10000": partial(verbs.measure, files=verbs.MANY),
+    "100000": partial(verbs.measure, files=verbs.VERY_MANY),
+    "year": histories.year,
+    "page": histories.page,
+    "home": extremes.large_home,
+    "upgrade": upgrades.small,
+    "extensions": upgrades.large,
+    "space": extremes.space,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    add, others = parser.add_argument, {kind.program: kind for kind in tools.OTHERS}
-    add("--write-docs", action="store_true", help="put the tables into docs/performance.md")
+    add = parser.add_argument
     add(
-        "--parts", nargs="*", choices=PARTS, default=PARTS[:5], help="the last two are slow, and run if named"
+        "sections",
+        nargs="*",
+        metavar="SECTION",
+        help=f"{', '.join(SECTIONS)}, earlier; usually all but space",
     )
-    add("--files", type=int, nargs="*", default=[10_000, 100_000], help="the corpora's sizes")
-    add("--peers", nargs="*", choices=others, default=[], help="to time besides git")
-    add("--beside", type=Path, metavar="PROGRAM", help="an earlier spk-snap, to time in the same run")
-    add("--scratch", type=Path, help="keeps the corpora, about 2 GB, and the last run's speed.json")
+    add("--earlier", type=Path, metavar="PROGRAM", help="an earlier spk-snap, for the section of that name")
+    add("--only", nargs="+", default=[], metavar="TEXT", help="only the verbs whose rows have such a text")
+    add("--rounds", type=int, default=7, metavar="N", help="time each verb at most so often")
+    add("--program", type=Path, help="an installed spk-snap[mcp], to time in place of this checkout")
+    add("--cpu", action="store_true", help="give only the commands, in CPU time, for a busy machine")
+    add("--scratch", type=Path, help="keeps the projects and corpora for the next run, about 1 GB")
     options = parser.parse_args()
+    sections = dict(SECTIONS)
+    if options.earlier:
+        sections["earlier"] = partial(verbs.beside_earlier, program=options.earlier.absolute())
+    chosen = options.sections or [name for name in sections if name != "space"]
+    if unknown := [name for name in chosen if name not in sections]:
+        parser.error(f"there is no section {unknown[0]}; these are there: {', '.join(sections)}")
 
-    scratch, start = (options.scratch or Path(tempfile.gettempdir(), "spk-snap-speed")).resolve(), time.time()
+    scratch = (options.scratch or Path(tempfile.gettempdir(), "spk-snap-speed")).resolve()
     scratch.mkdir(parents=True, exist_ok=True)
-    program = installs.spk_snap(scratch)
-    tools.SpkSnap.program = str(program)
-    kinds = [tools.SpkSnap, tools.Git, *(others[name] for name in options.peers)]
-    results: report.Results = {"corpora": {}, "c_module": installs.has_c_module(program)}
-    if options.beside:
-        tools.Earlier.program = str(options.beside.absolute())
-        kinds.append(tools.Earlier)
-        results["idle"] = everyday.idle_hook(scratch)
-    measures = {
-        "commands": everyday.commands,
-        "upgrade": everyday.upgrade,
-        "large-upgrade": large_upgrade.measure,
-        "large-home": large_home.measure,
-    }
-    for part, measure in measures.items():
-        if part in options.parts:
-            print(part, file=sys.stderr)
-            results[part] = measure(scratch)
-    for files in options.files if "folders" in options.parts else ():
-        print(f"{files:,} files", file=sys.stderr)
-        results["corpora"][str(files)] = folders.compare(kinds, scratch, files)
-    if "space" in options.parts:
-        results["space"] = extras.measure(scratch, extras.flat_folder, extras.large_files)
-    if "prompts" in options.parts:
-        results["prompts"] = extras.measure(scratch, extras.many_prompts)
-    (scratch / "speed.json").write_text(json.dumps(results, indent=1) + "\n")
-    print(*report.tables(results).values(), report.verdicts(results), sep="\n")
-    print(f"{'With' if results['c_module'] else 'Without'} the C module; {time.time() - start:.0f} s in all.")
-    if options.write_docs:
-        report.rewrite(installs.CHECKOUT / "docs/performance.md", results)
+    start, Tool.counts_cpu = time.monotonic(), options.cpu
+    program = options.program.absolute() if options.program else installs.spk_snap(scratch)
+    run, rows, failed = verbs.Run(scratch, program, options.only, options.rounds), [], []
+    for name in chosen:
+        try:
+            for row in sections[name](run):
+                rows.append(row)
+                print(f"{time.monotonic() - start:4.0f} s", table.line(row.cells()), file=sys.stderr)
+        except SystemExit as error:  # The other sections are still worth their time.
+            failed.append(f"The section {name} stopped: {error}")
+    print(table.markdown([*rows, *verbs.overall(rows)]))
+    module = "with" if installs.has_c_module(program) else "without"
+    clock = "CPU time" if options.cpu else "time on the clock"
+    print(f"Commands are in {clock}, {module} the C module. The run took {time.monotonic() - start:.0f} s.")
+    if failed:
+        raise SystemExit("\n".join(failed))
+    shutil.rmtree(scratch / "work")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Seeded corpora: Markdown-like text that compresses about 3 to 1."""
 
 import functools
+import hashlib
 import itertools
 import math
 import os
@@ -32,50 +33,63 @@ def text(rng: random.Random, size: int) -> bytes:
 
 
 def make_notes(folder: Path, files: int) -> None:
-    """Log-normal sizes, 100 files a folder, and 10% duplicates."""
+    """Log-normal sizes, and 10% duplicates."""
     rng, recent = random.Random(files), []
     for number in range(files):
         if recent and rng.random() < 0.1:
             data = rng.choice(recent).read_bytes()
         else:
             data = text(rng, int(rng.lognormvariate(math.log(MEDIAN_SIZE), 0.85)))
-        path = folder / name_of(number)
+        path = folder / name_of(number, files)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
         recent.append(path)
 
 
-def name_of(number: int) -> str:
-    return f"topic-{number // FILES_PER_FOLDER:04}/note-{number % FILES_PER_FOLDER:02}.md"
+def name_of(number: int, files: int) -> str:
+    """There are ten areas, and 100 files to a folder."""
+    topic, note = divmod(number, FILES_PER_FOLDER)
+    return f"area-{10 * number // files}/topic-{topic:04}/note-{note:02}.md"
 
 
 def make_log(path: Path, size: int) -> None:
-    rng = random.Random(size)
+    piece = text(random.Random(size), 8 << 20)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         while file.tell() < size:
-            file.write(text(rng, 1 << 20)[: size - file.tell()])
+            file.write(piece.replace(b".\n", b" %d.\n" % file.tell())[: size - file.tell()])
 
 
-def change(folder: Path, files: int, seed: int, *, edits_only: bool) -> dict[str, bytes | None]:
-    """Change 1% of the files, and return what each held. Unless `edits_only`, a tenth of the changes
-    are new files, and a tenth deletions."""
-    rng, before = random.Random(seed), {}
-    for index, number in enumerate(rng.sample(range(files), max(1, files // 100))):
-        name = name_of(number)
-        if not edits_only and index % 10 == 8:
-            name += ".new"
-        before[name] = read(folder / name)
-        if not edits_only and index % 10 == 9:
-            (folder / name).unlink()
-        else:
-            with (folder / name).open("ab") as file:
-                file.write(text(rng, 200))
-    return before
+def change(folder: Path, files: int, seed: int) -> None:
+    """Add a few lines to 1% of the notes."""
+    rng = random.Random(seed)
+    for number in rng.sample(range(files), max(1, files // 100)):
+        with (folder / name_of(number, files)).open("ab") as file:
+            file.write(text(rng, 200))
 
 
-def read(path: Path) -> bytes | None:
-    return path.read_bytes() if path.exists() else None
+def reword(file: Path, rng: random.Random) -> None:
+    """Change three words, remove a line, and add two."""
+    lines = file.read_bytes().split(b"\n")
+    for _ in range(3):
+        at = rng.randrange(len(lines))
+        words = lines[at].split(b" ")
+        words[rng.randrange(len(words))] = text(rng, 70).split()[-2]
+        lines[at] = b" ".join(words)
+    del lines[rng.randrange(len(lines))]
+    lines.insert(rng.randrange(len(lines) + 1), text(rng, 140).rstrip())
+    file.write_bytes(b"\n".join(lines))
+
+
+def digest(folder: Path) -> bytes:
+    """Of the names and contents of all files below it."""
+    found = hashlib.sha1()
+    for top, folders, names in os.walk(folder):
+        folders.sort()
+        for name in sorted(names):
+            with open(f"{top}/{name}", "rb") as file:
+                found.update(file.name.encode() + hashlib.file_digest(file, "sha1").digest())
+    return found.digest()
 
 
 def disk_use(*folders: Path) -> int:

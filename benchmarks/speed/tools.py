@@ -1,198 +1,140 @@
-"""spk-snap and its peers, each as the commands that do one job."""
+"""spk-snap and a shadow git repository, each at work on its own copy of a project."""
 
 import json
 import os
+import pty
+import shlex
 import shutil
+import statistics
 import subprocess
+import sys
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-Commands = list[list[str]]
+_METER = [sys.executable, "-S", str(Path(__file__).with_name("meter.py"))]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    #: In bytes.
+    peak: int
+    #: The longest time for which nothing was drawn on the terminal.
+    silence: float
+
+
+def typical(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 class Tool:
-    """Works on its own copy of the corpus, in `notes`, with its own home."""
+    """It has its own home, and so its own state folder."""
 
-    name = program = ""
-    #: Takes seconds where the others take a fraction, so it is run less often.
-    slow = False
+    #: The command that a line of arguments is for.
+    program: tuple[str, ...] = ()
+    #: Whether CPU time stands in for the time on the clock, as it must on a busy machine.
+    counts_cpu = False
 
     def __init__(self, base: Path) -> None:
-        self.base = base
-        self.notes = base / "project/.specify/memory"
-        self.cwd = self.notes
-        self.repository = base / "repository"
-        self.snapshots = 0
-        self.env = {
-            "PATH": os.environ["PATH"],
-            "HOME": str(base / "home"),
-            "LANG": "C.UTF-8",
-            "SPK_SNAP_STATE_DIR": str(base / "state"),
-            "RESTIC_REPOSITORY": str(self.repository),
-            "RESTIC_PASSWORD": "benchmark",
-            "BORG_REPO": str(self.repository),
-        }
+        self.base, self.root = base, base / "project"
+        self.notes = self.root / ".specify/memory/notes"
+        #: How many notes the project has, and how often some have been changed.
+        self.files = self.changes = 0
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(base / "home"), "LANG": "C.UTF-8"}
+        for kind in ("", "INTEGRATION_", "PRESET_", "WORKFLOW_", "STEP_"):
+            self.env[f"SPECKIT_{kind}CATALOG_URL"] = "http://127.0.0.1:9/catalog.json"
 
-    def run(self, commands: Commands) -> float:
-        """Seconds, for whole processes. What others left unsynced is flushed beforehand."""
-        prompt = json.dumps({"cwd": str(self.cwd), "prompt": "Plan the next feature."}).encode()
-        os.sync()
-        start = time.perf_counter()
-        for command in commands:
-            done = subprocess.run(command, cwd=self.cwd, env=self.env, input=prompt, capture_output=True)
-            if done.returncode:
-                raise SystemExit(f"{' '.join(command)} failed: {(done.stdout + done.stderr).decode()}")
-        return time.perf_counter() - start
+    def start_with(self, *folders: Path) -> None:
+        """A new project, with copies of what these folders hold."""
+        shutil.rmtree(self.base, ignore_errors=True)
+        for folder in (self.root, self.base / "home"):
+            folder.mkdir(parents=True)
+        for folder in folders:
+            subprocess.run(["cp", "-a", f"{folder}/.", self.root], check=True)
 
-    def warm(self) -> None:
-        """Read all its files: some machines drop the page cache while the other tools have their turns."""
-        read = ["find", self.notes, "-type", "f", "-exec", "cat", "{}", "+"]
-        subprocess.run(read, stdout=subprocess.DEVNULL, check=True)
-
-    def folders(self) -> list[Path]:
-        return [self.repository]
-
-    def reset(self) -> None:
-        for folder in (*self.folders(), self.base / "home"):
-            shutil.rmtree(folder, ignore_errors=True)
-        (self.base / "home").mkdir()
-        self.snapshots = 0
-        self.run(self.create())
-
-    def create(self) -> Commands:
-        return []
-
-    def snapshot(self) -> Commands:
-        self.snapshots += 1
-        return self.save(f"s{self.snapshots}")
-
-    def save(self, name: str) -> Commands:
+    def forget_history(self) -> None:
         raise NotImplementedError
 
-    def hook(self) -> Commands:
-        return self.snapshot()
-
-    def wrap(self) -> Commands:
-        return self.snapshot() + self.snapshot()
-
-    def restore(self, changed: list[str]) -> Commands:
-        """Go back to the newest snapshot."""
+    def save(self, name: str = "") -> None:
         raise NotImplementedError
+
+    def commands(self, line: str) -> list[list[str]]:
+        return [[*self.program, *shlex.split(each)] for each in line.split(" && ")]
+
+    def do(self, line: str, event: str = "", status: int = 0) -> None:
+        """`event` is the one that a hook is called for."""
+        self.measure(self.commands(line), event, status)
+
+    def time(self, line: str, event: str = "", status: int = 0) -> Cost:
+        self.settle()
+        return self.measure(self.commands(line), event, status)
+
+    def settle(self) -> None:
+        """Nobody pays for what another left unsynced, or runs within a clock tick of the last write."""
+        if not self.counts_cpu:
+            os.sync()
+        time.sleep(0.06)
+
+    def measure(self, commands: list[list[str]], event: str = "", status: int = 0) -> Cost:
+        """Their standard error is a terminal, so they show their progress as they would to a person."""
+        fields = {"cwd": str(self.root), "hook_event_name": event, "session_id": "one", "tool_use_id": "a"}
+        argv, (ours, theirs) = [*_METER, json.dumps([commands, json.dumps(fields)])], pty.openpty()
+        with subprocess.Popen(
+            argv, cwd=self.root, env=self.env, stdout=subprocess.PIPE, stderr=theirs
+        ) as meter:
+            os.close(theirs)
+            drawn, silence = _watch(ours)
+            found, seconds, cpu, peak = json.loads(meter.communicate()[0])
+        if found != status:
+            raise SystemExit(f"{commands} exited with {found} in {self.root}: {drawn.decode()[-2000:]}")
+        return Cost(cpu, peak, silence * cpu / seconds) if self.counts_cpu else Cost(seconds, peak, silence)
+
+
+def _watch(terminal: int) -> tuple[bytes, float]:
+    """All that is drawn until the terminal is closed, and the longest pause in it."""
+    drawn, last, silence = b"", time.perf_counter(), 0.0
+    with suppress(OSError):  # Linux reports the end as an error.
+        while more := os.read(terminal, 1 << 16):
+            drawn += more
+            silence, last = max(silence, time.perf_counter() - last), time.perf_counter()
+    os.close(terminal)
+    return drawn, max(silence, time.perf_counter() - last)
 
 
 class SpkSnap(Tool):
-    name, program = "spk-snap", "spk-snap"
-
-    def __init__(self, base: Path) -> None:
+    def __init__(self, base: Path, program: Path) -> None:
         super().__init__(base)
-        self.cwd = base / "project"
+        self.program, self.python = (str(program),), str(program.with_name("python"))
+        self.store = self.root / ".specify/.snapshots"
 
-    def folders(self) -> list[Path]:
-        return [self.cwd / ".specify/.snapshots", self.base / "state"]
+    def forget_history(self) -> None:
+        for folder in (self.store, self.base / "home"):
+            shutil.rmtree(folder, ignore_errors=True)
+        (self.base / "home").mkdir()
 
-    def save(self, name: str) -> Commands:
-        return [[self.program, "checkpoint", name]]
+    def save(self, name: str = "") -> None:
+        self.do(f"checkpoint {name}")
 
-    def hook(self) -> Commands:
-        return [[self.program, "hook"]]
-
-    def wrap(self) -> Commands:
-        return [[self.program, "wrap", "--", "true"]]
-
-    def restore(self, changed: list[str]) -> Commands:
-        return [[self.program, "restore", f"s{self.snapshots}", "--yes"]]
-
-
-class Earlier(SpkSnap):
-    """Another release of spk-snap, which this one must not be slower than."""
-
-    name = "earlier"
+    def bare_start(self) -> Cost:
+        return self.measure([[self.python, "-c", "pass"]])
 
 
 class Git(Tool):
-    """A shadow repository. Its automatic gc is off: it would run behind the other tools' timings."""
+    """Its automatic gc is off, since that would run behind the other timings."""
 
-    name = program = "git"
+    SAVE = "add -A && commit -q --allow-empty -m saved"
+    program = ("git", "-c", "gc.auto=0", "-c", "user.name=b", "-c", "user.email=b@example.invalid")
 
-    def _git(self, *arguments: str) -> list[str]:
-        settings = ["-c", "gc.auto=0", "-c", "user.name=b", "-c", "user.email=b@example.invalid"]
-        return ["git", f"--git-dir={self.repository}", "--work-tree=.", *settings, *arguments]
+    def __init__(self, base: Path) -> None:
+        super().__init__(base)
+        self.store = base / "repository"
+        self.env |= {"GIT_DIR": str(self.store), "GIT_WORK_TREE": str(self.root)}
 
-    def create(self) -> Commands:
-        return [self._git("init", "-q")]
+    def forget_history(self) -> None:
+        shutil.rmtree(self.store, ignore_errors=True)
+        self.do("init -q")
 
-    def save(self, name: str) -> Commands:
-        return [self._git("add", "-A"), self._git("commit", "-q", "--allow-empty", "-m", name)]
-
-    def restore(self, changed: list[str]) -> Commands:
-        return [self._git("reset", "-q", "--hard"), self._git("clean", "-fdq")]
-
-
-class Jj(Tool):
-    name = program = "jj"
-
-    def folders(self) -> list[Path]:
-        return [self.notes / ".jj"]
-
-    def create(self) -> Commands:
-        # Any later command would take the first snapshot; this one does not.
-        return [["jj", "git", "init", "--no-colocate", "--config", "snapshot.auto-track=none()"]]
-
-    def save(self, name: str) -> Commands:
-        return [["jj", "--quiet", "commit", "-m", name]]
-
-    def restore(self, changed: list[str]) -> Commands:
-        return [["jj", "--quiet", "restore"]]
-
-
-class Restic(Tool):
-    """0.17 or later, which can restore in place."""
-
-    name = program = "restic"
-    slow = True
-
-    def create(self) -> Commands:
-        return [["restic", "init"]]
-
-    def save(self, name: str) -> Commands:
-        return [["restic", "backup", "-q", "."]]
-
-    def restore(self, changed: list[str]) -> Commands:
-        return [
-            ["restic", "restore", "-q", "latest", "--target", ".", "--delete", "--overwrite", "if-changed"]
-        ]
-
-
-class Borg(Tool):
-    """It cannot find what changed, so its restore is told."""
-
-    name = program = "borg"
-    slow = True
-
-    def create(self) -> Commands:
-        return [["borg", "init", "--encryption=none"]]
-
-    def save(self, name: str) -> Commands:
-        return [["borg", "create", f"::{name}", "."]]
-
-    def restore(self, changed: list[str]) -> Commands:
-        new = [name for name in changed if name.endswith(".new")]
-        return [["rm", "-f", *new], ["borg", "extract", f"::s{self.snapshots}", *(set(changed) - set(new))]]
-
-
-class Copy(Tool):
-    name, program = "cp -a", "cp"
-    slow = True
-
-    def create(self) -> Commands:
-        return [["mkdir", str(self.repository)]]
-
-    def save(self, name: str) -> Commands:
-        return [["cp", "-a", ".", str(self.repository / name)], ["sync"]]
-
-    def restore(self, changed: list[str]) -> Commands:
-        newest = self.repository / f"s{self.snapshots}"
-        return [["find", ".", "-mindepth", "1", "-delete"], ["cp", "-a", f"{newest}/.", "."], ["sync"]]
-
-
-OTHERS = (Jj, Restic, Borg, Copy)
+    def save(self, name: str = "") -> None:
+        self.do(self.SAVE + (f" && tag {name}" if name else ""))
