@@ -202,3 +202,11 @@ def test_status_and_delete_say_what_goes_with_the_copy(box, hook):
     assert "last full copy" not in box.run("delete", other.id, "--yes").text
     assert f"last full copy of {M}" in box.run("delete", "initial", code=2).err
     assert f"last full copy of {M}" in box.run("delete", "initial", "--yes").err
+
+
+@pytest.mark.parametrize("text", ["Ask first.\n" * 50, "規則" * 100])
+def test_a_deleted_text_is_lost_however_few_words_it_had(box, turn, text):
+    turn(text)
+    (box / NOTES).unlink()
+    turn()
+    assert lost(box) == {NOTES: text}

@@ -304,3 +304,11 @@ class TestGitsOwnWork:
             box.write(M, CONSTITUTION)
             box.git("commit", "-qam", "tidy")
         assert M in a.told[0]
+
+
+def test_a_deleted_file_that_a_kit_ships_is_no_cost_of_the_turn(box, a):
+    box.write(skill := ".claude/skills/bmad-help/SKILL.md", rules(30))
+    box.api.init(hooks=True)
+    with a.turn():
+        (box / skill).unlink()
+    assert a.told == []

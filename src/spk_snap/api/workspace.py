@@ -20,14 +20,13 @@ from spk_snap.core.store.spare import Spare
 from spk_snap.core.store.trees import parents
 from spk_snap.core.system.places import home_folder
 from spk_snap.core.system.reading import read_file
-from spk_snap.core.text.diff import matches
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import CONFIG_NAME, LOCK_NAME
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.core.worktree.withheld import Ban
 from spk_snap.kits.instruction_files import find_instruction_files
-from spk_snap.kits.kit import DATA, active_kits, all_kits, is_bookkeeping, is_instructions, scope_of
+from spk_snap.kits.kit import DATA, active_kits, all_kits, is_bookkeeping, is_instructions, matches, scope_of
 from spk_snap.kits.lock_markers import locked_by
 from spk_snap.kits.speckit.claimed import claimed_paths, generic_folders, likely_paths
 

@@ -112,7 +112,7 @@ def _lost_text(
         and _has_most_of(_read(workspace, earlier.had), old_text)
     ):
         return []  # What is left of a text that is known to be lost.
-    if _has_most_of(new_text, old_text):
+    if new_text and _has_most_of(new_text, old_text):
         if len(new_text) >= len(old_text):
             return []
         if earlier and was_larger and earlier.kind == "trimmed":

@@ -209,9 +209,14 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
     from fnmatch import fnmatchcase
 
     return any(
-        path.startswith(start) and fnmatchcase(path, each)
-        for start, each in zip(starts, patterns, strict=True)
+        path.startswith(start) and path.endswith(end) and fnmatchcase(path, each)
+        for start, end, each in zip(starts, ends, patterns, strict=True)
     )
+
+
+@cache
+def _of_all_kits(field: str) -> tuple[str, ...]:
+    return tuple(pattern for kit in all_kits() for pattern in getattr(kit, field))
 
 
 @cache
@@ -227,7 +232,7 @@ def listed_kind(path: str) -> Literal["ignore", "settings", "instructions"] | No
     name = path.rpartition("/")[2]
     if name.startswith(".") and name.endswith("ignore"):
         return "ignore"
-    if any(matches(path, kit.settings) for kit in all_kits()):
+    if matches(path, _of_all_kits("settings")):
         return "settings"
     return "instructions" if is_instructions(path) else None
 
@@ -239,9 +244,9 @@ def is_instructions(path: str) -> bool:
         each[0] == "." or each == "skills" for each in folders
     ):
         return True
-    return any(matches(path, kit.instructions) for kit in all_kits())
+    return matches(path, _of_all_kits("instructions"))
 
 
 @lru_cache(maxsize=_PATHS_REMEMBERED)
 def is_bookkeeping(path: str) -> bool:
-    return any(matches(path, kit.bookkeeping) for kit in all_kits())
+    return matches(path, _of_all_kits("bookkeeping"))
