@@ -1,6 +1,7 @@
 """One event of an agent, in one project. When nothing has changed, this loads almost nothing."""
 
 import os
+from collections.abc import Callable
 
 from spk_snap.api.agent_folders import has_any_agent
 from spk_snap.api.unchanged import newest_if_unchanged
@@ -49,8 +50,10 @@ def _declines_home(root: str) -> bool:
     return any(line.partition(b"#")[0] == b"home=false" for line in lines)
 
 
-def on_event(root: str, event: Event, reporter: Reporter) -> "Snapshot | None":
-    """Returns the snapshot, if it took one."""
+def on_event(
+    root: str, event: Event, reporter: Reporter, before_loading: Callable[[], None] = lambda: None
+) -> "Snapshot | None":
+    """Returns the snapshot, if it took one. `before_loading` is called if the store has to be loaded."""
     sessions, saved, newest = (
         Sessions(root),
         None,
@@ -58,6 +61,7 @@ def on_event(root: str, event: Event, reporter: Reporter) -> "Snapshot | None":
     )
     try:
         if newest is None:
+            before_loading()
             from spk_snap.api.autosave import autosave
             from spk_snap.api.workspace_kinds import workspace_at
 

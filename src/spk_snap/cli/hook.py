@@ -6,6 +6,7 @@ from spk_snap.api.hook import Heard, home_to_save, on_event
 from spk_snap.api.roots import is_project
 from spk_snap.cli.agent_calls import AgentCall
 from spk_snap.cli.terminal import escape
+from spk_snap.cli.verbs import import_msgspec
 from spk_snap.core.errors import SpkSnapError, explain
 from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import Reporter
@@ -19,6 +20,7 @@ def _project_above(folder: str) -> str | None:
         return None
     if is_project(real := os.path.realpath(folder)) and real != home_folder():
         return real
+    import_msgspec()
     from spk_snap.api.nested import enclosing_project  # It loads the kits.
 
     return enclosing_project(real)
@@ -52,7 +54,7 @@ def handle(call: AgentCall, roots: list[str], log: Reporter) -> tuple[str, list[
     for root in filter(None, [*roots, home]):
         heard, sessions = Heard(log), Sessions(root)
         try:
-            on_event(root, _for_home(call.event) if root == home else call.event, heard)
+            on_event(root, _for_home(call.event) if root == home else call.event, heard, import_msgspec)
         except (OSError, MemoryError, SpkSnapError) as cause:
             errors.append(error := explain(cause))
             heard.user.append(f"nothing is saved: {error.message}. {error.hint}")

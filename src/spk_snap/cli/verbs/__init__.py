@@ -4,8 +4,7 @@
 """
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from spk_snap import __version__
 from spk_snap.cli.context import Context
@@ -36,23 +35,20 @@ class Group:
 def load(name: str) -> Run | Group:
     """`name` is one of `NAMES`."""
     if name != "hook":  # It mostly needs no msgspec.
-        with lean_msgspec():
-            __import__("msgspec")
+        import_msgspec()
     module = f"{__name__}.{'import_' if name == 'import' else name}"
     found: Run | Group = __import__(module, fromlist=["run"]).run
     return found
 
 
-@contextmanager
-def lean_msgspec() -> Iterator[None]:
-    """In the block it loads without typing_extensions, which would be an eighth of a short run."""
-    modules: dict[str, object] = sys.modules  # type: ignore[assignment]
-    modules.setdefault("typing_extensions", None)
-    try:
-        yield
-    finally:
-        if modules["typing_extensions"] is None:
-            del modules["typing_extensions"]
+def import_msgspec() -> None:
+    """Without typing_extensions, which only older Pythons need. It would be an eighth of a short run."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            __import__("msgspec")
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 def version(context: Context) -> int:

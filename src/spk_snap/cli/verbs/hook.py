@@ -5,7 +5,6 @@ from spk_snap.cli.agent_calls import AgentCall, drain_input
 from spk_snap.cli.context import Context
 from spk_snap.cli.parameters import option
 from spk_snap.cli.terminal import out_bytes, tell_hook_failed
-from spk_snap.cli.verbs import lean_msgspec
 
 
 def run(
@@ -17,9 +16,9 @@ def run(
     """Save what has changed, as part of an agent's turn. For the hooks that init --hooks installs."""
     call = AgentCall(drain_input(), agent, event)
     folder = context.enter()
-    with lean_msgspec():
-        roots = hook.projects(call.fields, None if folder == "." else folder)
-        answer, errors = hook.handle(call, roots, context.reporter)
+    answer, errors = hook.handle(
+        call, hook.projects(call.fields, None if folder == "." else folder), context.reporter
+    )
     if answer:
         out_bytes(answer.encode() + b"\n")
     for error in errors:
