@@ -216,6 +216,18 @@ def home(box):
     assert folder.read(memory) == CONSTITUTION
 
 
+@story("Your own skills and instructions")
+def share(box):
+    rules = Sandbox(shutil.copytree(box.root, box.out / "rules"))
+    rules.write(".spk-snap.toml", re.search(r"share = .*", (ROOT / "docs/teams.md").read_text("utf-8"))[0])
+    rules.write(".claude/skills/deploy/SKILL.md", "---\nname: deploy\n---\n\nDeploy to staging first.\n")
+    rules.append("CLAUDE.md", "\n## House rules\n\nName an owner for every alert.\n")
+    codex = Sandbox.create(box.out, "api")
+    subprocess.run(init("codex"), cwd=codex.root, check=True, capture_output=True)
+    yield codex.root
+    assert "staging" in codex.read(".agents/skills/deploy/SKILL.md") and "owner" in codex.read("AGENTS.md")
+
+
 @story("Many projects at once")
 def fleet(box):
     projects = [Sandbox(shutil.copytree(box.root, box.out / "work" / name)) for name in ("blog", "shop")]
