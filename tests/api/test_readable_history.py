@@ -45,18 +45,15 @@ def test_a_prompt_that_is_not_there_is_explained(box):
     assert "oldest is @prompt~0" in hint("@prompt~1") and "number" in hint("@prompt~x", UsageError)
 
 
-def test_undo_points_to_the_prompt_when_the_agent_has_worked_since(box):
-    box.api.autosave()
-    box.write(M, "edited")
-    with pytest.raises(NotFoundError) as nothing:
-        box.api.undo()
+def test_undo_means_the_turn_when_the_agent_has_worked_since_a_command(box):
     command(box, T, "upgraded")
     box.api.autosave()
     box.write("specs/new.md", "the agent's")
     with pytest.raises(ConsentError) as asked:
         box.api.undo()
-    assert "restore @prompt" in nothing.value.hint and "restore @prompt" in asked.value.hint
-    assert box.read(T) == "upgraded"
+    assert [change.path for change in asked.value.plan.changes] == ["specs/new.md"]
+    box.api.undo(force=True)
+    assert box.read(T) == "upgraded" and not (box / "specs/new.md").exists()
 
 
 def test_list_says_what_each_snapshot_changed(box):

@@ -107,6 +107,8 @@ def test_the_tools_and_their_arguments_are_a_contract(call):
         "show": ["name", "path"],
         "log": ["path", "search", "patch"],
         "checkpoint_delete": ["name", "confirm"],
+        "turn_list": ["limit", "session"],
+        "turn_take_back": ["name", "confirm"],
         "diff": ["old", "new", "path"],
         "status": [],
         "conflicts": ["path", "brief"],

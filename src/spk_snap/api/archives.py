@@ -73,7 +73,6 @@ def import_archive(workspace: Workspace, file: PathArg, name: str | None) -> Sna
         workspace.open_for_writing()
         objects, limits = workspace.store.objects, workspace.config.limits
         label, tree = archive.read(objects, source, os.path.getsize(file), limits.max_files, limits.max_bytes)
-        tree = workspace.cover(label.scope).withheld.removed_from(objects, tree)
         record = new_record(
             workspace,
             "checkpoint",
@@ -87,7 +86,9 @@ def import_archive(workspace: Workspace, file: PathArg, name: str | None) -> Sna
         )
         try:
             records.check(record)
-            check_reach(workspace.cover(record.scope), list(trees.compare(objects, trees.EMPTY, tree)))
+            record = workspace.history.without_withheld(objects, record)
+            steps = trees.compare(objects, trees.EMPTY, record.before.tree)
+            check_reach(workspace.cover(record.scope), list(steps))
             if record.name is not None:
                 check_name(record.name)
         except (ValueError, ConfigError, DamagedError, UsageError) as error:

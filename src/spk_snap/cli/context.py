@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 
-from spk_snap.cli.terminal import TerminalReporter, aim_hints_at, is_terminal, out_bytes
+from spk_snap.cli.terminal import TerminalReporter, aim_hints_at, aimed, is_terminal, out_bytes
 from spk_snap.core.errors import NotFoundError
 from spk_snap.core.system.places import home_folder
 
@@ -82,7 +82,7 @@ class Context:
 def emit_json(value: object) -> None:
     from spk_snap.core.store import codec
 
-    data = codec.encode(value)
+    data = codec.encode(value, aimed)
     if not data.isascii() and is_terminal(sys.stdout):
         import json
 

@@ -20,7 +20,14 @@ from msgspec.structs import replace
 from spk_snap.core import describe, store_folders
 from spk_snap.core.arrivals import names_at_start, with_arrivals
 from spk_snap.core.diffs import of_record
-from spk_snap.core.errors import BusyError, RefusedError, SpkSnapError, UnchangeableError, explain
+from spk_snap.core.errors import (
+    BusyError,
+    DamagedError,
+    RefusedError,
+    SpkSnapError,
+    UnchangeableError,
+    explain,
+)
 from spk_snap.core.found import Found, changes_since_last
 from spk_snap.core.heartbeat import Watch
 from spk_snap.core.hints import Hint
@@ -313,7 +320,8 @@ class Transaction:
         if self.record.raw is None and self._live is None:
             self.update(scope=with_arrivals(workspace, self._journal))
         workspace.reopen_after_command(quietly=self.store_hidden)
-        self._give_up_withheld()
+        with suppress(DamagedError):  # Then there is no earlier text to keep.
+            self._give_up_withheld()
         cover = workspace.cover(self.record.scope)
         if self._owned_by_root is not None:
             store_folders.hand_over_new(cover, self._owned_by_root)

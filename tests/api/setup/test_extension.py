@@ -165,9 +165,9 @@ def test_the_reconcile_commands_work_as_the_agent_is_told(conflicted):
     status, listing, theirs, both, resolve, rewrites, *_, fix, doctor, undo = commands
     assert T in box.run(*status).out
     assert '"ours":"my rule\\n"' in box.run(*listing, code=3).out
-    for choice in (theirs, both):
-        box.run(*choice)
-        box.run(*undo)
+    assert "two versions of a line" in box.run(*both, code=1).err
+    box.run(*theirs)
+    box.run(*undo)
     for command in (rewrites, fix, doctor):
         box.run(*command)
     box.write("../out/merged", "by meaning\n")

@@ -156,7 +156,7 @@ class Conflicts(Tool):
 
 
 def _size(conflict: results.Conflict) -> int:
-    return len(json.encode(wire.escaped(to_builtins(conflict))))
+    return len(json.encode(wire.escaped(to_builtins(conflict, enc_hook=str))))
 
 
 class Resolve(Tool):

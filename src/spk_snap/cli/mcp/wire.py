@@ -60,7 +60,7 @@ def real_name(root: str, path: str) -> str:
 
 def envelope(result: object, notices: list[str], *, truncated: bool) -> dict[str, Any]:
     """A result as the client gets it. Notices come first, where a model is sure to read them."""
-    fields, notices = msgspec.to_builtins(result), list(notices)
+    fields, notices = msgspec.to_builtins(result, enc_hook=str), list(notices)
     for name, items in fields.items():
         if isinstance(items, list | dict) and len(items) > MAX_ITEMS:
             notices.append(f"{name} shows the first {MAX_ITEMS} of {count(len(items), 'item')}")

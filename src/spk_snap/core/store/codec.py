@@ -1,5 +1,6 @@
 """JSON that survives odd file names, and the checksummed framing of small files."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 import msgspec
@@ -13,14 +14,15 @@ _SUM = 32
 MAX_SEALED = 64 << 20
 
 
-def encode(value: object) -> bytes:
+def encode(value: object, spell: Callable[[str], str] = str.__str__) -> bytes:
+    """`spell` gives the plain text of a hint, which msgspec does not take for a string."""
     try:
-        return msgspec.json.encode(value)
+        return msgspec.json.encode(value, enc_hook=spell)
     except UnicodeEncodeError:
         # A name that is not UTF-8 holds lone surrogates, which only the standard library escapes.
         import json
 
-        return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
+        return json.dumps(msgspec.to_builtins(value, enc_hook=spell), separators=(",", ":")).encode()
 
 
 def decode(data: bytes, shape: type[T]) -> T:

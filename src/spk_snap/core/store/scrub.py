@@ -128,7 +128,7 @@ class Scrubber:
         return value
 
     def _record(self, record: Record) -> Record:
-        fields = msgspec.to_builtins(record)
+        fields = msgspec.to_builtins(record, enc_hook=str)
         for key in fields.keys() & _REMARKS:
             fields[key] = [each for each in fields[key] if not self._secret.has_path(each.get("path") or "")]
         for key in fields.keys() & {*_FREE_TEXT, *_REMARKS}:
