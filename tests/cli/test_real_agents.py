@@ -1,4 +1,4 @@
-"""The hooks that `init --hooks` installs, run by real agents. `sh tests/agents.sh` installs those."""
+"""The hooks that `init --hooks` installs, run by real agents. `sh tests/agents.sh` installs and runs them."""
 
 import os
 import re

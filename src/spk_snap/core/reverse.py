@@ -288,7 +288,8 @@ def _refuse_unless_transaction(record: Record) -> None:
         hint = Hint(
             "To go back to before it: ", ["restore", name], "\nTo reverse the newest change: ", ["undo"]
         )
-    raise RefusedError(f"{record.name or name} is a {record.kind}, not a transaction", hint)
+    kind = "an undo" if record.kind == "undo" else f"a {record.kind}"
+    raise RefusedError(f"{record.name or name} is {kind}, not a transaction", hint)
 
 
 def _already_rolled_back(workspace: Workspace, record: Record, reversals: dict[str, str]) -> Plan:

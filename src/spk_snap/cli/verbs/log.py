@@ -58,6 +58,8 @@ def run(
 def _search_line(version: Version) -> list[Part]:
     snapshot = version.snapshot
     cause = f"by a command: {title(snapshot)}" if version.by == "command" else "by an edit"
+    if version.by == "command" and snapshot.kind == "turn":
+        cause = f"in a {title(snapshot)}"
     return [
         (f"{version.ref:<17}", "bold"),
         f"{local_time(snapshot.time)}  ",
