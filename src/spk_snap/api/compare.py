@@ -47,5 +47,7 @@ def between(workspace: Workspace, old: str | None, new: str | None, paths: Paths
             )
     if reverse:
         before, after = after, before
-    steps = in_both(trees.compare(objects, before, after, enter=selection.visits), cover, later)
-    return of_steps(workspace, [step for step in steps if selection.matches(step.path)])
+    steps = trees.compare(objects, before, after, enter=selection.visits, known=workspace.known)
+    return of_steps(
+        workspace, [step for step in in_both(steps, cover, later) if selection.matches(step.path)]
+    )

@@ -58,6 +58,7 @@ def import_history(workspace: Workspace, file: PathArg) -> Transferred:
         try:
             scratch.create()
             with closing(Objects(scratch)) as objects:
+                objects.pulse = workspace.reporter.pulse
                 records = archive.read_history(objects, source, os.path.getsize(file))
                 added = _add_missing(workspace, objects, records)
         finally:

@@ -35,6 +35,8 @@ Part = str | tuple[str, Style | None]
 
 #: The project, while hints have to name it with `-C`.
 _hint_directory: str | None = None
+#: Whether a line of progress stands on the terminal.
+_is_drawn = False
 
 
 def aim_hints_at(directory: str | None) -> None:
@@ -84,17 +86,20 @@ def render(stream: TextIO, *parts: Part, keep: str = "") -> str:
 
 def out(*parts: Part) -> None:
     """One line of a result."""
+    _draw("")
     if sys.stdout:
         sys.stdout.write(render(sys.stdout, *parts) + "\n")
 
 
 def out_bytes(data: bytes) -> None:
+    _draw("")
     sys.stdout.flush()
     sys.stdout.buffer.write(data)
 
 
 def err(*parts: Part, end: str = "\n") -> None:
     """One line for the person."""
+    _draw("")
     _write_now(sys.stdout, "")
     _write_now(sys.stderr, render(sys.stderr, *parts) + end if sys.stderr else "")
 
@@ -142,13 +147,23 @@ def table(rows: list[list[Part]], right: tuple[int, ...] = ()) -> None:
         out(*parts)
 
 
+def _draw(text: str) -> None:
+    """A line that the next one replaces."""
+    global _is_drawn
+    if text or _is_drawn:
+        _is_drawn = bool(text)
+        _write_now(sys.stderr, f"\r{text}\x1b[K")
+
+
 class TerminalReporter(Reporter):
-    """Notices on stderr, and a progress bar there once a piece of work passes half a second."""
+    """Notices on stderr, and a sign of progress there once work has gone on for half a second."""
 
     def __init__(self) -> None:
         self.wants_progress = is_styled(sys.stderr)
-        self._quiet_until = time.monotonic() + 0.5
-        self._drawn = False
+        self._step = ""
+        #: When the work began that has gone on since, when it last reported, and when we may next draw.
+        self._began = self._reported = time.monotonic()
+        self._quiet_until = self._began + 0.5
 
     def notice(self, text: str) -> None:
         self.clear()
@@ -157,35 +172,39 @@ class TerminalReporter(Reporter):
         for line in rest:
             err("  ", line)
 
-    def progress(self, label: str, done: int, total: int) -> None:
+    def _is_due(self, after: float = 0) -> bool:
         now = time.monotonic()
+        if now - self._reported > 2:  # Another program has run, or a question has stood.
+            self._began, self._quiet_until = now, now + 0.5
+        self._reported = now
+        return now >= self._quiet_until + after
+
+    def progress(self, label: str, done: int, total: int) -> None:
         if done >= total:
             self.clear()
-        elif self.wants_progress and now >= self._quiet_until:
-            if done == 0:  # A new piece of work gets its own half second.
-                self._quiet_until = now + 0.5
-                return
-            self._quiet_until, self._drawn = now + 0.1, True
-            filled = 30 * done // total
-            _write_now(
-                sys.stderr, f"\r{label} [{'#' * filled}{'.' * (30 - filled)}] {100 * done // total:3}%\x1b[K"
-            )
+        elif self.wants_progress and self._is_due():
+            self._quiet_until, filled = self._reported + 0.1, 30 * done // total
+            _draw(f"{label} [{'#' * filled}{'.' * (30 - filled)}] {100 * done // total:3}%")
+
+    def pulse(self, *, is_over: bool = False) -> None:
+        if is_over:
+            _draw(self._step)
+        elif self.wants_progress and self._is_due(after=0.2):  # A bar comes first.
+            self._quiet_until = self._reported
+            _draw(f"{self._step or 'Working'} ({self._reported - self._began:.0f} s)")
 
     def step(self, text: str) -> None:
         self.clear()
         if text and self.wants_progress:
             import shutil
 
-            self._drawn = True  # A line that wrapped could not be cleared.
-            _write_now(
-                sys.stderr,
-                render(sys.stderr, (escape(text)[: shutil.get_terminal_size().columns - 1], "dim")),
-            )
+            # A line that wrapped could not be cleared.
+            self._step = render(sys.stderr, (escape(text)[: shutil.get_terminal_size().columns - 10], "dim"))
+            _draw(self._step)
 
     def clear(self) -> None:
-        if self._drawn:
-            self._drawn = False
-            _write_now(sys.stderr, "\r\x1b[K")
+        self._step = ""
+        _draw("")
 
 
 def tell_hook_failed(error: SpkSnapError) -> None:

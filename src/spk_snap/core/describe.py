@@ -170,7 +170,7 @@ def in_both(steps: Iterable[Difference], *covers: Coverage) -> list[Difference]:
 
 
 def since(workspace: Workspace, record: Record, now: Scan) -> list[Difference]:
-    steps = trees.compare(workspace.in_memory, record.latest.tree, now.tree)
+    steps = trees.compare(workspace.in_memory, record.latest.tree, now.tree, known=now.changed_entries)
     return in_both(steps, workspace.cover(record.scope), now.cover)
 
 

@@ -38,6 +38,7 @@ _MOST_IN_A_FOLDER = 20
 _MOST_NAMED = 10
 _NAMED_FILE = r"[\w./-]{1,200}\.(?:md|mdc|mdx|txt|rst)\b"
 _WORDS_IN_A_PHRASE = 4
+_SAMPLED_PHRASES = 32
 _SIGNS_TO_SPACES = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 
 
@@ -161,7 +162,7 @@ class _NewTexts:
 
     def have_most_of(self, old: bytes, stub: bytes = b"") -> bool:
         named = list(dict.fromkeys(re.findall(_NAMED_FILE, decode(stub))))[:_MOST_NAMED]
-        if not named and not self._phrases:
+        if not named and (not self._phrases or self._phrases.isdisjoint(_some_phrases(old))):
             return False
         wanted = _phrases(old)
         missing = wanted - self._phrases
@@ -180,10 +181,22 @@ def _has_most_of(new: bytes, old: bytes) -> bool:
     return 2 * len(wanted - _phrases(new)) <= len(wanted)
 
 
+def _words(data: bytes) -> list[bytes]:
+    """Binary data has none."""
+    return decode(data).encode(errors="replace").translate(_SIGNS_TO_SPACES).split()
+
+
 def _phrases(data: bytes) -> set[bytes]:
-    """Each run of a few words. Binary data has none."""
-    words = decode(data).encode(errors="replace").translate(_SIGNS_TO_SPACES).split()
+    """Each run of a few words."""
+    words = _words(data)
     return set(map(b" ".join, zip(*(words[at:] for at in range(_WORDS_IN_A_PHRASE)), strict=False)))
+
+
+def _some_phrases(data: bytes) -> list[bytes]:
+    """From all over the text. If none of them is found elsewhere, most of it is not there either."""
+    words = _words(data)
+    starts = range(0, len(words), len(words) // _SAMPLED_PHRASES + 1)
+    return [b" ".join(words[at : at + _WORDS_IN_A_PHRASE]) for at in starts]
 
 
 def _read(workspace: Workspace, node: Node | None) -> bytes:

@@ -12,13 +12,16 @@ from spk_snap.core.system.reading import pieces
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.scan import Scan
 
+_MOST_SCANNED = 8 << 20
+
 
 class MemoryObjects:
-    """New objects stay in memory. A scanned file is only hashed, and read again if its bytes are wanted."""
+    """New objects stay in memory. Of a large scan, most files are only hashed, and read again if wanted."""
 
     def __init__(self, stored: ObjectStore) -> None:
         self._stored = stored
         self._new: dict[bytes, bytes] = {}
+        self._size = 0
         self._only_hashed: set[bytes] = set()
         self._is_scanning = False
         self._unlisted: list[tuple[Coverage, Node]] = []
@@ -38,10 +41,11 @@ class MemoryObjects:
 
     def put(self, data: bytes, *, structure: bool = False) -> bytes:
         object_id = xxh3_128_digest(data)
-        if self._is_scanning and not structure:
+        if self._is_scanning and not structure and self._size + len(data) > _MOST_SCANNED:
             self._only_hashed.add(object_id)
         else:
             self._new[object_id] = data
+            self._size += len(data)
         return object_id
 
     def get(self, object_id: bytes) -> bytes:

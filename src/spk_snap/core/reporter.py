@@ -1,7 +1,13 @@
 """How the library, which never prints, tells its caller what is going on."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+
+TYPE_CHECKING = False  # To import `typing` would cost the hook a tenth of its time.
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T")
 
 
 class Reporter:
@@ -18,6 +24,18 @@ class Reporter:
 
     def progress(self, label: str, done: int, total: int) -> None:
         """Work has reached `done` of `total`. The last call has `done == total`."""
+
+    def pulse(self, *, is_over: bool = False) -> None:
+        """Work of unknown size goes on, or `is_over`. It is called often, also during quick work."""
+
+
+def tracked(reporter: Reporter, label: str, items: "Sequence[T]") -> "Iterator[T]":
+    try:
+        for done, item in enumerate(items):
+            reporter.progress(label, done, len(items))
+            yield item
+    finally:
+        reporter.progress(label, len(items), len(items))
 
 
 class Alert(str):

@@ -21,6 +21,7 @@ from spk_snap.core.system.locks import LOCK_FILE
 from spk_snap.core.system.reading import names_in
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.config import Retention, load_config
+from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import DEFAULT_STORE
 
 _DAY = 86400
@@ -107,11 +108,13 @@ def drop_expired(workspace: Workspace, rules: Retention, most: int | None = None
     return [record for record in going if record.kind != "ledger"]
 
 
-def tidy(workspace: Workspace) -> None:
-    """After a write that has succeeded, so trouble here is only a notice."""
+def tidy(workspace: Workspace, rescan: Coverage | None = None) -> None:
+    """After a write that has succeeded, so trouble here is only a notice. `rescan` renews the stat cache."""
     if workspace.journal:
         return
     try:
+        if rescan:
+            workspace.scan(rescan, partly=True)
         # Read afresh: the command may have changed the config.
         if dropped := drop_expired(workspace, load_config(workspace.root).retention, _MOST_IN_PASSING):
             names = some([record.name or short(record.id) for record in dropped])

@@ -19,7 +19,6 @@ from msgspec.structs import replace
 
 from spk_snap.core import describe, store_folders
 from spk_snap.core.arrivals import names_at_start, with_arrivals
-from spk_snap.core.diffs import of_record
 from spk_snap.core.errors import (
     BusyError,
     DamagedError,
@@ -68,6 +67,8 @@ from spk_snap.core.worktree.staging import rollback_limits
 Reviewer = Callable[[Report, Diff], bool]
 
 _ATTEMPTS = 3
+#: After more changes than this, the stat cache is renewed. Readers cannot, and would each read the files.
+_WORTH_A_SCAN = 500
 
 
 def check_unchanged(planned: object, found: object) -> None:
@@ -106,6 +107,7 @@ class Transaction:
         self._watch: Watch | None = None
         self._owned_by_root: set[str] | None = None
         self._is_recorded = False
+        self._changed_paths = 0
 
     @classmethod
     def start(cls, workspace: Workspace, kind: Kind, cover: Coverage, **fields: Any) -> Self:
@@ -164,7 +166,7 @@ class Transaction:
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if self._is_recorded and error_type is None:
-            tidy(self.workspace)
+            tidy(self.workspace, self.cover if self._changed_paths > _WORTH_A_SCAN else None)
             if self.record.kind not in ("hook", "turn"):  # Nobody would see it.
                 warn_once(self.workspace)
 
@@ -284,7 +286,7 @@ class Transaction:
         """
         with HeldSignals(deliver=deliver_signal) as signals:
             watch = self._watch or self.begin(may_be_empty=may_be_empty)
-            programs = Programs(signals, watch, self._close_packs)
+            programs = Programs(signals, watch, self._before_program)
             try:
                 yield programs
                 programs.stop_if_interrupted()
@@ -301,8 +303,9 @@ class Transaction:
             if self.failure and signals.first and deliver_signal:  # The caller may not live to say it.
                 self.workspace.reporter.notice(f"rolled back {short(self.record.id)}: {self.failure.reason}")
 
-    def _close_packs(self) -> None:
-        """On Windows, a pack that we hold open keeps a command from moving or removing its folders."""
+    def _before_program(self) -> None:
+        self.workspace.reporter.pulse(is_over=True)
+        # On Windows, a pack that we hold open keeps a command from moving or removing its folders.
         store = self.workspace.store
         if store.spare and not store.objects.has_unflushed:  # With no spare, our handles are the only copy.
             store.objects.close()
@@ -411,6 +414,8 @@ class Transaction:
             raise Failure("you declined the review", NEEDS_ATTENTION)
 
     def _is_approved(self, programs: Programs, review: Reviewer) -> bool:
+        from spk_snap.core.diffs import of_record  # Only a review needs patches.
+
         assert self._watch
         programs.stop_if_interrupted()
         record, asked_at = replace(self.record, outcome="committed"), time.time_ns()
@@ -535,6 +540,7 @@ class Transaction:
                         workspace.write_journal(journal)
                         journal = None
                     apply.run()
+                self._changed_paths += len(steps)
                 refused |= apply.refused
                 left = {shown(path): why for path, why in apply.left.items() if why}
                 break

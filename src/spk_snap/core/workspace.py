@@ -38,6 +38,7 @@ from spk_snap.core.store.objects import Objects
 from spk_snap.core.store.records import Record, Scope
 from spk_snap.core.store.spare import Spare
 from spk_snap.core.store.store import Store
+from spk_snap.core.store.trees import Known
 from spk_snap.core.store_folders import store_path
 from spk_snap.core.system import fs, locks
 from spk_snap.core.system.fs import nearest_existing
@@ -85,6 +86,8 @@ class Workspace:
         self._holder = ""
         self._locks = ExitStack()
         self._cache: StatCache | None = None
+        #: What the last scan found out about pairs of trees. To compare those again takes no read.
+        self.known: Known = {}
 
     # What a subclass knows better. The core knows no kit, and accepts whatever a command wrote.
 
@@ -164,6 +167,7 @@ class Workspace:
         return error
 
     def close(self) -> None:
+        self.reporter.pulse(is_over=True)
         if self._is_loaded:
             self.store.close()
         self._locks.close()
@@ -234,6 +238,7 @@ class Workspace:
 
     def _use(self, store: Store) -> None:
         self.store, self.in_memory, self._is_loaded = store, MemoryObjects(store.objects), True
+        store.objects.pulse = self.reporter.pulse
 
     def _read_journal(self, layout: Layout) -> Journal | None:
         try:
@@ -417,7 +422,7 @@ class Workspace:
         scanner = Scanner(
             cover, self.objects, self.cache, self.reporter, clock, limits=limits, since=since, unlock=not new
         )
-        return self._with_known_modes(scanner.run(join_links=new, partly=partly), self.objects)
+        return self._finished(scanner.run(join_links=new, partly=partly), self.objects)
 
     def look(self, cover: Coverage, *, new: bool = False, partly: bool = False) -> Scan:
         """Scan into `in_memory`, even with the lock held. It leaves the stat cache as it is."""
@@ -426,10 +431,11 @@ class Workspace:
             scanner = Scanner(cover, objects, StatCache(self.store.layout), self.reporter, limits=limits)
             scan = scanner.run(join_links=new, partly=partly)
         objects.read_on_demand(scan)
-        return self._with_known_modes(scan, objects)
+        return self._finished(scan, objects)
 
-    def _with_known_modes(self, scan: Scan, objects: ObjectStore) -> Scan:
+    def _finished(self, scan: Scan, objects: ObjectStore) -> Scan:
         """The permissions that this system lacks stay as the history last had them."""
+        self.known = scan.changed_entries
         if not ABSENT_MODE_BITS:
             return scan
         with suppress(DamagedError, FileNotFoundError):

@@ -23,6 +23,8 @@ _HISTORY_NAME = ".spk-snap-history.json"
 _MAX_LABEL = 4 << 20
 _ALWAYS_ALLOWED = 32 << 20
 _MAX_RATIO = 100
+#: Twice as quick as gzip's usual 6, and a twentieth larger.
+_LEVEL = 4
 _MAX_EXTENDED_HEADER = 32 << 10
 _TOO_MUCH = "it unpacks to far more than its size can account for"
 
@@ -144,7 +146,7 @@ def write_history(objects: ObjectStore, history: list[Record], needed: dict[byte
 
 def _compress(tar: Callable[[], Iterator[bytes]], path: str) -> None:
     # What packs so well that `read` would take it for a bomb is written again, uncompressed.
-    for level in (6, 0):
+    for level in (_LEVEL, 0):
         with fs.NewFile(os.path.dirname(path), 0o600) as file:
             packer, unpacked = zlib.compressobj(level, wbits=31), 0
             for piece in tar():

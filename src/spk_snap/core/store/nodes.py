@@ -137,16 +137,21 @@ def stream(objects: ObjectStore, node: Node) -> Iterator[bytes]:
     if node.is_link:
         yield node.ref
         return
+    if not node.chunks:
+        yield read_part(objects, node.ref, node.size)
+        return
     whole = xxh3_128()
     for object_id, size in parts(objects, node):
-        data = objects.get(object_id)
-        if len(data) != size:
-            raise DamagedError("a stored file does not have its recorded size")
-        if node.chunks:
-            whole.update(data)
+        whole.update(data := read_part(objects, object_id, size))
         yield data
-    if node.chunks and whole.digest() != node.ref:
+    if whole.digest() != node.ref:
         raise DamagedError("a large file does not match its hash")
+
+
+def read_part(objects: ObjectStore, object_id: bytes, size: int) -> bytes:
+    if len(data := objects.get(object_id)) != size:
+        raise DamagedError("a stored file does not have its recorded size")
+    return data
 
 
 def check_readable(objects: ObjectStore, node: Node) -> None:

@@ -1,7 +1,7 @@
 """Objects by id, over all packs."""
 
 import errno
-from collections.abc import Iterator
+from collections.abc import Callable
 
 from xxhash import xxh3_128_digest
 
@@ -21,12 +21,19 @@ class PackSet:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self._packs: list[Pack] | None = None
+        self._by_size: list[Pack] = []
         self._blocks: dict[tuple[str, int], Block] = {}
         self._cached_bytes = 0
 
     @property
     def packs(self) -> list[Pack]:
         return self.refresh() if self._packs is None else self._packs
+
+    def _largest_first(self) -> list[Pack]:
+        """The order in which a search most often ends early."""
+        if self._packs is None:
+            self.refresh()
+        return self._by_size
 
     def refresh(self) -> list[Pack]:
         """Open the packs that have appeared, and let go of those that are gone."""
@@ -45,6 +52,7 @@ class PackSet:
         finally:
             for pack in known.values():
                 pack.close()
+            self._by_size = sorted(self._packs, key=lambda pack: -pack.size)
         return self._packs
 
     def close(self) -> None:
@@ -52,14 +60,17 @@ class PackSet:
             pack.close()
         self._packs, self._blocks, self._cached_bytes = None, {}, 0
 
-    def copies(self, object_id: bytes, among: list[Pack] | None = None) -> Iterator[bytes]:
-        """What each readable place for this id holds, in all packs or only `among` some."""
-        for pack in self.packs if among is None else among:
+    def find(self, object_id: bytes, among: list[Pack] | None = None) -> bytes | None:
+        """The first whole copy, in all packs or only `among` some."""
+        for pack in self._largest_first() if among is None else among:
             for where in pack.find(object_id):
                 try:
-                    yield self._block(pack, where >> 16)[where & 0xFFFF]
+                    data = self._block(pack, where >> 16)[where & 0xFFFF]
                 except (BadBlock, IndexError):
                     continue
+                if xxh3_128_digest(data) == object_id:
+                    return data
+        return None
 
     def _block(self, pack: Pack, offset: int) -> Block:
         block = self._blocks.pop((pack.id, offset), None)
@@ -71,10 +82,6 @@ class PackSet:
         self._blocks[pack.id, offset] = block
         return block
 
-    def find(self, object_id: bytes, among: list[Pack] | None = None) -> bytes | None:
-        copies = self.copies(object_id, among)
-        return next((data for data in copies if xxh3_128_digest(data) == object_id), None)
-
 
 class Objects:
     """Reads are checked against their id. Writes gather in one new pack until `flush`."""
@@ -85,34 +92,36 @@ class Objects:
         self._packer: Packer | None = None
         #: The capabilities that what was put calls for.
         self.needs: set[str] = set()
+        #: Called for each object that is read or put, so that all long work can show a sign of life.
+        self.pulse: Callable[[], None] = lambda: None
 
     def get(self, object_id: bytes) -> bytes:
+        self.pulse()
         if self._packer and object_id in self._packer:
             return self._packer.get(object_id)
         if len(object_id) != ID_SIZE:
             raise DamagedError("stored data is named by an id that is not valid")
-        data = self.stored.find(object_id)
-        for packs in (self.stored, self.spare, self.stored):
-            if data is None and packs:
-                packs.refresh()  # A writer may have moved it to a new pack.
-                data = packs.find(object_id)
-        if data is None:
-            raise DamagedError(f"stored data is missing or damaged (object {object_id.hex()})")
-        return data
+        if (data := self.stored.find(object_id)) is not None:
+            return data
+        for packs in filter(None, (self.stored, self.spare, self.stored)):
+            packs.refresh()  # A writer may have moved it to a new pack.
+            if (data := packs.find(object_id)) is not None:
+                return data
+        raise DamagedError(f"stored data is missing or damaged (object {object_id.hex()})")
 
     def put(self, data: bytes, *, structure: bool = False) -> bytes:
         """Store `data` unless the very same bytes are there, and return its id."""
+        self.pulse()
         object_id = xxh3_128_digest(data)
         if structure and data.startswith(SPLIT_MARK):
             self.needs.add(SPLIT_TREES)
         packer = self._packer
-        known = [packer.get(object_id)] if packer and object_id in packer else self.stored.copies(object_id)
-        for copy in known:
-            if copy == data:
-                return object_id
-            if xxh3_128_digest(copy) == object_id:
-                message = f"two different contents have the same id, {object_id.hex()}"
-                raise RefusedError(message, "That does not happen by chance. Look at files added lately.")
+        known = packer.get(object_id) if packer and object_id in packer else self.stored.find(object_id)
+        if known == data:
+            return object_id
+        if known is not None:
+            message = f"two different contents have the same id, {object_id.hex()}"
+            raise RefusedError(message, "That does not happen by chance. Look at files added lately.")
         if len(data) > MAX_OBJECT:
             raise RefusedError("a folder has too many entries to store", "Exclude it in .spk-snap.toml.")
         if packer is None:

@@ -67,6 +67,8 @@ def below(path: str, folder: str) -> bool:
 
 def is_git_name(name: bytes) -> bool:
     """`.git` in any spelling that some file system takes for it."""
+    if name.isascii() and not name.startswith((b".", b"g", b"G")):
+        return False
     if not name.isascii():  # HFS+ ignores some invisible characters.
         name = "".join(filter(str.isprintable, name.decode(errors="replace"))).encode()
     return name.lower().rstrip(b". ") in (b".git", b"git~1")
@@ -208,6 +210,7 @@ def compare(
         return
     if old and new and known and (old.ref, new.ref) in known:
         old_tree, new_tree = known[old.ref, new.ref]
+        _check(old_tree, old, path, whole=False)
         _check(new_tree, new, path, whole=False)
     else:
         old_tree, new_tree = unshared(objects, old, new, path)

@@ -8,7 +8,7 @@ from itertools import islice
 
 from spk_snap.core.errors import DamagedError, RefusedError
 from spk_snap.core.hints import Hint
-from spk_snap.core.reporter import Reporter
+from spk_snap.core.reporter import Reporter, tracked
 from spk_snap.core.results import Damage, Verification
 from spk_snap.core.store import codec, deletions, ledger, nodes, trees
 from spk_snap.core.store.layout import FIXED_FILES, FOLDERS, SHELVES, Layout, Shelf
@@ -36,6 +36,7 @@ def examine(
     """
     ulids = layout.ids("records")
     with closing(Objects(layout)) as objects:
+        objects.pulse = reporter.pulse
         broken = [layout.file("packs", ulid) for ulid in damaged_packs(objects.stored)]
         broken += [layout.file("records", ulid) for ulid in ulids if not is_record_whole(layout, ulid)]
         problems = [f"{path} is damaged" for path in broken]
@@ -64,8 +65,7 @@ def _trace_records(
 ) -> tuple[list[Damage], int]:
     """The damage, and the number of snapshots."""
     damage, snapshots = [], 0
-    for done, ulid in enumerate(ulids):
-        reporter.progress("Verifying", done, len(ulids))
+    for ulid in tracked(reporter, "Verifying", ulids):
         found = None
         try:
             record = read_record(layout, ulid)
@@ -82,7 +82,6 @@ def _trace_records(
         # A record that was deleted meanwhile may have had its objects freed.
         if found and os.path.lexists(layout.file("records", ulid)):
             damage.append(found)
-    reporter.progress("Verifying", len(ulids), len(ulids))
     return damage, snapshots
 
 
@@ -222,9 +221,10 @@ class Tracer:
         distinct = set(nodes.parts(self._objects, node))
         if node.size <= 4 * sum(size for _, size in distinct):
             nodes.check_readable(self._objects, node)
+            return
         # One chunk, repeated, can stand for terabytes. Reading it once proves every repeat.
-        elif any(len(self._objects.get(object_id)) != size for object_id, size in distinct):
-            raise DamagedError("a stored file does not have its recorded size")
+        for object_id, size in distinct:
+            nodes.read_part(self._objects, object_id, size)
 
 
 def _cause(error: DamagedError) -> str:

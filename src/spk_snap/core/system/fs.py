@@ -14,7 +14,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
-from typing import TypeVar
 
 from spk_snap.core.system.reading import is_link, lstat_if_there, names_in, open_fd, open_regular, read_at
 
@@ -35,8 +34,6 @@ _REFUSALS = (
 _THREADS = 8
 #: Fewer syncs than this do not repay the threads.
 _WORTH_THREADS = 32
-
-T = TypeVar("T")
 
 
 def is_refusal(error: OSError) -> bool:
@@ -119,25 +116,13 @@ def sync_folder(path: str, label: str) -> None:
 
 def sync_paths(paths: Iterable[str], label: str) -> None:
     """Sync those of these files and folders that still exist."""
+    paths, sync_each = list(paths), partial(_sync_each, label=label)
     with syncing_together():
-        _side_by_side(partial(_sync_each, label=label), list(paths))
-
-
-def sync_all(fds: list[int], label: str) -> None:
-    def sync_each(some: list[int]) -> None:
-        for fd in some:
-            sync(fd, label)
-
-    _side_by_side(sync_each, fds)
-
-
-def _side_by_side(sync_each: Callable[[list[T]], None], items: list[T]) -> None:
-    """Syncs that wait at one time share their trips to the disk. On macOS a batch does so already."""
-    if len(items) < _WORTH_THREADS or sys.platform != "linux":
-        sync_each(items)
-        return
-
-    _on_threads([partial(sync_each, items[at::_THREADS]) for at in range(_THREADS)])
+        # Syncs that wait at one time share their trips to the disk. On macOS a batch does so already.
+        if len(paths) < _WORTH_THREADS or sys.platform != "linux":
+            sync_each(paths)
+        else:
+            _on_threads([partial(sync_each, paths[at::_THREADS]) for at in range(_THREADS)])
 
 
 def _on_threads(jobs: Sequence[Callable[[], None]]) -> None:

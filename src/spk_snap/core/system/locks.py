@@ -64,14 +64,16 @@ def is_locked(path: str) -> bool:
 
 
 def has_writer(fd: int) -> bool:
-    """Whether any process has this file open or mapped for writing. False where that cannot be told."""
+    """Whether any process has this file open or mapped for writing. False where that cannot be told.
+
+    Close `fd` soon: until then, a process that opens the file to write has to wait.
+    """
     if sys.platform == "linux":
         # Linux grants a read lease only if there is no writer. One that arrives while we hold the lease
         # causes a signal, so we choose one that is ignored by default.
         try:
             fcntl.fcntl(fd, fcntl.F_SETSIG, signal.SIGURG)
             fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-            fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_UNLCK)
         except OSError as error:
             return error.errno == errno.EAGAIN
     return False

@@ -11,7 +11,7 @@ from xxhash import xxh3_128
 
 from spk_snap.core.errors import DamagedError, RefusedError
 from spk_snap.core.hints import Hint
-from spk_snap.core.reporter import Reporter
+from spk_snap.core.reporter import Reporter, tracked
 from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.trees import LITTER, OUTSIDE, Difference, below, parents
@@ -43,9 +43,9 @@ class NotAsScanned(Exception):
         self.path = path
 
 
-def holds(place: str, node: Node) -> bool:
-    """Whether the file or link at `place` has the node's content."""
-    info = lstat_if_there(place)
+def holds(place: str, node: Node, info: os.stat_result | None = None) -> bool:
+    """Whether the file or link at `place` has the node's content. `info` is its stat, if just taken."""
+    info = info or lstat_if_there(place)
     if info is None or stat.S_IFMT(info.st_mode) != stat.S_IFMT(node.mode):
         return False
     if node.is_link:
@@ -124,12 +124,12 @@ class Apply:
 
     def run(self) -> None:
         # Removals come first: on a case-blind file system, a new name may be an old one respelled.
-        for step in reversed(self._plan):
+        for step in tracked(self._reporter, "Removing", self._plan[::-1]):
             goes = step.old and (step.new is None or step.old.is_folder != step.new.is_folder)
             if step.old and goes and not self._is_held_up(step.path):
                 with noting_refusal(step.path, self.refused):
                     self._remove(step, step.old)
-        for step in self._plan:
+        for step in tracked(self._reporter, "Placing", self._plan):
             if step.new and not self._is_held_up(step.path, by_entries=not step.new.is_folder):
                 with noting_refusal(step.path, self.refused):
                     self._create(step, step.new)
@@ -145,8 +145,11 @@ class Apply:
 
     def _is_held_up(self, path: str, *, by_entries: bool = True) -> bool:
         """Whether a change was refused at this path, above it, or (`by_entries`) below it."""
-        refused = self.refused
-        return is_among(path, refused) or (by_entries and any(below(each, path) for each in refused))
+        if not self.refused:
+            return False
+        return is_among(path, self.refused) or (
+            by_entries and any(below(each, path) for each in self.refused)
+        )
 
     def _enter(self, path: str) -> str:
         """Make sure that real, writable folders lead to `path`, and return its place."""
@@ -175,7 +178,7 @@ class Apply:
         place = self._enter(step.path)
         self._to_sync.add(os.path.dirname(place))
         if not old.is_folder:
-            if os.path.lexists(place) and not holds(place, old):
+            if (info := lstat_if_there(place)) and not holds(place, old, info):
                 raise NotAsScanned(step.path)
             fs.unlink(place, self._runtime)
             return
@@ -212,7 +215,7 @@ class Apply:
         info = lstat_if_there(place)
         if info is None:
             return False
-        if (new.is_folder and is_folder(info)) or (step.old_file and holds(place, step.old_file)):
+        if (new.is_folder and is_folder(info)) or (step.old_file and holds(place, step.old_file, info)):
             return True
         if is_storable(info) and not self._cover.is_excluded(step.path, folder=is_folder(info)):
             raise NotAsScanned(step.path)
@@ -238,7 +241,7 @@ class Apply:
         info, old = lstat_if_there(place), step.old_file
         if not (info and old and old.is_file and new.is_file and info.st_nlink <= 1):
             return False
-        if not holds(place, old):
+        if not holds(place, old, info):
             raise NotAsScanned(step.path)
         if old.ref != new.ref:
             fs.overwrite(place, nodes.stream(self._objects, new))
@@ -257,7 +260,7 @@ class Apply:
     def _check_result(self) -> None:
         listings: dict[str, set[str]] = {}
         gone = {step.path for step in self._plan if step.new is None and step.path not in self.left}
-        for step in self._plan:
+        for step in tracked(self._reporter, "Checking", self._plan):
             if self._is_held_up(step.path):
                 continue
             place = self._cover.place(step.path)
@@ -272,7 +275,7 @@ class Apply:
             elif step.new.is_folder:
                 right = info is not None and is_folder(info)
             else:
-                right = holds(place, step.new)
+                right = holds(place, step.new, info)
                 if right and info and step.new.is_file and (info.st_mode ^ step.new.mode) & MODE_BITS:
                     self.left[step.path] = _MODE_NOT_KEPT.format(step.new.permissions)
             if not right:
@@ -296,9 +299,15 @@ def worktrees_in(cover: Coverage, plan: list[Difference]) -> list[str]:
 
     A scan leaves worktrees out, but an earlier snapshot may have files at the same paths.
     """
-    paths = {parent for step in plan for parent in parents(step.path)}
-    paths.update(step.path for step in plan if step.old_file is None)
+    folders = {step.path.rpartition("/")[0] for step in plan}
+    paths = {up for folder in folders for up in (folder, *parents(folder))} | set(_first_arrivals(plan))
     return sorted(path for path in paths if cover.is_under_root(path) and cover.is_worktree(path))
+
+
+def _first_arrivals(plan: list[Difference]) -> list[str]:
+    """The paths at which the plan has no old file, but for those inside a folder that is new itself."""
+    new = {step.path for step in plan if step.old is None}
+    return [step.path for step in plan if not step.old_file and step.path.rpartition("/")[0] not in new]
 
 
 def check_plan(cover: Coverage, plan: list[Difference]) -> None:
@@ -331,10 +340,11 @@ def _check_names(cover: Coverage, plan: list[Difference]) -> None:
     going = {step.path for step in plan if step.new is None}
     on_disk = Spellings(cover.root)
     seen: dict[str, str] = {}
+    taken = {path for path in _first_arrivals(plan) if os.path.lexists(cover.place(path))}
     for path in added:
         if sys.platform == "win32" and (why := windows_objection(path.rpartition("/")[2])):
             raise RefusedError(f"{path} cannot be made here: {why}", hint)
-        there = on_disk.of(path) if os.path.lexists(cover.place(path)) else path
+        there = on_disk.of(path) if path in taken else path
         twins = {seen.setdefault(folded(path), path), there} - going - {path}
         for twin in twins:
             in_one_folder = twin.rpartition("/")[0] == path.rpartition("/")[0]

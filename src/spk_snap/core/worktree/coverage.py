@@ -34,9 +34,7 @@ def _outside_name(link: str) -> str:
 
 
 def is_left_out(name: bytes) -> bool:
-    # This runs once for each name, and nearly none is suspect.
-    suspect = name[:1] in b".gG" or not name.isascii()
-    return name in _NEVER or (suspect and (name.startswith(_TEMP) or is_git_name(name)))
+    return name in _NEVER or name.startswith(_TEMP) or is_git_name(name)
 
 
 class Coverage:
@@ -61,6 +59,7 @@ class Coverage:
         self.named = frozenset(step for path in rules for step in (path, *parents(path)))
         #: The topmost protected paths.
         self.roots = frozenset(path for path in rules if not any(up in rules for up in parents(path)))
+        self._root_folders = tuple(f"{path}/" for path in self.roots)
         #: For the root, and each unprotected folder on the way to a protected path: the names to look at.
         self.on_the_way: dict[str, set[str]] = {"": set()}
         for path in self.roots:
@@ -84,7 +83,7 @@ class Coverage:
         if path.startswith(OUTSIDE):
             top, _, path = path.partition("/")
             base = self.scope.outside[top]
-        return os.path.join(base, path.replace("/", os.sep)) if path else base
+        return base.removesuffix(os.sep) + os.sep + path.replace("/", os.sep) if path else base
 
     def tree_path(self, place: str) -> str | None:
         """The reverse of `place`. None for what lies beyond the project and its followed links."""
@@ -133,7 +132,7 @@ class Coverage:
         return folder not in self.named and is_linked_worktree(self.place(folder))
 
     def is_under_root(self, path: str) -> bool:
-        return path in self.roots or any(parent in self.roots for parent in parents(path))
+        return f"{path}/".startswith(self._root_folders)
 
     def covers(self, path: str, *, folder: bool = False) -> bool:
         return self.is_under_root(path) and not self.is_hidden(path, folder=folder)

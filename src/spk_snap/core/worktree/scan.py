@@ -49,7 +49,7 @@ class Scan(Struct):
     unsaved: dict[str, SpkSnapError] = {}
     #: The folders that it saw, by their keys in the stat cache.
     folders: dict[bytes, Folder] = {}
-    #: The entries by which each changed folder differs from the stat cache's, where a restore often goes.
+    #: The entries by which each changed folder differs from the stat cache's.
     changed_entries: trees.Known = {}
 
     def whole(self) -> "Scan":
@@ -247,6 +247,7 @@ class Scanner:
         if known.node is not trees.EMPTY:
             now = {name: node for name, node in changes.items() if node}
             self._scan.changed_entries[folder.node.ref, known.node.ref] = now, was
+            self._scan.changed_entries[known.node.ref, folder.node.ref] = was, now
         folder.names = b"/".join(hashes)
         own_hash = UNSETTLED if key.endswith(b"/") else self._clock.stat_hash(own)
         folder.hashes = pack([own_hash, *hashes.values()])

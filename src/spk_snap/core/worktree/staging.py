@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from spk_snap.core.errors import DamagedError, StorageError
 from spk_snap.core.hints import Hint
-from spk_snap.core.reporter import Reporter, human_size, some
+from spk_snap.core.reporter import Reporter, human_size, some, tracked
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.system import fs
@@ -15,7 +15,7 @@ from spk_snap.core.system.fs import noting_refusal
 from spk_snap.core.system.reading import free_space
 from spk_snap.core.worktree.coverage import shown
 
-_OPEN_AT_ONCE = 64
+_SYNCED_AT_ONCE = 2000
 
 
 class Staging:
@@ -41,38 +41,35 @@ class Staging:
             )
         self._folder = fs.temp_name(self._runtime)
         fs.mkdir(self._folder, 0o700)
-        with fs.naming(self._runtime), fs.syncing_together():
-            self._write(objects, wanted, total, reporter)
+        try:
+            with fs.naming(self._runtime):
+                self._write(objects, wanted, total, reporter)
+        finally:
+            reporter.progress("Writing", total, total)
+        # By now most are on the disk, so these syncs have little to wait for.
+        places = list(self._staged.values())
+        for start in tracked(reporter, "Syncing", range(0, len(places), _SYNCED_AT_ONCE)):
+            fs.sync_paths(places[start : start + _SYNCED_AT_ONCE], "staged files")
 
     def _write(self, objects: ObjectStore, wanted: dict[str, Node], total: int, reporter: Reporter) -> None:
         done = 0
-        unsynced: list[int] = []
-        try:
-            for path, node in wanted.items():
-                place = self._staged[path] = os.path.join(self._folder, str(len(self._staged)))
-                if node.is_link:
-                    with noting_refusal(path, self.refused):
-                        self._link(path, node, place)
-                    continue
-                fd = fs.create(place, node.permissions | 0o600)
-                unsynced.append(fd)
-                try:
-                    for piece in nodes.stream(objects, node):
-                        fs.write(fd, piece)
-                        reporter.progress("Writing", done, total)
-                        done += len(piece)
-                except DamagedError as error:
-                    raise DamagedError(
-                        f"cannot bring back {shown(path)}: {error.message}", error.hint
-                    ) from error
+        for path, node in wanted.items():
+            place = self._staged[path] = f"{self._folder}{os.sep}{len(self._staged)}"
+            if node.is_link:
+                with noting_refusal(path, self.refused):
+                    self._link(path, node, place)
+                continue
+            fd = fs.create(place, node.permissions | 0o600)
+            try:
+                for piece in nodes.stream(objects, node):
+                    fs.write(fd, piece)
+                    reporter.progress("Writing", done, total)
+                    done += len(piece)
                 fs.set_mode(place, node.permissions)
                 fs.start_sync(fd)
-                if len(unsynced) == _OPEN_AT_ONCE:
-                    _sync_and_close(unsynced)
-            _sync_and_close(unsynced)
-        finally:
-            reporter.progress("Writing", total, total)
-            for fd in unsynced:
+            except DamagedError as error:
+                raise DamagedError(f"cannot bring back {shown(path)}: {error.message}", error.hint) from error
+            finally:
                 os.close(fd)
 
     def _link(self, path: str, node: Node, place: str) -> None:
@@ -110,12 +107,6 @@ class Staging:
     def discard(self) -> None:
         if self._folder:
             fs.remove_tree(self._folder)
-
-
-def _sync_and_close(fds: list[int]) -> None:
-    fs.sync_all(fds, "staged files")
-    while fds:
-        os.close(fds.pop())
 
 
 def rollback_limits(objects: ObjectStore, before: Node, runtime: str) -> Iterator[str]:

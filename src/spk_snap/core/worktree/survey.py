@@ -1,8 +1,8 @@
 """A walk that reads no file: for limits, for progress and for telling when things last changed."""
 
+import math
 import os
 import stat
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,7 +18,6 @@ from spk_snap.core.worktree.names import CONFIG_NAME
 _LARGE_FILE = 10 << 20
 # Past this many bytes, measuring everything first is cheap beside the copying that it may spare.
 _MEASURE_ABOVE = 1 << 30
-_QUIET_SECONDS = 0.5
 
 
 def survey(cover: Coverage, folder: str = "") -> Iterator[tuple[str, os.stat_result]]:
@@ -72,28 +71,28 @@ class Meter:
         self._reporter = reporter
         self._files = self._admitted = self._done = 0
         self._total: int | None = None
-        self._show_from = time.monotonic() + _QUIET_SECONDS if reporter.wants_progress else None
-        self._shown = False
+        #: Past either of these, all is measured first.
+        self._most_files = limits.max_files if limits else math.inf
+        self._most_bytes = _MEASURE_ABOVE if limits or reporter.wants_progress else math.inf
+        if limits:
+            self._most_bytes = min(self._most_bytes, limits.max_bytes)
 
     def admit(self, size: int) -> None:
         """Call this before a file is read."""
         self._files += 1
         self._admitted += size
-        if self._limits and self._total is None:
-            most = min(self._limits.max_bytes, _MEASURE_ABOVE)
-            if self._admitted > most or self._files > self._limits.max_files:
-                self._total = _measure(self.cover, self._limits)
+        if self._total is None and (self._admitted > self._most_bytes or self._files > self._most_files):
+            self._total = _measure(self.cover, self._limits)
 
     def advance(self, size: int) -> None:
         self._done += size
-        if self._show_from is not None and time.monotonic() > self._show_from:
-            if self._total is None:
-                self._total = _measure(self.cover, self._limits)
-            self._shown = True
+        if self._total is None:  # For many small files, to find the total would take a third as long again.
+            self._reporter.pulse()
+        else:
             self._reporter.progress("Reading", self._done, max(self._total, self._done + 1))
 
     def stop(self) -> None:
-        if self._shown:
+        if self._total is not None:
             self._reporter.progress("Reading", self._done, self._done)
 
     def check_totals(self, files: int, size: int) -> None:

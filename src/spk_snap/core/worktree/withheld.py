@@ -44,7 +44,8 @@ class Withheld:
 
     def has(self, path: str) -> bool:
         """Whether the path, or a folder above it, is banned whatever it holds."""
-        return any(ban.only_if is None for ban in self._bans_on(path))
+        is_near = path.lower().startswith(self._folders)
+        return is_near and any(ban.only_if is None for ban in self._bans_on(path))
 
     def _has_version(self, objects: ObjectStore, path: str, node: Node) -> bool:
         return any(
