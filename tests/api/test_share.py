@@ -31,6 +31,11 @@ AGENTS = {
     "gemini": (".gemini/skills", "GEMINI.md", "/speckit.plan", "/acme-review"),
 }
 KEY = "ghp_" + "a1B2" * 9
+#: As release 1.0 wrote it.
+OLD_LOCK = (
+    "spk-snap-lock 1\n\ncarried .claude/skills/acme-review/SKILL.md dir:rules "
+    "77cff70ea8937d628a3741880862dfc662d1d1c57d6bdcb4a50b7d4e62b4a61e cCd7/IsSUHcCkfdGAAUA, 87c0af33\n"
+)
 
 
 @pytest.fixture
@@ -176,6 +181,32 @@ def test_a_conflict_in_a_section_spares_the_rest_of_the_file(source, make):
     assert box.read("GEMINI.md") == before.replace("Never push", "Nobody may push")
 
 
+@pytest.mark.parametrize("done_here", ["added a rule", "reworded a rule", "deleted it"])
+def test_a_withdrawn_section_takes_nothing_of_ours(source, make, done_here):
+    box, mine = make("app", "claude"), "# App\n\nIt bills.\n"
+    share(source, "CLAUDE.md#House rules")
+    source.write("CLAUDE.md", SECTION)
+    box.write("CLAUDE.md", mine)
+    box.api.carry(RULES)
+    if done_here == "added a rule":
+        box.append("CLAUDE.md", "- Use our linter.\n")
+        source.append("CLAUDE.md", "- Sign each commit.\n")
+        box.api.carry(RULES)
+        assert "Sign each" in box.read("CLAUDE.md") and not box.api.conflicts()
+    elif done_here == "reworded a rule":
+        box.replace("CLAUDE.md", "to main", "past our linter")
+    else:
+        box.write("CLAUDE.md", mine)
+    source.write("CLAUDE.md", "# Nothing\n")
+    box.api.carry(RULES)
+    if done_here == "deleted it":
+        assert box.read("CLAUDE.md") == mine and not (box / ".spk-snap.lock").exists()
+    else:
+        assert "our linter" in box.read("CLAUDE.md") and len(box.api.conflicts()) == 1
+        box.api.resolve("CLAUDE.md", "theirs")
+        assert box.read("CLAUDE.md") == mine
+
+
 def test_no_secret_is_carried_and_each_is_named(source, make):
     box, folder = make("app", "codex"), ".claude/skills/secret-scan"
     secrets = {
@@ -214,6 +245,15 @@ def test_what_is_not_shared_is_named_and_can_be_asked_for(source, make):
     source.write(".spk-snap.toml", 'share = "CLAUDE.md"\n')
     with pytest.raises(ConfigError, match="in the source"):
         box.api.carry(RULES)
+
+
+def test_a_skill_that_an_earlier_release_left_in_claudes_folder_is_still_followed(source, make):
+    box = make("app", "codex")
+    box.write(SKILL, "One.\n")
+    box.write(".spk-snap.lock", OLD_LOCK)
+    source.write(SKILL, "One.\nTwo.\n")
+    box.api.carry(RULES)
+    assert box.read(SKILL) == box.read(".agents/skills/acme-review/SKILL.md") == "One.\nTwo.\n"
 
 
 @posix_only

@@ -16,7 +16,6 @@ from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.kits.layout import installer_of
 from spk_snap.merge.bases.evidence import Evidence
-from spk_snap.merge.carry.decided import decided_in
 from spk_snap.merge.carry.merging import carry_edits
 from spk_snap.merge.carry.sources import open_source
 from spk_snap.merge.conflicts.open import StateConflicts
@@ -65,16 +64,11 @@ def after_carry(
     here, conflicts = _opened(workspace, objects, cover, now)
     conflicts.check()
     opened = open_source(workspace, source, here)
-    there, decided = opened.evidence, []
-    if opened.is_foreign:
-        filed = StateConflicts(workspace, there.objects, there.layout.cover, State(there.layout.tree))
-        there.ledger = Ledger({}, filed.open)
-        decided = decided_in(workspace, there.layout.cover) if conflicts.open else []
     for name in names:
-        if not any(each.layout.get(name) for each in (here, there)):
+        if not any(each.layout.get(name) for each in (here, opened.evidence)):
             hint = "Name a path from the project's root."
             raise NotFoundError(f"neither {source} nor this project has {name}", hint)
-    return _stored(carry_edits(opened, here, names, transaction, decided=decided), conflicts)
+    return _stored(carry_edits(opened, here, names, transaction), conflicts)
 
 
 def _opened(

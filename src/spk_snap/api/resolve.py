@@ -21,7 +21,7 @@ from spk_snap.core.worktree.coverage import shown
 from spk_snap.merge.bases.evidence import MAX_TEXT, as_it_is
 from spk_snap.merge.conflicts import decisions
 from spk_snap.merge.conflicts.open import OpenConflicts
-from spk_snap.merge.conflicts.resolving import Resolving, choice_of, marked_copy, with_hunks_decided
+from spk_snap.merge.conflicts.resolving import Decision, Resolving, choice_of, marked_copy, with_hunks_decided
 from spk_snap.merge.content import Side
 from spk_snap.merge.rewrites import CatchingUp, all_behind
 
@@ -30,25 +30,17 @@ _SIDES: dict[str, Side] = {"ours": "ours", "theirs": "theirs"}
 
 
 def resolve(
-    workspace: Workspace,
-    path: PathArg,
-    side: str | None,
-    answer: bytes | None,
-    how: str = "file",
-    *,
-    strict: bool = False,
+    workspace: Workspace, path: PathArg, side: str | None, answer: bytes | None, *, strict: bool = False
 ) -> Plan:
     if (side is None) == (answer is None):
         raise UsageError(
             "resolve needs one choice", 'Give the side, "ours" or "theirs", or the merged content.'
         )
-    return _resolve_or_catch_up(workspace, [path], _side(side) or answer, side or how, strict)
+    return _resolve_or_catch_up(workspace, [path], _side(side) or answer, strict)
 
 
-def resolve_all(
-    workspace: Workspace, side: str | None, paths: Sequence[PathArg], *, strict: bool = False
-) -> Plan:
-    return _resolve_or_catch_up(workspace, paths, _side(side), side, strict)
+def resolve_all(workspace: Workspace, side: str | None, paths: Sequence[PathArg]) -> Plan:
+    return _resolve_or_catch_up(workspace, paths, _side(side), strict=False)
 
 
 def _side(side: str | None) -> Side | None:
@@ -58,15 +50,11 @@ def _side(side: str | None) -> Side | None:
 
 
 def _resolve_or_catch_up(
-    workspace: Workspace,
-    paths: Sequence[PathArg],
-    decision: Side | bytes | None,
-    how: str | None,
-    strict: bool,
+    workspace: Workspace, paths: Sequence[PathArg], decision: Decision, strict: bool
 ) -> Plan:
     """A path that has no conflict may be a rewrite that lacks upstream's changes."""
     try:
-        return _resolve(workspace, paths, decision, how, strict)
+        return _resolve(workspace, paths, decision, strict)
     except NotFoundError as error:
         if len(paths) > 1:
             error.hint = Hint(error.hint, "\nTo bring a rewrite up to date, name one PATH at a time.")
@@ -81,28 +69,33 @@ def _resolve_or_catch_up(
 
 
 def _resolve(
-    workspace: Workspace,
-    paths: Sequence[PathArg],
-    decision: Side | bytes | None,
-    how: str | None,
-    strict: bool,
+    workspace: Workspace, paths: Sequence[PathArg], decision: Decision, strict: bool, how: str = "file"
 ) -> Plan:
     with opened(workspace, "change", _HOLDER):
         found, root = OpenConflicts.now(workspace), workspace.root
         keys = [found.only(root, paths[0])] if isinstance(decision, bytes) else found.select(root, paths)
         work = Resolving(workspace, found, keys, decision, strict)
         if not work.keys:
-            return Plan(
-                action="resolve", skipped=work.skipped, message="" if keys else "there are no conflicts"
-            )
-        cover = current_cover(workspace)
-        if beyond := [key for key in work.keys if not cover.covers(key)]:
-            cover = current_cover(workspace, more=dict.fromkeys(map(shown, beyond), "merge"))
-        what = shown(work.keys[0]) if len(work.keys) == 1 else count(len(work.keys), "file")
-        message = f"{what} --{how}" if how else what
-        with Transaction.start(workspace, "resolve", cover, message=message) as transaction:
-            after = work.choose(workspace.objects, cover, transaction.before)
-            return work.finish(transaction.change_to(after, Plan(action="resolve", skipped=work.skipped)))
+            message = "" if keys else "there are no conflicts"
+            return Plan(action="resolve", skipped=work.skipped, message=message)
+        return work.finish(_commit(workspace, work, work.keys, _option(decision, how)))
+
+
+def _option(decision: Decision, how: str = "file") -> str:
+    """As the user would have typed it."""
+    if decision is None:
+        return ""
+    return f" --{how if isinstance(decision, bytes) else decision}"
+
+
+def _commit(workspace: Workspace, work: Resolving | CatchingUp, keys: list[str], option: str) -> Plan:
+    cover = current_cover(workspace)
+    if beyond := [shown(key) for key in keys if not cover.covers(key)]:
+        cover = current_cover(workspace, more=dict.fromkeys(beyond, "merge"))
+    what = shown(keys[0]) if len(keys) == 1 else count(len(keys), "file")
+    with Transaction.start(workspace, "resolve", cover, message=what + option) as transaction:
+        after = work.choose(workspace.objects, cover, transaction.before)
+        return transaction.change_to(after, Plan(action="resolve"))
 
 
 def _catch_up(workspace: Workspace, path: PathArg, decision: Side | bytes, strict: bool) -> Plan | None:
@@ -113,11 +106,7 @@ def _catch_up(workspace: Workspace, path: PathArg, decision: Side | bytes, stric
         if behind is None or behind.name in OpenConflicts.now(workspace).waiting():
             return None
         work = CatchingUp(workspace, seen, behind, decision, strict)
-        cover = current_cover(workspace)
-        message = f"{behind.name} --{'file' if isinstance(decision, bytes) else decision}"
-        with Transaction.start(workspace, "resolve", cover, message=message) as transaction:
-            after = work.choose(workspace.objects, cover, transaction.before)
-            plan = transaction.change_to(after, Plan(action="resolve"))
+        plan = _commit(workspace, work, [behind.name], _option(decision))
         return replace(plan, resolved=[behind.name], message=work.remark or plan.message)
 
 
@@ -152,7 +141,7 @@ def resolve_hunks(
     if left := [str(hunk.number) for hunk in view.hunks if not hunk.decided]:
         message = f"the file changes once all are decided; {count(len(left), 'hunk')} left: {some(left, 20)}"
         return Plan(action="resolve", skipped={view.path: UNDECIDED}, message=message)
-    plan = resolve_all(workspace, None, [path], strict=strict)
+    plan = _resolve(workspace, [path], None, strict)
     if not plan.resolved:
         raise RefusedError(plan.skipped[view.path], "What you decided is kept.")
     return plan
@@ -168,7 +157,7 @@ def resolve_in_editor(workspace: Workspace, path: PathArg, edit: Callable[[str],
             fs.write_file(copy, marked)
     edit(copy)
     try:
-        plan = resolve(workspace, path, None, read_file(copy, MAX_TEXT), "edit")
+        plan = _resolve(workspace, [path], read_file(copy, MAX_TEXT), strict=False, how="edit")
     except RefusedError as error:
         error.hint = Hint(error.hint, f"\nYour work is kept in {copy}, and --edit opens it again.")
         raise

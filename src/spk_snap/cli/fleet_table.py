@@ -1,16 +1,20 @@
 """A fleet's plan or result: a row for each folder, then what a row has no room for."""
 
+from __future__ import annotations
+
 import os
 from collections import Counter
+from typing import TYPE_CHECKING
 
-from spk_snap.api.fleet import FleetEntry, FleetResult
 from spk_snap.cli.summary import list_notes
-from spk_snap.cli.terminal import Style, escape
-from spk_snap.cli.verbs.carry import left_out
-from spk_snap.cli.words import CONSTITUTION, Say, list_changes
+from spk_snap.cli.terminal import Part, Style, table
+from spk_snap.cli.words import CONSTITUTION, Say, left_out, list_changes
 from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
 from spk_snap.core.results import Change, Note
+
+if TYPE_CHECKING:  # `--help` loads every verb, and needs no fleet.
+    from spk_snap.api.fleet import FleetEntry, FleetResult
 
 _AUDIT = ["PROJECT", "SPEC KIT", "AGENTS", "OTHER KITS", "EDITS", "CONFLICTS", "STORE", "NOTE"]
 _CHANGE = ["PROJECT", "RESULT", "DETAIL"]
@@ -23,8 +27,11 @@ def show_fleet(result: FleetResult, say: Say, *, every_path: bool = False) -> No
         touched = (change.path.endswith(CONSTITUTION) for change in _changes(entry))
         if entry.outcome == "planned" and any(touched):
             say((f"This changes the constitution of {_name(entry.root)}.", "yellow"))
-    rows = [[_name(each.root), *(_audited(each) if is_audit else _changed(each))] for each in entries]
-    _table(say, _AUDIT if is_audit else _CHANGE, rows, [_style(entry) for entry in entries])
+    rows: list[list[Part]] = [[(head, "dim") for head in (_AUDIT if is_audit else _CHANGE)]]
+    for entry in entries:
+        cells = _audited(entry) if is_audit else _changed(entry)
+        rows.append([(cell, _style(entry)) for cell in (_name(entry.root), *cells)])
+    table(rows, say=say)
     _details(entries, say, every_path)
     totals = Counter(entry.outcome.replace("-", " ") for entry in entries)
     say((", ".join(f"{number:,} {outcome}" for outcome, number in totals.most_common()), "bold"))
@@ -43,15 +50,9 @@ def _name(root: str) -> str:
 def _style(entry: FleetEntry) -> Style | None:
     if entry.outcome == "failed":
         return "red"
-    return "yellow" if entry.exit_code else "green" if entry.outcome in _DONE else None
-
-
-def _table(say: Say, heads: list[str], rows: list[list[str]], styles: list[Style | None]) -> None:
-    cells = [[escape(cell) for cell in row] for row in (heads, *rows)]
-    widths = [max(len(row[column]) for row in cells) for column in range(len(heads))]
-    every: list[Style | None] = ["dim", *styles]
-    for row, style in zip(cells, every, strict=True):
-        say(("  ".join(map(str.ljust, row, widths)).rstrip(), style))
+    if entry.exit_code:
+        return "yellow"
+    return "green" if entry.outcome in _DONE else None
 
 
 def _audited(entry: FleetEntry) -> list[str]:
@@ -86,9 +87,10 @@ def _details(entries: list[FleetEntry], say: Say, every_path: bool) -> None:
     """Projects with the same story share it: a missing `specify` is told once."""
     stories: dict[tuple[tuple[Note, ...], tuple[Change, ...], tuple[str, ...]], list[str]] = {}
     for entry in entries:
-        works = entry.outcome in ("planned", *_DONE)
-        notes = tuple(work.notes if works and (work := entry.upgrade or entry.carry) else ())
-        changes = tuple(_changes(entry) if every_path and works else ())
+        has_work = entry.outcome in ("planned", *_DONE)
+        work = entry.upgrade or entry.carry
+        notes = tuple(work.notes) if work and has_work else ()
+        changes = tuple(_changes(entry)) if every_path and has_work else ()
         stories.setdefault((notes, changes, _remarks(entry)), []).append(_name(entry.root))
     for (notes, changes, remarks), names in stories.items():
         if notes or changes or remarks:

@@ -7,7 +7,7 @@ from spk_snap.api.project import Project
 from spk_snap.cli.patches import show_diff
 from spk_snap.cli.plans import show_plan
 from spk_snap.cli.summary import list_notes, quiet_changes
-from spk_snap.cli.terminal import aimed, ask, can_ask, err, out
+from spk_snap.cli.terminal import aimed, ask, ask_yes_or_no, can_ask, err, out
 from spk_snap.cli.words import Say, list_changes, sentence
 from spk_snap.core.errors import UsageError
 from spk_snap.core.results import GO_AHEAD, ConsentError, Diff, Plan, Report
@@ -105,6 +105,4 @@ def _review(report: Report, diff: Diff) -> bool:
     list_changes(err, quiet_changes(report.changes, report.notes), _MOST_LISTED)
     if not report.changes:
         err("No protected file changed.")
-    while (answer := ask("Keep these changes? [y]es / [N]o:")) not in ("", "n", "no", "y", "yes"):
-        pass
-    return answer in ("y", "yes")
+    return ask_yes_or_no("Keep these changes?")

@@ -10,6 +10,7 @@ from spk_snap.core.reporter import Reporter
 
 TYPE_CHECKING = False  # To import `typing` would cost the hook a tenth of its time.
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Literal, TextIO
 
     Style = Literal[
@@ -100,11 +101,11 @@ def out_bytes(data: bytes) -> None:
 def err(*parts: Part, end: str = "\n") -> None:
     """One line for the person."""
     _draw("")
-    _write_now(sys.stdout, "")
-    _write_now(sys.stderr, render(sys.stderr, *parts) + end if sys.stderr else "")
+    write_now(sys.stdout, "")
+    write_now(sys.stderr, render(sys.stderr, *parts) + end if sys.stderr else "")
 
 
-def _write_now(stream: TextIO | None, text: str) -> None:
+def write_now(stream: TextIO | None, text: str) -> None:
     """A terminal that has gone away must not stop a rollback."""
     try:
         if stream:
@@ -130,12 +131,18 @@ def ask(question: str) -> str:
     return answer.decode(errors="replace").strip().lower()
 
 
+def ask_yes_or_no(question: str) -> bool:
+    while (answer := ask(f"{question} [y]es / [N]o:")) not in ("", "n", "no", "y", "yes"):
+        pass
+    return answer in ("y", "yes")
+
+
 def tell_interrupted() -> None:
     err()
     err(("spk-snap: ", "red"), "interrupted")
 
 
-def table(rows: list[list[Part]], right: tuple[int, ...] = ()) -> None:
+def table(rows: list[list[Part]], right: tuple[int, ...] = (), say: "Callable[..., None]" = out) -> None:
     """Aligned columns. The columns in `right` hold numbers."""
     cells = [[(escape(c), None) if isinstance(c, str) else (escape(c[0]), c[1]) for c in row] for row in rows]
     widths = [max(len(row[column][0]) for row in cells) for column in range(len(cells[0]))] if cells else []
@@ -144,7 +151,7 @@ def table(rows: list[list[Part]], right: tuple[int, ...] = ()) -> None:
         for column, (text, style) in enumerate(row):
             padding = " " * (widths[column] - len(text))
             parts += [padding, (text, style), "  "] if column in right else [(text, style), padding + "  "]
-        out(*parts)
+        say(*parts)
 
 
 def _draw(text: str) -> None:
@@ -152,7 +159,7 @@ def _draw(text: str) -> None:
     global _is_drawn
     if text or _is_drawn:
         _is_drawn = bool(text)
-        _write_now(sys.stderr, f"\r{text}\x1b[K")
+        write_now(sys.stderr, f"\r{text}\x1b[K")
 
 
 class TerminalReporter(Reporter):

@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import get_args
 
 from spk_snap.cli.terminal import Style, aimed
-from spk_snap.core.reporter import command_line, count
-from spk_snap.core.results import Change, Finding, Policy, Snapshot
+from spk_snap.core.reporter import command_line, count, some
+from spk_snap.core.results import Change, Finding, Plan, Policy, Snapshot
 
 #: `terminal.out` or `terminal.err`.
 Say = Callable[..., None]
@@ -103,3 +103,11 @@ def list_findings(say: Say, findings: list[Finding], *, hints: bool = True) -> N
             say((place, "yellow"), ": ", finding.message)
         if hints:
             say("  ", (aimed(hint), "dim"))
+
+
+def left_out(plan: Plan) -> list[tuple[str, str]]:
+    """The paths for each cause. `--json` has them all."""
+    causes: dict[str, list[str]] = {}
+    for path, why in plan.skipped.items():
+        causes.setdefault(why, []).append(path)
+    return [(some(paths, 10), why) for why, paths in causes.items()]

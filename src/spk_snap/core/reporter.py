@@ -38,6 +38,21 @@ def tracked(reporter: Reporter, label: str, items: "Sequence[T]") -> "Iterator[T
         reporter.progress(label, len(items), len(items))
 
 
+class Notices(Reporter):
+    """Keeps them for a caller that has no terminal."""
+
+    def __init__(self) -> None:
+        self._texts: list[str] = []
+
+    def notice(self, text: str) -> None:
+        self._texts.append(text)
+
+    def take(self) -> list[str]:
+        """Those since the last call, each once."""
+        texts, self._texts = self._texts, []
+        return list(dict.fromkeys(texts))
+
+
 class Alert(str):
     """A notice that the hook shows to the user, where it only logs the others."""
 

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from spk_snap.api.fleet import runs
 from spk_snap.api.fleet.discovery import discover
-from spk_snap.api.fleet.results import Action, FleetEntry, FleetResult
-from spk_snap.api.fleet.tasks import Task, command_in, interrupted
+from spk_snap.api.fleet.results import FleetEntry, FleetResult
+from spk_snap.api.fleet.tasks import Task, interrupted
 from spk_snap.api.fleet.workers import run_all
 from spk_snap.core.errors import UsageError, explain
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import Reporter
 from spk_snap.core.selection import Paths
 from spk_snap.core.store.ids import new_id
@@ -73,7 +74,7 @@ class Fleet:
 
     def audit(self) -> FleetResult:
         """Each project's version, agents, edits, conflicts and store health."""
-        return self._survey("audit", "Auditing", Task(action="audit"))
+        return self._survey("Auditing", Task(action="audit"))
 
     def upgrade(
         self,
@@ -92,8 +93,8 @@ class Fleet:
             action="upgrade", to=to, extensions=extensions, require_clean=require_clean, strict=strict
         )
         if dry_run:
-            return self._survey("upgrade", "Rehearsing", replace(task, action="rehearse"))
-        plan = self._survey("upgrade", "Planning", replace(task, action="plan-upgrade"))
+            return self._survey("Rehearsing", replace(task, rehearse=True))
+        plan = self._survey("Planning", task)
         return self._run(plan, task, "Upgrading") if _is_agreed(plan, confirm) else plan
 
     def carry(self, source: str, *, dry_run: bool = False, confirm: Confirm | None = None) -> FleetResult:
@@ -104,7 +105,7 @@ class Fleet:
         if source.startswith("dir:") and source != "dir:":
             source = "dir:" + os.path.realpath(os.path.expanduser(source.removeprefix("dir:")))
         task = Task(action="carry", source=source)
-        plan = self._survey("carry", "Planning", replace(task, action="plan-carry"))
+        plan = self._survey("Planning", task)
         return self._run(plan, task, "Carrying") if not dry_run and _is_agreed(plan, confirm) else plan
 
     def _run(self, plan: FleetResult, task: Task, label: str) -> FleetResult:
@@ -117,34 +118,31 @@ class Fleet:
                 f"this run cannot be noted in the state folder ({explain(error).message}), "
                 "so check the plan of a fleet rollback with care"
             )
-        tasks = [
-            replace(task, root=each.root, run=run, upgrade=each.upgrade, carry=each.carry)
-            for each in _planned(plan)
-        ]
-        return self._carry_out(replace(plan, run=run), label, tasks)
+        return self._carry_out(replace(plan, run=run), label, replace(task, run=run))
 
     def rollback(self, *, dry_run: bool = False, confirm: Confirm | None = None) -> FleetResult:
         """Reverse what the last fleet upgrade or carry of these projects did, and never an earlier one.
 
         A project in which that would overwrite a later change is skipped.
         """
-        survey = self._survey("rollback", "Planning", Task(action="plan-rollback"))
+        task = Task(action="rollback")
+        survey = self._survey("Planning", task)
         run = max([runs.last_noted(self._roots), *map(_run_of, survey.entries)])
         entries = [_limited_to(run, entry) for entry in survey.entries]
         plan = _with_entries(replace(survey, run=run or None), entries)
         if dry_run or not _is_agreed(plan, confirm):
             return plan
-        tasks = [Task(action="rollback", root=each.root, rollback=each.rollback) for each in _planned(plan)]
-        return self._carry_out(plan, "Rolling back", tasks)
+        return self._carry_out(plan, "Rolling back", task)
 
-    def _survey(self, action: Action, label: str, task: Task) -> FleetResult:
+    def _survey(self, label: str, task: Task) -> FleetResult:
         skipped = [
             FleetEntry(root=root, outcome="skipped", reason=why) for root, why in self._found.items() if why
         ]
         tasks = [replace(task, root=root) for root in self._roots]
-        return self._work(FleetResult(action=action, entries=skipped), label, tasks)
+        return self._work(FleetResult(action=task.action, entries=skipped), label, tasks)
 
-    def _carry_out(self, plan: FleetResult, label: str, tasks: list[Task]) -> FleetResult:
+    def _carry_out(self, plan: FleetResult, label: str, task: Task) -> FleetResult:
+        tasks = [replace(task, root=each.root, agreed=each) for each in _planned(plan)]
         return self._work(replace(plan, applied=True), label, tasks)
 
     def _work(self, so_far: FleetResult, label: str, tasks: list[Task]) -> FleetResult:
@@ -163,8 +161,8 @@ class Fleet:
 
 def _with_entries(result: FleetResult, entries: list[FleetEntry]) -> FleetResult:
     codes = {entry.exit_code for entry in entries}
-    code = 128 + result.signal if result.signal else 1 if 1 in codes else max(codes, default=0)
-    return replace(result, entries=entries, exit_code=code)
+    gravest = 1 if 1 in codes else max(codes, default=0)
+    return replace(result, entries=entries, exit_code=128 + result.signal if result.signal else gravest)
 
 
 def _planned(plan: FleetResult) -> list[FleetEntry]:
@@ -176,19 +174,21 @@ def _is_agreed(plan: FleetResult, confirm: Confirm | None) -> bool:
 
 
 def _run_of(entry: FleetEntry) -> str:
-    target = entry.rollback.target if entry.rollback else None
-    return target.metadata.get(runs.METADATA_KEY, "") if target else ""
+    return runs.run_of(entry.rollback.target) if entry.rollback else ""
 
 
 def _limited_to(run: str, entry: FleetEntry) -> FleetEntry:
     """The entry, unless what it would reverse is not of this run."""
-    # A project that cannot be read may hold something of the run, unless the run never entered it.
-    unknown = entry.rollback is None and entry.outcome == "failed" and not runs.passed_over(run, entry.root)
-    if (run and _run_of(entry) == run) or unknown or (entry.rollback is None and entry.outcome == "skipped"):
+    if entry.rollback is None:
+        # A project that cannot be read may hold something of the run, unless the run never entered it.
+        is_unknown = entry.outcome == "failed" and not runs.passed_over(run, entry.root)
+        if is_unknown or entry.outcome == "skipped":
+            return entry
+    elif _run_of(entry) == run:
         return entry
     hint = ""
     if entry.rollback and entry.rollback.target and entry.rollback.changes:
-        command = command_in(entry.root, f"rollback {entry.rollback.target.short_id}")
-        hint = f"To reverse an earlier one: {command}"
+        earlier = entry.rollback.target.short_id
+        hint = Hint("To reverse an earlier one: ", ["rollback", earlier]).outside(entry.root)
     reason = "it holds nothing of the last fleet run" if run else "no fleet upgrade has run here"
     return FleetEntry(root=entry.root, outcome="unchanged", reason=reason, hint=hint, notices=entry.notices)

@@ -13,12 +13,12 @@ _NO_PROJECT = "not a project"
 
 def discover(folders: Sequence[PathArg], include: Sequence[str]) -> dict[str, str | None]:
     """Each project's root with None, and each folder worth a mention with why it is skipped."""
+    hint = "Name the folders that hold your projects."
     if not folders:
-        raise UsageError("no folder is named", "Name the folders that hold your projects.")
+        raise UsageError("no folder is named", hint)
     found: dict[str, str | None] = {}
     for folder in folders:
         if not os.path.isdir(folder):
-            hint = "Name the folders that hold your projects."
             raise NotFoundError(f"there is no folder {os.fspath(folder)}", hint)
         top = os.path.realpath(folder)
         found |= {place: why for place, why in _survey(top).items() if _is_included(place, top, include)}

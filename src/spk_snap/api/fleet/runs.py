@@ -10,6 +10,7 @@ from collections.abc import Container, Iterable
 
 from xxhash import xxh3_64_hexdigest
 
+from spk_snap.core.results import Snapshot
 from spk_snap.core.store.ids import LENGTH, is_id
 from spk_snap.core.system import fs
 from spk_snap.core.system.places import state_folder
@@ -17,6 +18,12 @@ from spk_snap.core.system.reading import read_file
 
 METADATA_KEY = "fleet-run"
 _PASSED_OVER = " passed over"
+
+
+def run_of(snapshot: Snapshot | None) -> str:
+    """Empty unless a fleet run made it."""
+    run = snapshot.metadata.get(METADATA_KEY, "") if snapshot and snapshot.kind == "transaction" else ""
+    return run if is_id(run) else ""
 
 
 def _place(root: str) -> str:

@@ -12,7 +12,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from spk_snap.api.fleet.results import FleetEntry
-from spk_snap.api.fleet.tasks import Task, command_in, interrupted, perform
+from spk_snap.api.fleet.tasks import Task, failed, interrupted, perform
+from spk_snap.core.hints import Hint
 from spk_snap.core.store import codec
 from spk_snap.core.system.signals import ENDING, HeldSignals, signal_name
 
@@ -58,10 +59,8 @@ class _Worker:
         if stopping and (-status in ENDING or said == "KeyboardInterrupt"):
             return interrupted(self.root)  # It was still starting: later it holds these signals.
         how = f"was killed by {signal_name(-status)}" if status < 0 else f"ended early: {said or status}"
-        hint = f"It may be half changed. To finish it: {command_in(self.root, 'recover')}"
-        return FleetEntry(
-            root=self.root, outcome="failed", reason=f"its worker {how}", hint=hint, exit_code=1
-        )
+        hint = Hint("It may be half changed. To finish it: ", ["recover"])
+        return failed(self.root, f"its worker {how}", hint)
 
 
 def run_all(
@@ -77,8 +76,7 @@ def run_all(
                 try:
                     running.append(_Worker(task))
                 except OSError as error:
-                    reason = f"its worker could not start: {error.strerror}"
-                    done.append(FleetEntry(root=task.root, outcome="failed", reason=reason, exit_code=1))
+                    done.append(failed(task.root, f"its worker could not start: {error.strerror}"))
             time.sleep(0.02)
             for number in signals.take_undelivered():
                 for worker in running:

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from spk_snap.api.setup import extension_files as extension
-from spk_snap.api.setup.extension_records import COMMENT, is_contained, shared_records, with_comments
+from spk_snap.api.setup.extension_records import is_contained, only_comments, shared_records, with_comments
+from spk_snap.api.setup.files import obstacle, read
 from spk_snap.core.errors import RefusedError
 from spk_snap.core.hints import Hint
 from spk_snap.core.programs import Failure, Programs
@@ -15,19 +16,18 @@ from spk_snap.core.reporter import Reporter, some
 from spk_snap.core.results import SetupStep
 from spk_snap.core.store import ledger, trees
 from spk_snap.core.store.records import Record, State
-from spk_snap.core.system.fs import can_save, save
+from spk_snap.core.system.fs import save
 from spk_snap.core.system.programs import have_program
-from spk_snap.core.text.lines import joined, lines_of
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.kits.launchers import scratch
 from spk_snap.kits.layout import Layout
-from spk_snap.kits.speckit.bookkeeping import Bookkeeping
+from spk_snap.kits.speckit.bookkeeping import HOOK_LIST, Bookkeeping
 from spk_snap.kits.speckit.claimed import generic_folder
 from spk_snap.kits.speckit.obstacles import agents_at_home, environment_for_steps
 
-_REINSTALL = str(Hint("specify extension remove snap, then ", ["init", "--agents"]))
+_REINSTALL = Hint("to replace it: specify extension remove snap, then ", ["init", "--agents"])
 _WITHOUT_COMMANDS = "none"
 
 
@@ -43,8 +43,8 @@ class ExtensionSetup:
         self._left_alone = self._why_left_alone()
         wanted = not self._left_alone and (not self._installed or bool(self._lacking()))
         self._skipped = (blocked or self._obstacle(cover)) if wanted else None
-        if self._installed and extension.read(root, extension.MANIFEST) is None:
-            self._skipped = f"it is registered, but its files are gone; to replace them: {_REINSTALL}"
+        if self._installed and read(root, extension.MANIFEST) is None:
+            self._skipped = Hint("it is registered, but its files are gone; ", _REINSTALL)
         self.is_needed = wanted and not self._skipped
         if self.is_needed:
             self._check_ready()
@@ -58,20 +58,16 @@ class ExtensionSetup:
 
     def _why_left_alone(self) -> str:
         if self._installed and self._installed.version != extension.version():
-            return f"version {self._installed.version}; to replace it: {_REINSTALL}"
-        if self._installed and not extension.is_enabled(self._root):
+            return Hint(f"version {self._installed.version}; ", _REINSTALL)
+        if self._installed and not self._installed.enabled:
             return "it is disabled; to turn it on: specify extension enable snap"
         return ""
 
     def _obstacle(self, cover: Coverage) -> str | None:
         chosen = generic_folder(self._root) if "generic" in self.agents else None
-        for path in filter(None, (extension.HOOKS, extension.REGISTRY, extension.MANIFEST, chosen)):
-            place = os.path.realpath(os.path.join(self._root, path))
-            inside = cover.tree_path(place)
-            if not inside or not cover.covers(inside):
-                return f"{path} is not protected, so a change could not be rolled back"
-            if not can_save(place):
-                return f"{path} is read-only"
+        for path in filter(None, (HOOK_LIST, extension.REGISTRY, extension.MANIFEST, chosen)):
+            if why := obstacle(cover, os.path.realpath(os.path.join(self._root, path)), path):
+                return why
         return None
 
     def _check_ready(self) -> None:
@@ -125,7 +121,7 @@ class ExtensionSetup:
     def _add(self, folder: str, env: Mapping[str, str] | None, programs: Programs) -> None:
         root, source = self._root, os.path.join(folder, extension.ID)
         extension.stage(source)
-        before, records = extension.read(root, extension.HOOKS), shared_records(root)
+        before, records = read(root, HOOK_LIST), shared_records(root)
         programs.quietly(["specify", "extension", "add", "--dev", source], "specify extension add", root, env)
         if extension.ID not in Bookkeeping.of_folder(root).extensions:
             raise Failure("specify extension add did not register the extension")
@@ -134,11 +130,8 @@ class ExtensionSetup:
                 raise Failure(f"specify extension add dropped entries of {path} that it did not expect")
         extension.unlink_commands(root)
         if before and b"#" in before:
-            after = extension.read(root, extension.HOOKS) or b""
-            comments = joined(
-                found[0].strip() for line in lines_of(before) if (found := COMMENT.search(line))
-            )
-            save(os.path.join(root, extension.HOOKS), with_comments(before, after) or comments + after)
+            after = read(root, HOOK_LIST) or b""
+            save(os.path.join(root, HOOK_LIST), with_comments(before, after) or only_comments(before) + after)
 
     def steps(self) -> list[SetupStep]:
         """Once the work is done. It tells what is there, not what was meant to be."""

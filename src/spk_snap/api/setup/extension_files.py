@@ -8,26 +8,21 @@ from typing import Any
 
 import yaml
 
+from spk_snap.api.setup.files import read
 from spk_snap.api.setup.texts import DATA, packaged
 from spk_snap.core.system import fs
 from spk_snap.core.system.fs import save
-from spk_snap.core.system.reading import is_link, names_in, read_if_there, within
+from spk_snap.core.system.reading import is_link, names_in, within
 from spk_snap.core.text import lines as text
-from spk_snap.kits.speckit.bookkeeping import Bookkeeping
+from spk_snap.kits.speckit.bookkeeping import MANIFESTS, RECORDS, Bookkeeping
 from spk_snap.kits.speckit.claimed import generic_folder
 from spk_snap.kits.speckit.layouts import agents
 
 ID = "snap"
 FOLDER = f".specify/extensions/{ID}"
 MANIFEST = f"{FOLDER}/extension.yml"
-HOOKS = ".specify/extensions.yml"
 REGISTRY = ".specify/extensions/.registry"
 _COMMAND = re.compile(r"/speckit[.-]snap[.-](checkpoint|reconcile)[./]")
-_MAX_SIZE = 8 << 20
-
-
-def read(root: str, path: str) -> bytes | None:
-    return read_if_there(os.path.realpath(os.path.join(root, path)), _MAX_SIZE)
 
 
 def _write(root: str, path: str, data: bytes) -> None:
@@ -92,20 +87,14 @@ def _registry(root: str) -> tuple[dict[str, Any], dict[str, Any]]:
     return registry, registry["extensions"][ID]
 
 
-def _save_registry(root: str, registry: dict[str, Any]) -> None:
-    _write(root, REGISTRY, text.restyle(json.dumps(registry, indent=2).encode(), read(root, REGISTRY) or b""))
-
-
-def is_enabled(root: str) -> bool:
-    return bool(_registry(root)[1].get("enabled", True))
+def registry_text(root: str, registry: dict[str, Any]) -> bytes:
+    return text.restyle(json.dumps(registry, indent=2).encode(), read(root, REGISTRY) or b"")
 
 
 def copy_skeleton(root: str, copy: str) -> None:
     """Enough of a project for `specify integration use` to render our commands, and nothing else."""
     manifests = Bookkeeping.of_folder(root).manifests
-    paths = [".specify/integration.json", ".specify/init-options.json"]
-    paths += [f".specify/integrations/{key}.manifest.json" for key in manifests]
-    for path in paths:
+    for path in (*RECORDS, *(f"{MANIFESTS}/{key}.manifest.json" for key in manifests)):
         if (data := read(root, path)) is not None:
             _write(copy, path, data)
     for folder in {os.path.dirname(path) for each in manifests.values() for path in each.files}:
@@ -113,7 +102,7 @@ def copy_skeleton(root: str, copy: str) -> None:
     for path, shipped in _packaged_files().items():
         _write(copy, f"{FOLDER}/{path}", read(root, f"{FOLDER}/{path}") or shipped)
     registry, entry = _registry(root)
-    _save_registry(copy, registry | {"extensions": {ID: entry}})
+    _write(copy, REGISTRY, registry_text(copy, registry | {"extensions": {ID: entry}}))
 
 
 def take_commands(root: str, copy: str, agent: str) -> None:
@@ -128,4 +117,4 @@ def take_commands(root: str, copy: str, agent: str) -> None:
         entry["generic_artifact_hashes"] = hashes  # Without them, specify takes the files for the user's.
     skills = [*entry.get("registered_skills", []), *theirs.get("registered_skills", [])]
     entry["registered_skills"] = list(dict.fromkeys(skills))
-    _save_registry(root, registry)
+    _write(root, REGISTRY, registry_text(root, registry))

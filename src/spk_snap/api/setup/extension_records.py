@@ -2,22 +2,27 @@
 
 import json
 import re
-from difflib import SequenceMatcher
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any
 
 import yaml
 
-from spk_snap.api.setup.extension_files import HOOKS, ID, REGISTRY, read
+from spk_snap.api.setup.extension_files import ID, REGISTRY, registry_text
+from spk_snap.api.setup.files import read
 from spk_snap.core.text import lines as text
-from spk_snap.kits.files import table
+from spk_snap.core.text.diff import diff
+from spk_snap.kits.files import dump_yaml, table
+from spk_snap.kits.speckit.bookkeeping import HOOK_LIST
 
-COMMENT = re.compile(r"(^|\s+)#.*")
+_COMMENT = re.compile(r"(^|\s+)#.*")
 _BLANK_HOOKS = {"installed": [], "settings": {"auto_execute_hooks": True}, "hooks": {}}
 
 
 def shared_records(root: str) -> dict[str, object]:
     """The two files that all extensions share, parsed. Raises ValueError, naming one that does not parse."""
     records: dict[str, object] = {}
-    for path, parse in ((HOOKS, yaml.safe_load), (REGISTRY, json.loads)):
+    for path, parse in ((HOOK_LIST, yaml.safe_load), (REGISTRY, json.loads)):
         try:
             records[path] = parse((read(root, path) or b"").decode().rstrip() or "{}")
         except (ValueError, yaml.YAMLError, RecursionError) as error:
@@ -40,56 +45,56 @@ def is_contained(old: object, new: object) -> bool:
 
 def with_comments(before: bytes, after: bytes) -> bytes | None:
     """specify writes its YAML afresh. This is `after` with the comments of `before`, if they fit."""
-    old, new = text.read(before), text.read(after)
-    if old is None or new is None:
-        return None
-    mine, theirs = text.bare_lines(old.lines), text.bare_lines(new.lines)
-    lines: list[str] = []
-    matcher = SequenceMatcher(None, [COMMENT.sub("", line) for line in mine], theirs, autojunk=False)
-    for tag, start, end, new_start, new_end in matcher.get_opcodes():
-        if tag == "equal":
-            lines += mine[start:end]
-            continue
-        for line in mine[start:end]:
-            if not line.strip() or line.lstrip().startswith("#"):
-                lines.append(line)
-            elif comment := COMMENT.search(line):
-                lines.append(comment[0].strip())
-        lines += theirs[new_start:new_end]
-    result = old.rewrite(text.with_endings(lines, old.newline), True)
+    mine, theirs = text.lines_of(before), text.lines_of(after)
+    lines, at = list[str](), 0
+    for start, end, new_start, new_end in diff([_COMMENT.sub("", line) for line in mine], theirs):
+        lines += [*mine[at:start], *_comments(mine[start:end]), *theirs[new_start:new_end]]
+        at = end
+    result = text.restyle(text.joined(lines + mine[at:]), before)
     try:
         return result if yaml.safe_load(result) == yaml.safe_load(after) else None
     except yaml.YAMLError:
         return None
 
 
+def only_comments(data: bytes) -> bytes:
+    return text.joined(line.strip() for line in _comments(text.lines_of(data)) if line.strip())
+
+
+def _comments(lines: list[str]) -> Iterator[str]:
+    """With the blank lines among them."""
+    for line in lines:
+        if not line.strip() or line.lstrip().startswith("#"):
+            yield line
+        elif comment := _COMMENT.search(line):
+            yield comment[0].strip()
+
+
 def without_us(root: str) -> dict[str, bytes | None]:
     """Those that name our extension, as they would be without it; None if blank. Raises ValueError."""
-    raw = {path: read(root, path) or b"" for path in (HOOKS, REGISTRY)}
+    raw = {path: read(root, path) or b"" for path in (HOOK_LIST, REGISTRY)}
     if not any(ID.encode() in data for data in raw.values()):
         return {}
     records, found = shared_records(root), dict[str, bytes | None]()
-    registry, old = table(records[REGISTRY]), table(records[HOOKS])
+    registry, old = table(records[REGISTRY]), table(records[HOOK_LIST])
     if table(registry.get("extensions")).pop(ID, None) is not None:
-        found[REGISTRY] = (
-            text.restyle(json.dumps(registry, indent=2).encode(), raw[REGISTRY])
-            if registry["extensions"]
-            else None
-        )
-    new = dict(old)
+        found[REGISTRY] = registry_text(root, registry) if registry["extensions"] else None
+    if (new := _without_our_hooks(old)) == old:
+        return found
+    if new == _BLANK_HOOKS and b"#" not in raw[HOOK_LIST]:
+        return found | {HOOK_LIST: None}
+    if (data := with_comments(raw[HOOK_LIST], dump_yaml(new).encode())) is None:
+        raise ValueError(f"the comments in {HOOK_LIST} would be lost")
+    return found | {HOOK_LIST: data}
+
+
+def _without_our_hooks(old: dict[str, Any]) -> dict[str, Any]:
+    new = deepcopy(old)
     if isinstance(old.get("installed"), list):
         new["installed"] = [key for key in old["installed"] if key != ID]
     for event, hooks in table(old.get("hooks")).items():
-        rest = [h for h in hooks if table(h).get("extension") != ID] if isinstance(hooks, list) else hooks
-        if rest != hooks:
-            new["hooks"] = {key: rest if key == event else each for key, each in new["hooks"].items()}
-            if not rest:
+        if isinstance(hooks, list) and hooks:
+            new["hooks"][event] = [hook for hook in hooks if table(hook).get("extension") != ID]
+            if not new["hooks"][event]:
                 del new["hooks"][event]
-    if new == _BLANK_HOOKS != old and b"#" not in raw[HOOKS]:
-        found[HOOKS] = None
-    elif new != old:
-        plain = yaml.safe_dump(new, sort_keys=False, allow_unicode=True).encode()
-        found[HOOKS] = with_comments(raw[HOOKS], plain)
-        if found[HOOKS] is None:
-            raise ValueError(f"the comments in {HOOKS} would be lost")
-    return found
+    return new

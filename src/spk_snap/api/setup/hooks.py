@@ -1,12 +1,9 @@
 """Adding and taking out our hooks, in each agent's own format."""
 
 import json
-import os
 import re
 
 from spk_snap.api.setup import texts
-from spk_snap.core.system.reading import read_file
-from spk_snap.core.text import lines as text
 from spk_snap.core.text.lines import same_text
 from spk_snap.kits.hooks import OUR_HOOK, HookFormat, formats, member, parsed, words
 from spk_snap.kits.text import jsonc
@@ -22,19 +19,19 @@ _HARMLESS = re.compile(r"(;|\|\|)\s*(true|exit \d)\s*($|(?=spk-snap hook))|2>&1"
 def added_to(form: HookFormat, current: bytes | None) -> bytes:
     """With a hook at each event that has none. Raises ValueError if they cannot be added."""
     if form.plugin:
-        return current or _plugin(form)
-    program = "spk-snap"
-    current = current and with_todays_command(form.file, current)
-    if (prompts := form.commands_in(current or b"")) and (found := _PROGRAM.search(prompts[0].strip())):
-        program = found[0]
-    missing = [event for event in form.events if not form.commands_in(current or b"", event)]
+        return current or texts.packaged(form.plugin)
+    settings = with_todays_command(form.file, current or b"")
+    prompts = form.commands_in(settings)
+    found = _PROGRAM.search(prompts[0].strip()) if prompts else None
+    program = found[0] if found else "spk-snap"
+    missing = [event for event in form.events if not form.commands_in(settings, event)]
     hooks = {event: [_entry(form, event, program)] for event in missing}
     addition = (json.dumps(form.beside | {"hooks": hooks}, indent=2) + "\n").encode()
     if current is None:
         return addition
     if not missing:
-        return current
-    merged = add_to_settings(current, addition)
+        return settings
+    merged = add_to_settings(settings, addition)
     for event in missing:
         if not form.commands_in(merged, event):
             raise ValueError(f'"hooks" must be an object, and "{event}" in it a list')
@@ -58,14 +55,10 @@ def with_todays_command(path: str, current: bytes) -> bytes:
     return re.sub(rb'"spk-snap hook(; exit 0| \|\| exit 1)?"', command[0], current)
 
 
-def _plugin(form: HookFormat) -> bytes:
-    return read_file(os.path.join(texts.DATA, form.plugin), 1 << 20)
-
-
 def removed_from(form: HookFormat, current: bytes) -> bytes | None:
     """The file without our hooks, and without what only they filled. None if nothing else was in it."""
     if form.plugin:
-        return None if same_text(current, _plugin(form)) else current
+        return None if same_text(current, texts.packaged(form.plugin)) else current
     document, going = parsed(current), list[Item]()
     events = member(document.root, "hooks")
     if not (document.root and events):
@@ -76,10 +69,6 @@ def removed_from(form: HookFormat, current: bytes) -> bytes | None:
             return None
         going.append(document.root.members()["hooks"])
     return remove_from_settings(current, going)
-
-
-def mentions_hook(settings: bytes) -> bool:
-    return OUR_HOOK.search(text.decode(settings)) is not None
 
 
 def _is_only_ours(document: jsonc.Document, hook: Node) -> bool:

@@ -14,7 +14,6 @@ from spk_snap.core.errors import SpkSnapError
 from spk_snap.core.opening import opened
 from spk_snap.core.programs import Failure
 from spk_snap.core.results import Setup, SetupStep, Snapshot
-from spk_snap.core.scope import current_cover
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.system.programs import have_program
@@ -61,8 +60,7 @@ def init(workspace: Workspace, *, agents: bool, hooks: bool) -> Setup:
 
 
 def _carry_out(workspace: Workspace, work: Work, command: list[str]) -> Snapshot:
-    cover = current_cover(workspace, more=work.tracked)
-    transaction = Transaction.start(workspace, "transaction", cover, command=command)
+    transaction = Transaction.start(workspace, "transaction", work.cover, command=command)
     with transaction, transaction.running() as programs:
         work.do(programs, workspace.reporter)
         raw = transaction.save_raw()

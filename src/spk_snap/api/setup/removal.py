@@ -7,36 +7,35 @@ from spk_snap.api.hook_files import formats_at
 from spk_snap.api.setup import extension_files as extension
 from spk_snap.api.setup import texts
 from spk_snap.api.setup.extension_records import without_us
-from spk_snap.api.setup.hooks import mentions_hook, removed_from
-from spk_snap.api.setup.work import obstacle
+from spk_snap.api.setup.files import cover_with_ignore_files, obstacle, read
+from spk_snap.api.setup.hooks import removed_from
 from spk_snap.audit.additions import fault_in_removing
 from spk_snap.core import ignore_files
 from spk_snap.core.programs import Failure
-from spk_snap.core.results import Policy, RemovalPart, RemovalStep
-from spk_snap.core.scope import current_cover, widened
+from spk_snap.core.results import RemovalPart, RemovalStep
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.trees import TreeView, below, parents
-from spk_snap.core.system.reading import is_link, read_if_there
-from spk_snap.core.text.lines import lines_of, same_text
+from spk_snap.core.system.reading import is_link
+from spk_snap.core.text.lines import decode, lines_of, same_text
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME, DEFAULT_STORE
 from spk_snap.core.worktree.scan import Scan
+from spk_snap.kits.hooks import OUR_HOOK
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.speckit import layouts
 from spk_snap.merge.apply import unverified
-from spk_snap.merge.bases.evidence import MAX_TEXT
 from spk_snap.merge.content import format_of
 
 
 def _fault(path: str, old: bytes, new: bytes) -> str | None:
     """A file that goes whole is known to be as we wrote it. One that stays must lose nothing but our part."""
 
+    pointer = lines_of(texts.packaged("starter/pointer.md"))
+
     def is_ours(text: str) -> bool:
-        return (
-            "snap" in text or text in lines_of(texts.packaged("starter/pointer.md")) or text.startswith("**/")
-        )
+        return "snap" in text or text in pointer or text.startswith("**/")
 
     fault = None if is_bookkeeping(path) else fault_in_removing(format_of(path), old, new, is_ours)
     return fault and unverified(path, fault).text
@@ -46,12 +45,10 @@ class Removal:
     """Making one changes nothing. `unedited` gives the protected files that are as they were installed."""
 
     def __init__(self, workspace: Workspace, unedited: Callable[[], set[str]]) -> None:
-        self._root, self._cover = workspace.root, current_cover(workspace)
+        self._root, self.cover = workspace.root, cover_with_ignore_files(workspace)
         self.steps: list[RemovalStep] = []
         #: By real place: a file's bytes now, and what they are to be.
         self._edits: dict[str, tuple[bytes, bytes | None]] = {}
-        #: What the transaction must protect besides the usual paths.
-        self.tracked: dict[str, Policy] = {}
         self._take_hooks()
         self._take_extension(unedited)
         self._take_notes()
@@ -63,8 +60,7 @@ class Removal:
         return bool(self._edits)
 
     def _read(self, path: str) -> bytes | None:
-        place = os.path.realpath(os.path.join(self._root, path))
-        return read_if_there(place, MAX_TEXT) if os.path.isfile(place) else None
+        return read(self._root, path) if os.path.isfile(os.path.join(self._root, path)) else None
 
     def _change(self, part: RemovalPart, path: str, old: bytes, new: bytes | None) -> None:
         place = os.path.join(self._root, path)
@@ -74,7 +70,7 @@ class Removal:
         place = os.path.join(os.path.realpath(folder), name) if new is None else os.path.realpath(place)
         if new == old or place in self._edits:
             return
-        if why := obstacle(self._cover, place) or (new is not None and _fault(path, old, new)):
+        if why := obstacle(self.cover, place) or (new is not None and _fault(path, old, new)):
             self._keep(part, path, why)
         else:
             self._edits[place] = old, new
@@ -86,12 +82,12 @@ class Removal:
     def _take_hooks(self) -> None:
         for form in formats_at(self._root):
             for path in form.files:
-                if old := self._read(path):
-                    self._change("hook", path, old, new := removed_from(form, old))
-                    if mentions_hook(new or b""):
-                        self._keep(
-                            "hook", path, "it names spk-snap hook in text of yours; take that out by hand"
-                        )
+                if not (old := self._read(path)):
+                    continue
+                new = removed_from(form, old)
+                self._change("hook", path, old, new)
+                if new and OUR_HOOK.search(decode(new)):
+                    self._keep("hook", path, "it names spk-snap hook in text of yours; take that out by hand")
 
     def _take_extension(self, unedited: Callable[[], set[str]]) -> None:
         try:
@@ -116,18 +112,14 @@ class Removal:
         if notes is not None and texts.is_our_notes(notes):
             self._take_starter("notes", texts.NOTES, texts.notes(None))
         if notes is None or self.steps[-1:] == [RemovalStep("notes", "removed", texts.NOTES)]:
-            for path in texts.instruction_files([*layouts.agents(), ""]):
+            for path in texts.instruction_files(list(layouts.agents())):
                 if old := self._read(path):
                     self._change("instructions", path, old, texts.without_pointer(path, old))
 
     def _take_ignores(self) -> None:
         for path in ignore_files.ignore_files(self._root):
-            old = self._read(path) or b""
-            if "/" not in path and (new := ignore_files.without_store(old)) != old:
-                self._cover = widened(self._cover, [path])
-                if self._cover.covers(path):
-                    self.tracked[path] = "track"
-                self._change("ignore", path, old, new)
+            if "/" not in path and (old := self._read(path)):
+                self._change("ignore", path, old, ignore_files.without_store(old))
 
     def _take_starter(self, part: RemovalPart, path: str, starter: bytes) -> None:
         if (data := self._read(path)) is None:
@@ -138,7 +130,7 @@ class Removal:
             self._keep(part, path, "you have edited it")
 
     def _holds_store(self, folder: str) -> bool:
-        return any(below(path, folder) for path in (DEFAULT_STORE, *self._cover.private))
+        return any(below(path, folder) for path in (DEFAULT_STORE, *self.cover.private))
 
     def applied_to(self, objects: ObjectStore, scan: Scan) -> Node:
         """The scanned tree without what goes, and without the folders that only that filled."""

@@ -12,9 +12,8 @@ from spk_snap.core.hints import Hint
 from spk_snap.core.opening import opened
 from spk_snap.core.reconciled import Account, Reconciled
 from spk_snap.core.reporter import some
-from spk_snap.core.results import Plan, RemovalStep, Uninstall
+from spk_snap.core.results import Plan, RemovalPart, RemovalStep, Uninstall
 from spk_snap.core.retention import remove_store
-from spk_snap.core.scope import current_cover
 from spk_snap.core.selection import Selection
 from spk_snap.core.store.records import State
 from spk_snap.core.transaction import Transaction, check_unchanged
@@ -28,7 +27,7 @@ _COMMAND = ["spk-snap", "uninstall"]
 
 def uninstall(workspace: Workspace, *, dry_run: bool, expect: Uninstall | None) -> Uninstall:
     with opened(workspace):
-        if dry_run or not _is_installed(workspace):
+        if dry_run or not _stores(workspace):
             plan = _plan(workspace)[0]
             if dry_run or all(step.outcome == "kept" for step in plan.steps):
                 return plan
@@ -42,8 +41,9 @@ def uninstall(workspace: Workspace, *, dry_run: bool, expect: Uninstall | None) 
         return replace(plan, applied=True)
 
 
-def _is_installed(workspace: Workspace) -> bool:
-    return os.path.isdir(workspace.store_path) or os.path.isdir(workspace.spare.layout.path)
+def _stores(workspace: Workspace) -> list[RemovalStep]:
+    places: dict[RemovalPart, str] = {"store": workspace.store_path, "spare": workspace.spare.layout.path}
+    return [RemovalStep(part, "removed", place) for part, place in places.items() if os.path.isdir(place)]
 
 
 def _plan(workspace: Workspace) -> tuple[Uninstall, Removal]:
@@ -57,11 +57,7 @@ def _plan(workspace: Workspace) -> tuple[Uninstall, Removal]:
 
     _check_conflicts(workspace)
     removal = Removal(workspace, unedited)
-    steps = list(removal.steps)
-    if os.path.isdir(workspace.store_path):
-        steps.append(RemovalStep("store", "removed", workspace.store_path))
-    if os.path.isdir(workspace.spare.layout.path):
-        steps.append(RemovalStep("spare", "removed", workspace.spare.layout.path))
+    steps = [*removal.steps, *_stores(workspace)]
     entries = list(workspace.history.entries())
     names = [entry.name for entry in entries if entry.name]
     return Uninstall(steps=steps, snapshots=len(entries), checkpoints=names, applied=False), removal
@@ -77,8 +73,7 @@ def _check_conflicts(workspace: Workspace) -> None:
 
 def _take_out(workspace: Workspace, removal: Removal) -> None:
     workspace.check_allowed(to_install=True)
-    cover = current_cover(workspace, more=removal.tracked)
-    transaction = Transaction.start(workspace, "transaction", cover, command=_COMMAND)
+    transaction = Transaction.start(workspace, "transaction", removal.cover, command=_COMMAND)
     before = transaction.before
     after = State(removal.applied_to(workspace.objects, transaction.scan), before.ledger)
     transaction.propose(Reconciled(after, before.ledger, before.ledger, Account()))

@@ -6,32 +6,29 @@ from functools import partial
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from spk_snap.api.hook import home_to_save
 from spk_snap.api.hook_files import formats_at
 from spk_snap.api.setup import texts
 from spk_snap.api.setup.extension import ExtensionSetup
+from spk_snap.api.setup.files import cover_with_ignore_files, obstacle, read
 from spk_snap.api.setup.hooks import added_to
 from spk_snap.core.errors import RefusedError, UsageError
 from spk_snap.core.hints import Hint
 from spk_snap.core.ignore_files import hides_store, ignore_files, store_pattern, with_store
 from spk_snap.core.programs import Programs
 from spk_snap.core.reporter import Reporter
-from spk_snap.core.results import Policy, SetupStep
-from spk_snap.core.scope import current_cover, widened
-from spk_snap.core.system.fs import can_save, nearest_existing, save
+from spk_snap.core.results import SetupStep
+from spk_snap.core.system.fs import save
 from spk_snap.core.system.git_folders import checkout_top
 from spk_snap.core.system.places import home_folder
-from spk_snap.core.system.reading import is_link, names_in, read_if_there, within
+from spk_snap.core.system.reading import is_link, names_in
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.hooks import HookFormat
 from spk_snap.kits.speckit.agents import find_agents
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
-from spk_snap.merge.bases.evidence import MAX_TEXT
 
 _SAVES_HOME = (
     "the hook also saves your agents' memory, instructions and skills in your home folder, but no login. "
@@ -46,13 +43,9 @@ class Addition(Struct, frozen=True):
     extend: Callable[[bytes | None], bytes]
 
 
-def _read(root: str, path: str) -> bytes | None:
-    return read_if_there(os.path.realpath(os.path.join(root, path)), MAX_TEXT)
-
-
 def _extended(root: str, addition: Addition) -> bytes | None:
     """The file's new bytes; None if it needs no change."""
-    current = _read(root, addition.path)
+    current = read(root, addition.path)
     try:
         wanted = addition.extend(current)
     except ValueError as error:
@@ -62,30 +55,16 @@ def _extended(root: str, addition: Addition) -> bytes | None:
     return None if wanted == current else wanted
 
 
-def obstacle(cover: Coverage, place: str) -> str | None:
-    """Why we may not write a file, if we may not."""
-    inside = cover.tree_path(place)
-    if inside and cover.withheld.has(inside):
-        return "it seems to hold a login or key, so a change could not be rolled back; move the key out first"
-    if not inside or not cover.covers(inside):
-        what = "is not protected" if within(place, cover.root) else "leads out of the project"
-        return f"it {what}, so a change could not be rolled back"
-    if not os.path.isdir(above := nearest_existing(os.path.dirname(place))):
-        return f"{os.path.relpath(above, cover.root)} is not a folder"
-    return None if can_save(place) else "it is read-only"
-
-
 class Work:
     """What there is to do. Making one changes nothing; `blocked` is why nothing may be written."""
 
     def __init__(self, workspace: Workspace, blocked: str | None, *, agents: bool, hooks: bool) -> None:
         self._root = root = workspace.root
         self._blocked = blocked
-        self._cover: Coverage = current_cover(workspace)
+        self.cover = cover_with_ignore_files(workspace)
         self.steps: list[SetupStep] = []
         self.warnings: list[str] = []
-        #: What the transaction must protect besides the usual paths.
-        self.tracked: dict[str, Policy] = {}
+        #: By the real place of each file.
         self.additions: dict[str, Addition] = {}
         is_home = root == home_folder()
         if is_home and agents:
@@ -96,7 +75,7 @@ class Work:
         if not is_home:
             self._add(Addition("config", CONFIG_NAME, texts.config))
         has_notes = not is_home and self._add_notes()
-        self.extension = ExtensionSetup(root, self._cover, blocked) if agents else None
+        self.extension = ExtensionSetup(root, self.cover, blocked) if agents else None
         if self.extension and has_notes:
             for path in texts.instruction_files(self.extension.agents):
                 self._add(Addition("instructions", path, partial(texts.with_pointer, path)))
@@ -117,22 +96,18 @@ class Work:
             why = f"{form.title} reads hooks only at the top of the repository, {top}"
             self.steps.append(SetupStep("hook", "skipped", holder, why))
             return
-        if not self._add(Addition("hook", holder, partial(added_to, form))) or self.steps[-1].path != holder:
-            return
-        if hindrance := form.hindrance(files, holder):
+        hindrance = form.hindrance(files, holder)
+        detail = hindrance.reason if hindrance else form.note
+        if self._add(Addition("hook", holder, partial(added_to, form)), detail) and hindrance:
             self.warnings.append(f"the hook is in place, but {hindrance.reason}")
-        self.steps[-1] = replace(self.steps[-1], detail=hindrance.reason if hindrance else form.note)
 
     def _add_ignores(self, workspace: Workspace) -> None:
         if not (pattern := store_pattern(workspace)):
             return
         for path in ignore_files(self._root):
             if "/" not in path:
-                if not self._cover.is_under_root(path) and not self._cover.is_hidden(path):
-                    self.tracked[path] = "track"
-                    self._cover = widened(self._cover, [path])
                 self._add(Addition("ignore", path, partial(with_store, workspace, path)))
-            elif not hides_store(workspace, path, _read(self._root, path) or b""):
+            elif not hides_store(workspace, path, read(self._root, path) or b""):
                 why = f"it is above the project; to keep the store out of packages, add the line {pattern}"
                 self.steps.append(SetupStep("ignore", "skipped", path, why))
 
@@ -147,13 +122,13 @@ class Work:
         if not names_in(memory):
             return self._add(Addition("notes", texts.NOTES, texts.notes))
         there = os.path.isfile(os.path.join(self._root, texts.NOTES))
-        if there and texts.is_our_notes(_read(self._root, texts.NOTES) or b""):
+        if there and texts.is_our_notes(read(self._root, texts.NOTES) or b""):
             self.steps.append(SetupStep("notes", "present", texts.NOTES))
             return True
         self.steps.append(SetupStep("notes", "skipped", texts.NOTES, "the memory folder has files already"))
         return False
 
-    def _add(self, addition: Addition) -> bool:
+    def _add(self, addition: Addition, detail: str = "") -> bool:
         """Returns whether the file will hold the addition."""
         part, path = addition.part, addition.path
         place = os.path.realpath(os.path.join(self._root, path))
@@ -165,14 +140,15 @@ class Work:
             if not self._blocked:
                 raise
             needed = True
-        why = needed and (self._blocked or obstacle(self._cover, place))
+        why = needed and (self._blocked or obstacle(self.cover, place))
         if why:
             self.steps.append(SetupStep(part, "skipped", path, why))
         elif needed:
             self.additions[place] = addition
-            self.steps.append(SetupStep(part, "updated" if os.path.exists(place) else "created", path))
+            outcome: Literal["updated", "created"] = "updated" if os.path.exists(place) else "created"
+            self.steps.append(SetupStep(part, outcome, path, detail))
         else:
-            self.steps.append(SetupStep(part, "present", path))
+            self.steps.append(SetupStep(part, "present", path, detail))
         return not why
 
     @property

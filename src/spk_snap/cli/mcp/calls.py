@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from spk_snap.api.project import Project
 from spk_snap.cli.mcp import wire
-from spk_snap.cli.mcp.notices import Notices
+from spk_snap.core.reporter import Notices
 
 #: Characters of file content in one result. A model's context is the scarce thing.
 MAX_TEXT = 50_000

@@ -19,9 +19,9 @@ from spk_snap.api.project import Project
 from spk_snap.api.workspace_kinds import workspace_at
 from spk_snap.cli.mcp import wire
 from spk_snap.cli.mcp.calls import Call, Tool
-from spk_snap.cli.mcp.notices import Notices
 from spk_snap.cli.mcp.tools import TOOLS
 from spk_snap.core.errors import RefusedError, SpkSnapError, UsageError, explain
+from spk_snap.core.reporter import Notices
 
 _ABOUT = "Snapshots of the Spec Kit memory, specs and agent files in {root}. Source code is not among them. "
 _WRITABLE = (

@@ -4,18 +4,14 @@ from collections.abc import Sequence
 
 from spk_snap.api.project import Project
 from spk_snap.cli.hunks import by_urgency, show_resolved
-from spk_snap.cli.terminal import Cancelled, ask, can_ask, err, out
+from spk_snap.cli.terminal import Cancelled, ask_yes_or_no, can_ask, err, out
 from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
 
 
 def offer(project: Project) -> bool:
     """After a command that left conflicts. Returns whether none is open any more."""
-    if not can_ask():
-        return False
-    while (answer := ask("Decide the conflicts now? [y]es / [N]o:")) not in ("", "n", "no", "y", "yes"):
-        pass
-    return answer in ("y", "yes") and run(project, ())
+    return can_ask() and ask_yes_or_no("Decide the conflicts now?") and run(project, ())
 
 
 def run(project: Project, paths: Sequence[str]) -> bool:

@@ -7,10 +7,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from spk_snap.cli.terminal import Part, is_styled, render
+from spk_snap.cli.terminal import Part, is_styled, render, write_now
 
 #: Chinese and Japanese text indents with this space, which Python does not call printable.
 SHOWN_AS_IS = "\u3000\xa0"
+#: These also hide and show the cursor.
+_OWN_SCREEN, _SHELLS_SCREEN = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"
 _KEY = re.compile(r"\x1b[\[O][0-?]*[@-~]|.", re.DOTALL)
 _NAMES = {"A": "up", "B": "down", "C": "right", "D": "left", "5~": "page up", "6~": "page down"}
 _WINDOWS_NAMES = {"H": "up", "P": "down", "M": "right", "K": "left", "I": "page up", "Q": "page down"}
@@ -35,26 +37,24 @@ class Keyboard:
         try:
             with _single_keys():
                 try:
-                    self._write("\x1b[?1049h\x1b[?25l" * self.styled)
+                    self._control(_OWN_SCREEN)
                     yield
                 finally:
                     self._typed.clear()
-                    self._write("\x1b[?25h\x1b[?1049l" * self.styled)
+                    self._control(_SHELLS_SCREEN)
         finally:
             signal.signal(signal.SIGTERM, earlier)
 
     def draw(self, rows: Sequence[Sequence[Part]]) -> None:
         lines = [render(sys.stderr, *row, keep=SHOWN_AS_IS) for row in rows]
         if self.styled:
-            self._write("\x1b[H" + "\n".join("\x1b[2K" + line for line in lines) + "\x1b[J")
+            write_now(sys.stderr, "\x1b[H" + "\n".join("\x1b[2K" + line for line in lines) + "\x1b[J")
         else:
-            self._write("\n" + "\n".join(lines) + "\n")
+            write_now(sys.stderr, "\n" + "\n".join(lines) + "\n")
 
-    @staticmethod
-    def _write(text: str) -> None:
-        with suppress(OSError):  # A terminal that has gone gives no more keys either, and that ends it.
-            sys.stderr.write(text)
-            sys.stderr.flush()
+    def _control(self, sequence: str) -> None:
+        if self.styled:
+            write_now(sys.stderr, sequence)
 
     def key(self, drawn_for: tuple[int, int]) -> str:
         """A character, or a name such as "up". "resize" once the window is not the size it was drawn for."""
@@ -73,9 +73,8 @@ class Keyboard:
 
         while not self._typed:
             if select.select([sys.stdin], [], [], 0.2)[0]:
-                self._typed = _KEY.findall(
-                    os.read(sys.stdin.fileno(), 1024).decode(errors="replace") or "\x04"
-                )
+                typed = os.read(sys.stdin.fileno(), 1024).decode(errors="replace")
+                self._typed = _KEY.findall(typed) or ["\x04"]  # The end of input counts as Ctrl-D.
             elif self.size() != drawn_for:
                 return "resize"
         key = self._typed.pop(0)

@@ -61,6 +61,10 @@ def _marked(words: list[str], differs: list[bool], own: Iterator[bool]) -> list[
             lines.append([])
         else:
             is_indent = not lines[-1] and text.isspace()
-            mark: Mark = "new" if is_own else None if is_indent else "gone"
-            lines[-1].append(Word(text, mark if is_different else None))
+            mark: Mark = None
+            if is_different and is_own:
+                mark = "new"
+            elif is_different and not is_indent:
+                mark = "gone"
+            lines[-1].append(Word(text, mark))
     return lines[:-1]

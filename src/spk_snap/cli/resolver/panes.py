@@ -74,17 +74,15 @@ def _unbroken(words: Row) -> Iterator[Row]:
 
 
 def paragraph(text: str, width: int, style: Style | None = None) -> list[Row]:
-    rows = wrapped([(word, None) for word in words_of(text)], width)
-    return [[(piece, style) for piece, _ in row] for row in rows]
+    return wrapped([(word, style) for word in words_of(text)], width)
 
 
 class Panes:
     def __init__(self, width: int, *, styled: bool) -> None:
         self._width = width
         self._styled = styled
-        self._bar, self._rule, self._start = (
-            "│─▎" if styled and "utf" in sys.stderr.encoding.lower() else "|->"
-        )
+        can_draw_lines = styled and "utf" in sys.stderr.encoding.lower()
+        self._bar, self._rule, self._start = ("│", "─", "▎") if can_draw_lines else ("|", "-", ">")
 
     def rule(self, title: str, style: Style, width: int | None = None) -> Row:
         width = width or self._width
@@ -136,8 +134,8 @@ class Panes:
             if mark and not self._styled:
                 texts[0] = BRACKETS[mark][0] + texts[0]
                 texts[-1] += BRACKETS[mark][1]
-            style: Style | None = _NEW[colour] if mark == "new" else "underline" if mark else None
-            yield from ((text, style) for text in texts)
+            styles: dict[Mark, Style | None] = {"new": _NEW.get(colour), "gone": "underline"}
+            yield from ((text, styles.get(mark)) for text in texts)
 
 
 _NOTHING: list[Row] = [[("  (nothing)", "dim")]]

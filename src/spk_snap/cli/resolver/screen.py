@@ -35,14 +35,13 @@ def decided_twin(
     conflicts: Sequence[Conflict], conflict: Conflict, hunk: ConflictHunk | None
 ) -> tuple[str, ConflictHunk] | None:
     """With several agents, one edit often clashes alike in each agent's copy of a command."""
-    twins = (
-        (each.path, other)
-        for each in conflicts
-        if hunk and not hunk.decided and each is not conflict
-        for other in each.hunks
-        if other.decided and (other.ours, other.theirs) == (hunk.ours, hunk.theirs)
-    )
-    return next(twins, None)
+    if hunk is None or hunk.decided:
+        return None
+    others = ((each.path, other) for each in conflicts if each is not conflict for other in each.hunks)
+    for path, other in others:
+        if other.decided and (other.ours, other.theirs) == (hunk.ours, hunk.theirs):
+            return path, other
+    return None
 
 
 class Screen:
@@ -67,10 +66,8 @@ class Screen:
             head += paragraph(same, width, "yellow")
         if hunk is None:
             return Page(head, [[], *self._whole(conflict, with_base)], self._keys(_FILE_KEYS))
-        head += [
-            [],
-            [(clipped(f"{hunk.key}, line {hunk.line}" if hunk.key else f"Line {hunk.line}", width), "bold")],
-        ]
+        line = f"{hunk.key}, line {hunk.line}" if hunk.key else f"Line {hunk.line}"
+        head += [[], [(clipped(line, width), "bold")]]
         before, after = self._context(conflict, hunk)
         body = self._panes.sides(
             hunk.base, hunk.ours, hunk.theirs, source=conflict.source, fold=not with_base
@@ -88,14 +85,10 @@ class Screen:
                 "The two sides no longer clash. Either key takes the changes of both.", self._width
             )
         rows = paragraph(f"One whole file must stand: {conflict.reason}.", self._width)
-        return (
-            rows
-            if conflict.binary
-            else rows
-            + self._panes.sides(
-                "", conflict.ours or "", conflict.theirs or "", source=conflict.source, fold=not with_base
-            )
-        )
+        if not conflict.binary:
+            ours, theirs = conflict.ours or "", conflict.theirs or ""
+            rows += self._panes.sides("", ours, theirs, source=conflict.source, fold=not with_base)
+        return rows
 
     def _context(self, conflict: Conflict, hunk: ConflictHunk) -> tuple[list[Row], list[Row]]:
         """The lines around it in the user's file. A hunk that is one setting's value has none."""
@@ -115,7 +108,9 @@ class Screen:
             choices = choices_of(conflict)
             tally = ", ".join(f"{number} {_CHOICES[choice]}" for choice, number in Counter(choices).items())
             body += paragraph(conflict.path, self._width, "bold" if all(choices) else None)
-            body += paragraph(f"  {tally}" + "; it stays open" * (not all(choices)), self._width, "dim")
+            body += paragraph(
+                f"  {tally}" if all(choices) else f"  {tally}; it stays open", self._width, "dim"
+            )
         ready = sum(all(choices_of(conflict)) for conflict in conflicts)
         title = f"{ready} of {count(len(conflicts), 'file')} decided"
         return Page([self._ends(title, conflicts), []], body, self._keys(_LAST_KEYS))
@@ -137,9 +132,10 @@ class Screen:
             gone = [("the other took out".join(BRACKETS["gone"]), None)]
         if conflict.base is None:
             return self._flow([[(f"The marked words differ; {conflict.reason}.", "dim")]])
-        if "of the earlier release" in hunk.base:
-            return self._flow([[("The marked words differ.", "dim")], [("o", "bold"), (" original", "dim")]])
-        return self._flow([new, gone, [("o", "bold"), (" original", "dim")]])
+        original: Row = [("o", "bold"), (" original", "dim")]
+        if "of the earlier release" in hunk.base:  # Its text is not known, nor who changed what.
+            return self._flow([[("The marked words differ.", "dim")], original])
+        return self._flow([new, gone, original])
 
     def _keys(self, keys: Sequence[str]) -> list[Row]:
         colours = {"y": YOURS, "t": THEIRS}
@@ -163,7 +159,7 @@ class Screen:
         scroll = max(min(scroll, len(page.body) - room), 0)
         if len(page.body) > room:
             below = len(page.body) - room - scroll
-            more = f"{count(below, 'more row')} below" + f", {scroll} above" * bool(scroll)
-            more += ". Scroll with the arrows or Space."
+            above = f", {scroll} above" if scroll else ""
+            more = f"{count(below, 'more row')} below{above}. Scroll with the arrows or Space."
             foot[0] = [(clipped(more, self._width), "yellow")]
         return [*page.head, *page.body[scroll : scroll + room], *foot], scroll

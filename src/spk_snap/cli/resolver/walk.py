@@ -1,7 +1,7 @@
 """Going through the hunks, key by key. Each decision is saved as it is made."""
 
-import os
 import tempfile
+from pathlib import Path
 from typing import Literal
 
 from spk_snap.api.project import Project
@@ -17,6 +17,7 @@ _SIDES: dict[str, Literal["ours", "theirs", "both"]] = {"y": "ours", "t": "their
 _REST: dict[str, Literal["ours", "theirs"]] = {"Y": "ours", "T": "theirs"}
 _SCROLLS = {"down": 1, "j": 1, "up": -1, "k": -1}
 _PAGES = {" ": 1, "page down": 1, "page up": -1}
+_HEAD_AND_FOOT = 12
 
 
 class Walk:
@@ -46,6 +47,7 @@ class Walk:
             self._obey(key)
 
     def _ask(self) -> str:
+        """Draw the step, and return the key, or "quit", "edit" or "same" where it means that here."""
         width, height = self._keyboard.size()
         screen, at_end = Screen(width, styled=self._keyboard.styled), self._step == len(self._steps)
         page = (
@@ -53,20 +55,24 @@ class Walk:
             if at_end
             else screen.hunk(self._conflicts, *self._steps[self._step], with_base=self._with_base)
         )
-        rows, self._scroll = screen.fitted(
-            page, height - (not self._keyboard.styled), self._scroll, self._message
-        )
+        room = height if self._keyboard.styled else height - 1  # A plain screen ends in a line break.
+        rows, self._scroll = screen.fitted(page, room, self._scroll, self._message)
         self._keyboard.draw(rows)
         key, self._message = self._keyboard.key((width, height)), ""
-        if key in ("\r", "\n"):
-            return "quit" if at_end else "same" if self._twin() else ""
+        is_enter = key in ("\r", "\n")
+        if key in ("q", "\x04") or (is_enter and at_end):
+            return "quit"
+        if is_enter and self._twin():
+            return "same"
         if key == "e" and not at_end and self._conflicts[self._steps[self._step][0]].hunks:
             return "edit"
-        return "quit" if key in ("q", "\x04") else key
+        return key
 
     def _obey(self, key: str) -> None:
-        if key in _SCROLLS or key in _PAGES:
-            self._scroll += _SCROLLS.get(key) or _PAGES[key] * max(self._keyboard.size()[1] - 12, 1)
+        if key in _SCROLLS:
+            self._scroll += _SCROLLS[key]
+        elif key in _PAGES:
+            self._scroll += _PAGES[key] * max(self._keyboard.size()[1] - _HEAD_AND_FOOT, 1)
         elif key == "o":
             self._with_base = not self._with_base
         elif key in ("p", "left", "\x7f", "\b"):
@@ -112,12 +118,10 @@ class Walk:
         start = (marked if hunk.text is None else hunk.text).encode(errors="surrogateescape")
         with tempfile.TemporaryDirectory(prefix="spk-snap-") as folder:
             # The ending lets the editor colour it.
-            path = os.path.join(folder, "hunk" + os.path.splitext(conflict.path)[1])
-            with open(path, "wb") as file:
-                file.write(self._drafts.get(self._step, start))
-            run_editor(path)
-            with open(path, "rb") as edited:
-                self._drafts[self._step] = edited.read()
+            path = Path(folder, "hunk" + Path(conflict.path).suffix)
+            path.write_bytes(self._drafts.get(self._step, start))
+            run_editor(str(path))
+            self._drafts[self._step] = path.read_bytes()
         return self._drafts[self._step]
 
     def _go(self, step: int) -> None:

@@ -8,9 +8,9 @@ from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument, flag, option
 from spk_snap.cli.prompts import confirm
 from spk_snap.cli.summary import list_notes
 from spk_snap.cli.terminal import aimed, err, out
-from spk_snap.cli.words import Say
+from spk_snap.cli.words import Say, left_out
 from spk_snap.core.hints import Hint
-from spk_snap.core.reporter import count, some
+from spk_snap.core.reporter import count
 from spk_snap.core.results import Plan
 
 SOURCE = option(
@@ -80,11 +80,3 @@ def _show(plan: Plan, say: Say) -> None:
     list_notes(say, plan.notes, None)
     for paths, why in left_out(plan):
         say("  ", (f"{'left out':<10}", "cyan"), paths, (f"   {aimed(why)}", "dim"))
-
-
-def left_out(plan: Plan) -> list[tuple[str, str]]:
-    """The paths for each cause. `--json` has them all."""
-    causes: dict[str, list[str]] = {}
-    for path, why in plan.skipped.items():
-        causes.setdefault(why, []).append(path)
-    return [(some(paths, 10), why) for why, paths in causes.items()]

@@ -2,14 +2,16 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from spk_snap.cli.context import Context, emit
+from spk_snap.cli.fleet_table import show_fleet
 from spk_snap.cli.parameters import DRY_RUN, JSON, STRICT, YES, argument, flag, option
 from spk_snap.cli.prompts import confirm
 from spk_snap.cli.terminal import TerminalReporter, err, out
 from spk_snap.cli.verbs import Group
-from spk_snap.cli.verbs.carry import SOURCE, from_here
+from spk_snap.cli.verbs.carry import SOURCE
 from spk_snap.core.hints import Hint
 from spk_snap.core.system.signals import die_of
 
@@ -50,22 +52,13 @@ class _Consent:
         self.declined = False
 
     def __call__(self, plan: "FleetResult") -> bool:
-        from spk_snap.cli.fleet_table import show_fleet
-
         if not self._yes:
-            self.declined = not confirm(
-                f"a fleet {plan.action}",
-                plan,
-                lambda say: show_fleet(plan, say),
-                self._question,
-                self._as_json,
-            )
+            what, show = f"a fleet {plan.action}", partial(show_fleet, plan)
+            self.declined = not confirm(what, plan, show, self._question, self._as_json)
         return not self.declined
 
 
 def _finish(result: "FleetResult", as_json: bool, *, dry_run: bool = False) -> int:
-    from spk_snap.cli.fleet_table import show_fleet
-
     emit(result, as_json, lambda each: show_fleet(each, out, every_path=dry_run))
     if dry_run:
         err("This was a dry run; nothing was changed.")
@@ -129,11 +122,8 @@ def carry(
     as_json: bool = JSON,
 ) -> int:
     """Carry the edits of one source into each project, in a transaction of its own."""
-    consent, fleet = (
-        _Consent(Hint("Carry? ", ["fleet", "rollback"], " reverses it."), yes, as_json),
-        _find(context, folders, include, jobs),
-    )
-    result = fleet.carry(from_here(context, source), dry_run=dry_run, confirm=consent)
+    consent = _Consent(Hint("Carry? ", ["fleet", "rollback"], " reverses it."), yes, as_json)
+    result = _find(context, folders, include, jobs).carry(source, dry_run=dry_run, confirm=consent)
     return 1 if consent.declined else _finish(result, as_json, dry_run=dry_run)
 
 

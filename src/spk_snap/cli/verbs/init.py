@@ -30,7 +30,7 @@ def run(
 def _show_setup(done: Setup) -> None:
     for step in done.steps:
         what, detail = step.path or step.part, step.detail or _ROLES.get(step.part, "")
-        out((f"{step.outcome:<9}", STEP_STYLES[step.outcome]), what, (detail and f"  {detail}", "dim"))
+        out((f"{step.outcome:<9}", STEP_STYLES[step.outcome]), what, "  ", (detail, "dim"))
     now = done.status
     out(("Protected", "bold"), f" in {now.root}: {count(now.files, 'file')}, {human_size(now.size)}")
     list_protected(out, now.protected)

@@ -174,8 +174,10 @@ class OwnFiles:
         if self._share.excludes(name):
             raise DoesNotFit(f"the source's {CONFIG_NAME} excludes it")
         data = self._source.evidence.text(node)
-        if data is None or (is_instructions(name) and is_binary(data)):
-            raise DoesNotFit("it is too large" if data is None else "it is not text")
+        if data is None:
+            raise DoesNotFit("it is too large")
+        if is_binary(data) and (is_instructions(name) or is_prompt(name)):
+            raise DoesNotFit("it is not text")
         return node, data
 
     def _with_sections(self, name: str, target: str, data: bytes) -> bytes:

@@ -2,30 +2,47 @@
 
 import os
 import stat
+from contextlib import closing, suppress
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from spk_snap.core import refs
-from spk_snap.core.errors import NotFoundError, UsageError
+from spk_snap.core.errors import NotFoundError, SpkSnapError, UsageError
+from spk_snap.core.memory_objects import MemoryObjects
 from spk_snap.core.reporter import some
 from spk_snap.core.scope import widened
 from spk_snap.core.store import ledger, nodes, trees
+from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.ledger import Ledger
 from spk_snap.core.store.nodes import ObjectStore
-from spk_snap.core.store.records import is_safe_path
+from spk_snap.core.store.objects import Objects
+from spk_snap.core.store.records import State, is_safe_path
+from spk_snap.core.store.store import read_record
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.system import git
 from spk_snap.core.system.git_folders import project_name
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.config import Config
-from spk_snap.core.worktree.coverage import Coverage
+from spk_snap.core.worktree.coverage import Coverage, shown
+from spk_snap.core.worktree.names import DEFAULT_STORE
 from spk_snap.kits.kit import active_kits, is_bookkeeping, scope_of
 from spk_snap.kits.speckit.claimed import generic_folders
+from spk_snap.merge.apply import Merger, is_readable
 from spk_snap.merge.bases.evidence import MAX_TEXT, Evidence
 from spk_snap.merge.carry.share import Share
+from spk_snap.merge.conflicts.open import StateConflicts
 
 _FORMS = "Give a snapshot, git:REV, agent:KEY or dir:PATH."
+
+
+class Decided(NamedTuple):
+    """A conflict that another project has resolved. Its files alone cannot tell that from an edit."""
+
+    path: str
+    ours: bytes
+    theirs: bytes
 
 
 class Source(Struct, frozen=True):
@@ -36,6 +53,7 @@ class Source(Struct, frozen=True):
     is_foreign: bool = False
     #: What people and the lock call it. It holds no path of this machine.
     name: str = ""
+    decided: list[Decided] = []
 
     @property
     def label(self) -> str:
@@ -65,7 +83,9 @@ def open_source(workspace: Workspace, name: str, here: Evidence) -> Source:
         tree = _committed(workspace, objects, cover, rest)
         return Source(Evidence(workspace, TreeView(objects, tree), cover, Ledger()), name=name)
     if root := folder_of(workspace.root, name):
-        return Source(_in_folder(workspace, root), is_foreign=True, name=f"dir:{project_name(root)}")
+        there = _in_folder(workspace, root)
+        decided = _decided_in(workspace, there.layout.cover) if here.conflicts else []
+        return Source(there, is_foreign=True, name=f"dir:{project_name(root)}", decided=decided)
     try:
         record = workspace.history.confined(objects, refs.find(workspace, name))
     except NotFoundError as error:
@@ -103,4 +123,26 @@ def _in_folder(workspace: Workspace, root: str) -> Evidence:
     wanted = {path: policy for path, policy in scope.rules.items() if _is_read(path, policy)}
     more = [*generic_folders(root, ()), *Share(root).places()]
     scan = workspace.look(widened(Coverage(root, replace(scope, rules=wanted)), more), new=True)
-    return Evidence(workspace, TreeView(workspace.in_memory, scan.tree), scan.cover, Ledger())
+    filed = StateConflicts(workspace, workspace.in_memory, scan.cover, State(scan.tree))
+    return Evidence(workspace, TreeView(filed.objects, scan.tree), scan.cover, Ledger({}, filed.open))
+
+
+def _decided_in(workspace: Workspace, cover: Coverage) -> list[Decided]:
+    """What the snapshots in that project's own folder tell. They are only read, and may be damaged."""
+    layout, found = Layout(os.path.join(cover.root, DEFAULT_STORE)), []
+    with suppress(SpkSnapError, OSError), closing(Objects(layout)) as stored:
+        layout.check()
+        objects = MemoryObjects(stored)
+        read = Merger(objects).read
+        for record in (read_record(layout, ulid) for ulid in layout.ids("records")):
+            if record.kind != "resolve" or not record.after:
+                continue
+            was, left = (
+                StateConflicts(workspace, objects, cover, each).open for each in (record.before, record.after)
+            )
+            found += [
+                Decided(shown(path), read(conflict.ours), read(conflict.theirs))
+                for path, conflict in was.items()
+                if path not in left and not conflict.source and is_readable(conflict.ours, conflict.theirs)
+            ]
+    return found

@@ -73,7 +73,7 @@ class Wording:
 def _converted(name: str, source: str, target: str, prompt: Prompt) -> tuple[bytes, list[str]]:
     """Only the description and the text mean the same to every agent."""
     settings, body = _read_command(name, source)
-    first_line = next((line.strip("# ") for line in body if line.strip("# ")), prompt.name)
+    first_line = next((line.strip("# ") for line in body if re.search(r"\w", line)), prompt.name)
     keys = {"name": prompt.name} if prompt.folder else {}
     keys["description"] = first_text(settings.get("description"), first_line)
     front = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()]

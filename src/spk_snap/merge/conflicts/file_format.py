@@ -14,13 +14,13 @@ from typing import Annotated
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from spk_snap.core.reporter import quote
+from spk_snap.core.hints import Hint
 from spk_snap.core.results import Conflict
 from spk_snap.core.store import codec, nodes
 from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.text.diff import diff, folded
-from spk_snap.core.text.lines import decode
+from spk_snap.core.text.lines import bare_lines, decode, split_lines
 
 FORMAT = 1
 _FIRST_LINE = re.compile(r"spk-snap conflict, format (\d{1,9})\s")
@@ -82,13 +82,12 @@ def _for_people(view: Conflict) -> Iterator[str]:
     yield f"File:    {view.path}"
     yield f"Now:     {view.in_force}"
     yield f"Cause:   {view.reason}"
-    yield f"Decide:  spk-snap resolve {quote(view.path)}"
+    yield Hint("Decide:  ", ["resolve", view.path])
     yield "Signs:   + that side wrote this line, - you changed or removed it"
     for number, hunk in enumerate(view.hunks, 1):
         yield ""
-        yield f"Hunk {number} of {len(view.hunks)}, at line {hunk.line}" + (
-            f": {hunk.key}" if hunk.key else ""
-        )
+        key = f": {hunk.key}" if hunk.key else ""
+        yield f"Hunk {number} of {len(view.hunks)}, at line {hunk.line}{key}"
         yield from _side("yours", hunk.ours, hunk.base, "+")
         yield from _side(f"{view.source or 'upstream'}'s", hunk.theirs, hunk.base, "+")
         if view.base is not None:
@@ -99,15 +98,15 @@ def _for_people(view: Conflict) -> Iterator[str]:
 
 def _side(label: str, text: str, other: str, sign: str) -> Iterator[str]:
     """The lines that `other` lacks get the sign, and stay in view however long the hunk is."""
-    lines, known = text.removesuffix("\n").split("\n") if text else [], set(other.split("\n"))
+    lines, known = bare_lines(split_lines(text)), set(bare_lines(other.split("\n")))
     differs = [line not in known for line in lines]
-    rows = [
-        f"{sign if differs[at] else '|'} {lines[at].expandtabs(4)}"
-        if isinstance(at, int)
-        else f"({len(at)} lines)"
-        for at in folded(differs)
-    ]
-    yield f"  {label}:" + ("" if rows else " nothing")
+    rows = []
+    for at in folded(differs):
+        if isinstance(at, range):
+            rows.append(f"({len(at)} lines)")
+        else:
+            rows.append(f"{sign if differs[at] else '|'} {lines[at].expandtabs(4)}")
+    yield f"  {label}:" if rows else f"  {label}: nothing"
     yield from (f"    {row}" for row in rows[:_MOST_LINES])
     if len(rows) > _MOST_LINES:
         yield "    (and more, which spk-snap conflicts shows when given the path)"
@@ -115,9 +114,9 @@ def _side(label: str, text: str, other: str, sign: str) -> Iterator[str]:
 
 def _visible(line: str) -> str:
     """With JSON's escape for each character that an editor may drop, or a reader not see."""
-    return (
-        line if line.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in line)
-    )
+    if line.isprintable():
+        return line
+    return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in line)
 
 
 def _split(data: bytes) -> list[str]:
@@ -178,4 +177,5 @@ def _rebuilt(model: Sequence[str], changes: Sequence[str | int]) -> Iterator[str
             yield change
         else:
             lines = list(islice(rest, min(abs(change), len(model))))
-            yield from lines if change > 0 else ()
+            if change > 0:
+                yield from lines

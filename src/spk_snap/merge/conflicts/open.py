@@ -22,7 +22,6 @@ from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.records import State, is_safe_path
 from spk_snap.core.store.trees import OUTSIDE, TreeView
 from spk_snap.core.system.reading import is_link, names_in, read_file
-from spk_snap.core.text.lines import same_text
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.kits.kit import is_bookkeeping, listed_kind
@@ -197,9 +196,8 @@ class StateConflicts(OpenConflicts):
         ignored = git.ignored(self._root, inside) if inside else set()
         if ignored is None:  # There may be a repository tomorrow.
             ignored = {path for path in inside if listed_kind(path) == "settings"}
-        return (
-            set(paths).difference(inside) | ignored | (git.filtered(self._root, inside) if inside else set())
-        )
+        encrypted = git.filtered(self._root, inside) if inside else set()
+        return set(paths).difference(inside) | ignored | encrypted
 
     def _as_file(self, path: str, conflict: OpenConflict) -> Node | None:
         from spk_snap.merge.conflicts.file_format import render
@@ -240,14 +238,12 @@ def _may_conflict(cover: Coverage, path: str) -> bool:
 def _is_same(objects: ObjectStore, new: OpenConflict, old: OpenConflict | None) -> bool:
     """Merging it again to the same end must change no byte, whatever a checkout's endings and modes."""
 
-    def alike(a: Node | None, b: Node | None) -> bool:
-        if a is None or b is None or a.ref == b.ref:
-            return (a and a.ref) == (b and b.ref)
-        return max(a.size, b.size) <= _MAX_FILE and same_text(nodes.read(objects, a), nodes.read(objects, b))
-
     if old is None or new is old:
         return new is old
-    pairs = zip(
-        (new.base, new.ours, new.theirs, new.live), (old.base, old.ours, old.theirs, old.live), strict=True
-    )
-    return new.code == old.code and all(alike(a, b) for a, b in pairs)
+    from spk_snap.merge.apply import Merger  # `status` does without the merge.
+
+    def alike(a: Node | None, b: Node | None) -> bool:
+        return Merger(objects).same_text(a, b) if a and b else a is b
+
+    versions = ((new.base, old.base), (new.ours, old.ours), (new.theirs, old.theirs), (new.live, old.live))
+    return new.code == old.code and all(alike(a, b) for a, b in versions)

@@ -184,6 +184,8 @@ def _passes_by_function(form: Format, base: bytes, texts: Sequence[bytes], due: 
     """In a whole script, the audit can take the `}` of a new function for that of a deleted one."""
     mine, new, merged = map(lines_of, texts)
     old = lines_of(stored_lines(with_known_text(read_lines(base), mine + new)))
-    parts = (map(joined, part) for part in content.by_function(old, mine, new, merged))
-    found = (each for a, b, c, d in parts for each in findings(form, a, b, c, d, due))
-    return bool(merged) and not any(each.rule == "lines" for each in found)
+    for function in content.by_function(old, mine, new, merged):
+        shipped, ours, theirs, result = map(joined, function)
+        if any(each.rule == "lines" for each in findings(form, shipped, ours, theirs, result, due)):
+            return False
+    return bool(merged)

@@ -27,22 +27,16 @@ from spk_snap.merge.conflicts.resolution import CHOOSE_AGAIN, Resolution, check_
 from spk_snap.merge.conflicts.view import describe
 from spk_snap.merge.content import Choice, Replacement, Side, has_markers
 
+#: A side for the undecided hunks, or the whole text. With None, only what is decided already counts.
+Decision = Side | bytes | None
 _CHOICES: dict[str | None, Choice] = {"ours": "ours", "theirs": "theirs", "both": "both"}
 
 
 class Resolving:
-    """Ends the conflicts at `keys`, with a side for their undecided hunks or with a whole text.
-
-    With neither, the files that are not ready are skipped. Otherwise it is all of them or none.
-    """
+    """Ends the conflicts at `keys`: all or none, but with no decision just those that are ready."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        found: OpenConflicts,
-        keys: list[str],
-        decision: Side | bytes | None,
-        strict: bool,
+        self, workspace: Workspace, found: OpenConflicts, keys: list[str], decision: Decision, strict: bool
     ) -> None:
         self._workspace, self._open, self._decision, self._strict = workspace, found.open, decision, strict
         self._views = {key: describe(found.objects, shown(key), found.open[key]) for key in keys}
@@ -91,14 +85,16 @@ class Resolving:
             if decision and (kept := sum(each not in (None, decision) for each in choices)):
                 self._remarks.append(f"{name} keeps what was decided earlier for {count(kept, 'hunk')}")
         live = resolution.with_later_edits(view.get(key), chosen)
-        self._remarks += [f"in {name}, {each}" if self.keys[1:] else each for each in resolution.remarks]
+        self._remarks += [f"in {name}, {each}" if len(self.keys) > 1 else each for each in resolution.remarks]
         return live
 
     def finish(self, plan: Plan) -> Plan:
         """Call this once the chosen state is committed."""
         for key in self._ended:
             decisions.forget(self._workspace, self._views[key])
-        return replace(plan, resolved=[shown(key) for key in self._ended], message="; ".join(self._remarks))
+        resolved: list[str] = [shown(key) for key in self._ended]
+        skipped = self.skipped | plan.skipped
+        return replace(plan, resolved=resolved, skipped=skipped, message="; ".join(self._remarks))
 
 
 def choice_of(side: str | None, text: bytes | None) -> Choice:
@@ -119,7 +115,8 @@ def with_hunks_decided(
     view = describe(found.objects, shown(key), found.open[key])
     _check_choice(view, choice, hunks)
     choices = decisions.load(workspace, view)
-    for number in hunks or [at for at, each in enumerate(choices, 1) if not (each and view.hunks)]:
+    undecided = [hunk.number for hunk, made in zip(view.hunks, choices, strict=False) if not made]
+    for number in (hunks or undecided) if view.hunks else [1]:
         choices[number - 1] = choice
     resolution = Resolution(found.objects, view.path, found.open[key], strict=strict)
     # One side throughout always parses. A setting parses by itself, and any other hunk only with the rest.
