@@ -69,7 +69,7 @@ def change(folder: Path, files: int, seed: int) -> None:
 
 
 def reword(file: Path, rng: random.Random) -> None:
-    """Change three words, remove a line, and add two."""
+    """Change three words, remove a line, and add one."""
     lines = file.read_bytes().split(b"\n")
     for _ in range(3):
         at = rng.randrange(len(lines))
@@ -77,7 +77,7 @@ def reword(file: Path, rng: random.Random) -> None:
         words[rng.randrange(len(words))] = text(rng, 70).split()[-2]
         lines[at] = b" ".join(words)
     del lines[rng.randrange(len(lines))]
-    lines.insert(rng.randrange(len(lines) + 1), text(rng, 140).rstrip())
+    lines.insert(rng.randrange(len(lines) + 1), text(rng, 70).rstrip())
     file.write_bytes(b"\n".join(lines))
 
 
