@@ -64,6 +64,12 @@ def _empty_project(tool: Tool) -> None:
     (tool.base / "other/.specify").mkdir(parents=True)
 
 
+def _as_new(tool: Tool) -> None:
+    """The files are read beforehand, since some machines drop the page cache while the other tool works."""
+    tool.forget_history()
+    corpus.digest(tool.notes)
+
+
 def _go_back(tool: Tool) -> None:
     tool.do("reset -q --hard good" if isinstance(tool, Git) else "restore good --yes")
 
@@ -141,7 +147,7 @@ def _restore(name: str, before: Callable[[Tool], object], git: str, target: str)
     )
 
 
-FIRST = _checkpoint("first `checkpoint`", lambda tool: tool.forget_history(), "first", is_slow=True)
+FIRST = _checkpoint("first `checkpoint`", _as_new, "first", is_slow=True)
 
 #: The newest snapshots are `old` and `good`, and the files are as in `good`.
 READING = [
@@ -254,9 +260,9 @@ WRITING = [
     ),
     Case("`begin`", "begin", "project.begin()", git=SAVE, before=_end_open_transaction),
     Case(
-        "`commit` of 1%",
-        "commit",
-        "project.commit()",
+        "`commit --accept` of 1%",
+        "commit --accept",
+        "project.commit(accept=True)",
         git=SAVE,
         before=_steps(_end_open_transaction, _ours("begin"), change),
     ),

@@ -160,3 +160,9 @@ def test_without_spk_snap_every_installed_command_exits_0(tmp_path):
         entry = form.entry.get("hooks", [form.entry])[0]
         command = (entry.get("command") or entry["bash"]).replace("$hook", "no-spk-snap hook")
         assert subprocess.run(["sh", "-c", command], capture_output=True).returncode == 0
+
+
+def test_the_hook_saves_a_file_that_needs_the_chunker(box):
+    box.write(M, large := "a line of memory\n" * 100_000)
+    send(box, "claude", "prompt")
+    assert box.api.read(box.api.snapshots()[0].id, M).decode() == large

@@ -1,9 +1,14 @@
 """Prompts, colour, paging and progress, on a real pseudo-terminal."""
 
 import random
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from support.sandbox import CONSTITUTION, M, T, posix_only
+
+from spk_snap import Project
+from spk_snap.cli.terminal import TerminalReporter
 
 pytestmark = posix_only
 
@@ -149,3 +154,17 @@ def test_the_picker_previews_with_the_changed_words_marked(box):
         terminal.sendline("")
         terminal.expect("Nothing was changed")
     assert "\n-Weeks of work.\n+Months of work.\n" in box.run("diff").out
+
+
+def test_long_work_of_unknown_size_shows_a_line_that_output_replaces(box, monkeypatch, capsys):
+    box.api.checkpoint()
+    reporter = TerminalReporter()
+    reporter.wants_progress = True
+    project = Project.open(box.root, reporter=reporter)
+    monkeypatch.setattr("spk_snap.cli.terminal.time", SimpleNamespace(monotonic=lambda: 1))
+    project.log("", search="rule")
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr("spk_snap.cli.terminal.time", SimpleNamespace(monotonic=count(1).__next__))
+    project.log("", search="rule")
+    drawn = capsys.readouterr().err
+    assert "\rWorking (1 s)" in drawn and drawn.endswith("\r\x1b[K")

@@ -168,9 +168,9 @@ class TerminalReporter(Reporter):
     def __init__(self) -> None:
         self.wants_progress = is_styled(sys.stderr)
         self._step = ""
-        #: When the work began that has gone on since, when it last reported, and when we may next draw.
-        self._began = self._reported = time.monotonic()
-        self._quiet_until = self._began + 0.5
+        #: When the work at hand began, and when we last drew. Between two pieces of work, the first is None.
+        self._began: float | None = None
+        self._drawn_at = 0.0
 
     def notice(self, text: str) -> None:
         self.clear()
@@ -179,26 +179,27 @@ class TerminalReporter(Reporter):
         for line in rest:
             err("  ", line)
 
-    def _is_due(self, after: float = 0) -> bool:
+    def _is_due(self, pause: float) -> bool:
         now = time.monotonic()
-        if now - self._reported > 2:  # Another program has run, or a question has stood.
-            self._began, self._quiet_until = now, now + 0.5
-        self._reported = now
-        return now >= self._quiet_until + after
+        self._began = self._began or now
+        if now < self._began + 0.5 or now < self._drawn_at + pause:
+            return False
+        self._drawn_at = now
+        return True
 
     def progress(self, label: str, done: int, total: int) -> None:
         if done >= total:
             self.clear()
-        elif self.wants_progress and self._is_due():
-            self._quiet_until, filled = self._reported + 0.1, 30 * done // total
+        elif self.wants_progress and self._is_due(0.1):
+            filled = 30 * done // total
             _draw(f"{label} [{'#' * filled}{'.' * (30 - filled)}] {100 * done // total:3}%")
 
     def pulse(self, *, is_over: bool = False) -> None:
         if is_over:
+            self._began = None
             _draw(self._step)
-        elif self.wants_progress and self._is_due(after=0.2):  # A bar comes first.
-            self._quiet_until = self._reported
-            _draw(f"{self._step or 'Working'} ({self._reported - self._began:.0f} s)")
+        elif self.wants_progress and self._is_due(0.3):  # The longer pause lets a bar come first.
+            _draw(f"{self._step or 'Working'} ({self._drawn_at - (self._began or 0):.0f} s)")
 
     def step(self, text: str) -> None:
         self.clear()

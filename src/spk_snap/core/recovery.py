@@ -6,7 +6,6 @@ from typing import Literal
 from msgspec.structs import replace
 
 from spk_snap.core import describe
-from spk_snap.core.arrivals import with_arrivals
 from spk_snap.core.errors import DamagedError, UnchangeableError
 from spk_snap.core.heartbeat import Heartbeat, changed_between, files_in_words, suspension_mark
 from spk_snap.core.hints import Hint
@@ -14,6 +13,7 @@ from spk_snap.core.journal import Journal
 from spk_snap.core.plans import finished, foreign_paths, without_unsaved
 from spk_snap.core.reconciled import as_written
 from spk_snap.core.reporter import command_line, count, some
+from spk_snap.core.scope import with_arrivals
 from spk_snap.core.store import trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.nodes import Node, ObjectStore, same

@@ -7,12 +7,13 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from spk_snap.core.errors import ConfigError, UsageError
+from spk_snap.core.journal import Journal
 from spk_snap.core.reporter import some
 from spk_snap.core.results import Policy
 from spk_snap.core.selection import Paths, Selection
-from spk_snap.core.store.records import is_safe_path
+from spk_snap.core.store.records import Scope, is_safe_path
 from spk_snap.core.store.trees import below, join, parents
-from spk_snap.core.system.reading import names_in
+from spk_snap.core.system.reading import is_link, names_in
 from spk_snap.core.system.spelling import Spellings
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, follow_named_links, shown
@@ -70,6 +71,53 @@ def widened(cover: Coverage, paths: Iterable[str]) -> Coverage:
         if is_safe_path(path) and not cover.is_under_root(path) and not cover.is_hidden(path, folder=True)
     }
     return cover.with_scope(replace(cover.scope, rules=cover.scope.rules | more)) if more else cover
+
+
+def names_at_start(cover: Coverage) -> dict[str, list[str]]:
+    """The names in the root, and in those folders of it where an agent might live."""
+    found: dict[str, list[str]] = {}
+
+    def note(folder: str) -> list[str]:
+        try:
+            names = os.listdir(cover.place(folder))
+        except OSError:
+            return []
+        found[folder.lower()] = [name.lower() for name in names]  # Some file systems ignore case.
+        return names
+
+    for name in note(""):
+        if name.startswith(".") and name not in cover.scope.rules:
+            note(name)
+    return found
+
+
+def with_arrivals(workspace: Workspace, journal: Journal, *, tell: bool = True) -> Scope:
+    """The journal's scope, with the paths that an installer claims only once it has run.
+
+    Such a path joins only if it was seen to be absent at the start. Otherwise a rollback would remove files
+    that were never saved.
+    """
+    cover = workspace.cover(journal.record.scope)
+    if journal.record.raw:
+        return cover.scope
+    claimed = widened(cover, workspace.claimed_paths(cover)).scope.rules
+    arrived = [path for path in claimed if path not in cover.scope.rules]
+    new = [path for path in arrived if _was_absent(workspace.root, journal.names, path)]
+    if tell and (late := [path for path in arrived if path not in new]):
+        workspace.reporter.notice(
+            f"the command claimed {some(late)}, which was not saved first, so a rollback leaves it as it "
+            "is. It is protected from now on"
+        )
+    return widened(cover, new).scope
+
+
+def _was_absent(root: str, names: dict[str, list[str]], path: str) -> bool:
+    top, _, rest = path.partition("/")
+    if "" in names and top.lower() not in names[""]:
+        return True
+    if not rest or top.lower() not in names or is_link(os.path.join(root, top)):
+        return False
+    return rest.partition("/")[0].lower() not in names[top.lower()]
 
 
 def _as_spelled(root: str, rules: dict[str, Policy]) -> dict[str, Policy]:

@@ -18,7 +18,6 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from spk_snap.core import describe, store_folders
-from spk_snap.core.arrivals import names_at_start, with_arrivals
 from spk_snap.core.errors import (
     BusyError,
     DamagedError,
@@ -39,7 +38,7 @@ from spk_snap.core.reconciled import Reconciled, as_written
 from spk_snap.core.reporter import some
 from spk_snap.core.results import GO_AHEAD, ConsentError, Diff, Kind, Outcome, Plan, Report, Snapshot
 from spk_snap.core.retention import tidy
-from spk_snap.core.scope import tell_skipped
+from spk_snap.core.scope import names_at_start, tell_skipped, with_arrivals
 from spk_snap.core.selection import Selection
 from spk_snap.core.store import trees
 from spk_snap.core.store.ids import short

@@ -86,6 +86,7 @@ class Workspace:
         self._holder = ""
         self._locks = ExitStack()
         self._cache: StatCache | None = None
+        self._cover: Coverage | None = None
         #: What the last scan found out about pairs of trees. To compare those again takes no read.
         self.known: Known = {}
 
@@ -206,12 +207,16 @@ class Workspace:
     def bans(self) -> list[Ban]:
         return self.find_bans()
 
+    def _forget_bans(self) -> None:
+        vars(self).pop("bans", None)
+        self._cover = None
+
     def load(self) -> None:
         """Read the journal and find the store, forgetting whatever was read before."""
         if self._is_loaded:
             self.store.close()
         vars(self).pop("config", None)
-        vars(self).pop("bans", None)
+        self._forget_bans()
         self._cache, self.is_writable, self.journal_damage = None, False, None
         self.spare = Spare(self.root)
         spare = self.spare if os.access(self.spare.layout.path, os.R_OK | os.X_OK) else None
@@ -341,7 +346,7 @@ class Workspace:
 
     def reopen_after_command(self, *, quietly: bool = False) -> None:
         """A command may have removed or replaced the store, or written a login."""
-        vars(self).pop("bans", None)
+        self._forget_bans()
         if self.store.objects.has_unflushed:
             self.cache.clear()
         store_folders.clear_way(self.store.layout, self.root, self.reporter)
@@ -406,7 +411,9 @@ class Workspace:
         return self._cache
 
     def cover(self, scope: Scope) -> Coverage:
-        return Coverage(self.root, scope, [self.store_path, state_folder()], self.bans)
+        if self._cover is None or self._cover.scope != scope:
+            self._cover = Coverage(self.root, scope, [self.store_path, state_folder()], self.bans)
+        return self._cover
 
     def scan(
         self, cover: Coverage, *, new: bool = False, since: int | None = None, partly: bool = False

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Literal
 
@@ -203,15 +204,7 @@ def scope_of(kits: list[Kit], config: Config) -> Scope:
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
     # The cheap test first: compiling every pattern would cost more than the merge.
-    starts, ends = _fixed_parts(patterns := tuple(patterns))
-    if not (path.startswith(starts) and path.endswith(ends)):
-        return False
-    from fnmatch import fnmatchcase
-
-    return any(
-        path.startswith(start) and path.endswith(end) and fnmatchcase(path, each)
-        for start, end, each in zip(starts, ends, patterns, strict=True)
-    )
+    return any(part in path and fnmatchcase(path, each) for part, each in _with_fixed_parts(tuple(patterns)))
 
 
 @cache
@@ -220,11 +213,10 @@ def _of_all_kits(field: str) -> tuple[str, ...]:
 
 
 @cache
-def _fixed_parts(patterns: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """What each pattern has before its first `*`, and after its last."""
-    return tuple(each.partition("*")[0] for each in patterns), tuple(
-        each.rpartition("*")[2] for each in patterns
-    )
+def _with_fixed_parts(patterns: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each pattern, after the longest text that every path which it matches must hold."""
+    plain = (each.partition("[")[0].replace("?", "*") for each in patterns)
+    return [(max(start.split("*"), key=len), each) for start, each in zip(plain, patterns, strict=True)]
 
 
 @lru_cache(maxsize=_PATHS_REMEMBERED)

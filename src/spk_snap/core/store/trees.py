@@ -19,6 +19,7 @@ MAX_DEPTH = 200
 _MAX_PATH = 32767 if sys.platform == "win32" else 4096
 #: Starts a top-level name that stands for a followed link's target. No real name can hold it.
 OUTSIDE = "\0"
+_SLASH, _NUL = b"/\0"  # As numbers, they are several times as quick to look for.
 _NAME_ENCODING = sys.getfilesystemencoding()
 #: What Finder and Explorer leave in the folders that they show. Older snapshots may hold it.
 LITTER = frozenset((b".DS_Store", b"Thumbs.db"))
@@ -75,7 +76,7 @@ def is_git_name(name: bytes) -> bool:
 
 
 def is_safe_name(name: bytes) -> bool:
-    if name in (b"", b".", b"..") or b"/" in name or b"\0" in name or len(name) > 1024:
+    if name in (b"", b".", b"..") or _SLASH in name or _NUL in name or len(name) > 1024:
         return False
     if sys.platform == "win32" and not is_safe_on_windows(name):
         return False
