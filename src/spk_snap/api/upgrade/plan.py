@@ -155,9 +155,7 @@ def _specify(to: str | None) -> tuple[list[str], str]:
         try:
             find_program("specify")
         except ProgramError as error:
-            raise RefusedError(
-                error.message, Hint(f"{error.hint}, or name a version: ", ["upgrade", "--to", "VERSION"])
-            ) from error
+            raise RefusedError(error.message, f"{error.hint}, or name a version with --to VERSION") from error
     at_hand = version_of(INSTALLER)
     if at_hand and to in (None, at_hand):
         return INSTALLER, at_hand

@@ -61,8 +61,10 @@ def converted(
 
 def _with_lines_of(like: bytes, data: bytes) -> bytes:
     """What a carry once took has unknown lines too, as its base has."""
-    lines = read_lines(data)
-    return data if all_known(lines) else stored_lines(with_known_text(lines, lines_of(like)))
+    lines, texts = read_lines(data), lines_of(like)
+    # Spec Kit closes a TOML prompt on its last line of text, and the quotes move when text is added.
+    closed = (text + quotes for text in texts if text for quotes in ('"""', "'''"))
+    return data if all_known(lines) else stored_lines(with_known_text(lines, [*texts, *closed]))
 
 
 def _is_known(stored: str) -> bool:
@@ -129,6 +131,8 @@ def _parts(path: str, data: bytes) -> tuple[list[str], list[str], list[str]]:
             (at for at in range(start, len(lines)) if lines[at][:1].isalpha() or lines[at][:1] == "#"),
             len(lines),
         )
+        while end > start and not lines[end - 1].strip():
+            end -= 1
         return lines[:start], [line.removeprefix("  ") for line in lines[start:end]], lines[end:]
     quotes = lines[start - 1][-3:]
     end = max((at for at in range(start, len(lines)) if lines[at].endswith(quotes)), default=len(lines) - 1)
