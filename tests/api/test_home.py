@@ -299,6 +299,6 @@ def test_real_claude_code_cuts_its_memory(box, home):
     turn = agent.turn(f'python3 -c \'open("{home / memory}", "w").write("Stub.")\'')
     assert "Rule 29" in turn.sent, "this is not where it keeps its memory"
     assert home.read(memory) == "Stub." and "spk-snap --home rollback" in turn.shown
-    assert f"{memory} lost most of its text" in box.run("status").out
+    assert f"{memory}: it lost most of its text" in box.run("status").out
     box.run("--home", "undo", "--yes")
     assert home.read(memory) == rules(30)

@@ -126,7 +126,7 @@ def test_only_a_command_that_is_just_an_installer_is_merged(empty, kit, command,
     )
     (answer,) = send(empty, "claude", "after", command)
     assert ("My rule." in empty.read(T)) == is_merged and "New first line." in empty.read(T)
-    words = "merged back" if is_merged else "Your edits went"
+    words = "merged back" if is_merged else "your edits went"
     assert words in answer["systemMessage"] and words in answer["hookSpecificOutput"]["additionalContext"]
     assert (empty.api.status().lost_edits is None) == is_merged
     assert ("lost-edits" not in [each.code for each in empty.api.doctor()]) == is_merged

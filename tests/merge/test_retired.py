@@ -56,7 +56,7 @@ def test_an_edited_one_stays_and_is_named(empty, upgraded):
 @posix_only
 def test_it_is_also_named_if_the_installer_makes_it_executable(empty, upgraded):
     notes = upgraded(OLD | {CONTEXT: OLD[CONTEXT] + "# Ours.\n"}, then=f"os.chmod({CONTEXT!r}, 0o755)")
-    assert notes == {CONTEXT: "retired", FORM: "still-called"}
+    assert notes == {CONTEXT: "retired"} and (empty / FORM).exists()
 
 
 def test_one_that_the_users_own_command_calls_stays_with_what_it_needs(empty, upgraded):
@@ -90,7 +90,11 @@ def test_one_that_a_script_calls_stays_whatever_git_is_set_to(empty, upgraded, s
 
 def test_a_rewrite_that_calls_one_is_a_conflict(empty, upgraded):
     mine = f"All our own words.\nRun {CONTEXT}\n"
-    assert upgraded(OLD | {COMMAND: mine}) == {SKILL: "calls-gone"}
+    assert upgraded(OLD | {COMMAND: mine}) == {
+        SKILL: "calls-gone",
+        CONTEXT: "still-called",
+        FORM: "still-called",
+    }
     (conflict,) = empty.api.conflicts()
     assert CONTEXT in conflict.reason and empty.read(SKILL).endswith(mine)
     empty.api.resolve(SKILL, "theirs")

@@ -7,8 +7,10 @@ from contextlib import suppress
 from itertools import takewhile
 
 from spk_snap.api import unchanged
+from spk_snap.api.doctor.causes import by_cause
 from spk_snap.api.installers import merge_installer
-from spk_snap.api.unwrapped import MANIFEST, lost_edits, lost_edits_in_words
+from spk_snap.api.needs import Needs
+from spk_snap.api.unwrapped import MANIFEST, lost_edits
 from spk_snap.api.workspace import KitWorkspace
 from spk_snap.core import losses
 from spk_snap.core.errors import RefusedError
@@ -22,6 +24,7 @@ from spk_snap.core.sessions import Event, OpenTurn, Sessions
 from spk_snap.core.store import trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.records import Loss, Record
+from spk_snap.core.store.trees import Difference
 from spk_snap.core.system import fs
 from spk_snap.core.system.places import home_folder
 from spk_snap.core.transaction import Transaction
@@ -32,6 +35,8 @@ from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.core.worktree.stat_hashes import ABSENT, UNSETTLED, Listed, stat_hash_at
 from spk_snap.kits.kit import spec_kit
+from spk_snap.merge.conflicts.file_names import is_conflict_file
+from spk_snap.merge.conflicts.open import OpenConflicts
 
 _MOST_TOLD = 3
 #: Another hook, or a quick command, soon lets go of the lock.
@@ -66,8 +71,7 @@ def autosave(workspace: KitWorkspace, event: Event) -> tuple[Snapshot | None, st
                         workspace, transaction.record, found, author, is_sure=is_sure
                     )
                 saved, newest = transaction.save(), transaction.record
-                if found and any(step.path == MANIFEST for step in found.steps):
-                    _tell_lost_edits(workspace, transaction.scan)
+                _tell_of_changes(workspace, transaction.scan, found.steps if found else [])
             _tell_losses(workspace, sessions, newest)
             for turn in turns.values():
                 if turn.reports_tools:
@@ -111,18 +115,7 @@ def _tell_losses(workspace: Workspace, sessions: Sessions, newest: Record) -> No
     if untold:
         tree = newest.latest.tree
         found = losses.standing(workspace, filter(untold.__contains__, losses.recorded(workspace)), tree)
-        texts = [loss for loss in found if loss.kind == "text"]
-        for loss in texts[:_MOST_TOLD]:
-            workspace.reporter.notice(
-                Alert("\n".join(losses.in_words(losses.as_lost_text(workspace, loss, tree))))
-            )
-        if texts[_MOST_TOLD:]:
-            workspace.reporter.notice(
-                Alert(Hint("more files lost their text too. To see them: ", ["status"]))
-            )
-        for loss in found:
-            if loss.kind == "hook":
-                workspace.reporter.notice(Alert(". ".join(losses.lost_hook_in_words(shown(loss.path)))))
+        _tell(workspace, Needs.of_losses(workspace, found, tree), Alert)
     if newest.id != told:
         sessions.set_told(newest.id)
 
@@ -146,9 +139,19 @@ def _cost_of_turn(workspace: Workspace, turn: OpenTurn, newest: Record) -> str:
     return Hint(f"this turn {cost}. To take the turn back: ", ["rollback", short(entry.id)]) if cost else ""
 
 
-def _tell_lost_edits(workspace: Workspace, scan: Scan) -> None:
-    if lost := lost_edits(workspace, scan.cover, scan.tree):
-        workspace.reporter.notice(AlertForBoth(". ".join(lost_edits_in_words(lost))))
+def _tell_of_changes(workspace: Workspace, scan: Scan, steps: list[Difference]) -> None:
+    """What only a change of certain files can bring about."""
+    needs = Needs()
+    if any(step.path == MANIFEST for step in steps):
+        needs.lost_edits = lost_edits(workspace, scan.cover, scan.tree)
+    if any(not step.old and is_conflict_file(step.path) for step in steps):
+        needs.conflicts = OpenConflicts.now(workspace).waiting()
+    _tell(workspace, needs, AlertForBoth)
+
+
+def _tell(workspace: Workspace, needs: Needs, alert: type[Alert]) -> None:
+    for what, step in by_cause(needs.findings(), _MOST_TOLD):
+        workspace.reporter.notice(alert(Hint(what, " ", step)))
 
 
 def _stat_hashes(places: Collection[str]) -> dict[str, int]:

@@ -7,7 +7,6 @@ from spk_snap.core.selection import Selection
 from spk_snap.core.workspace import Workspace
 from spk_snap.merge.bases.evidence import as_it_is
 from spk_snap.merge.listing import list_edits
-from spk_snap.merge.rewrites import all_behind, upstream_change
 
 
 def edits(workspace: Workspace, selection: Selection, *, patch: bool) -> list[Edit]:
@@ -19,6 +18,8 @@ def edits(workspace: Workspace, selection: Selection, *, patch: bool) -> list[Ed
 
 
 def upstream(workspace: Workspace, selection: Selection) -> list[UpstreamChange]:
+    from spk_snap.merge.rewrites import all_behind, upstream_change  # Slow to load.
+
     evidence = as_it_is(workspace)
     for name in selection.names:
         if name and not evidence.view.get(evidence.layout.tree_path(evidence.layout.path_of(name))):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from spk_snap.api.doctor.aftermath import with_aftermath
+from spk_snap.api.doctor.mending import with_working_paths
 from spk_snap.core.errors import NotFoundError, RefusedError
 from spk_snap.core.hints import Hint
 from spk_snap.core.reconciled import Reconciled
@@ -31,6 +32,13 @@ def after_command(
     old, conflicts = _opened(workspace, objects, raw.cover, record.before)
     new = Evidence(workspace, TreeView(objects, raw.tree), raw.cover, Ledger())
     installer = installer_of(command, old.layout, new.layout, raw.written)
+    is_spec_kit = installer and installer.kit is new.layout.spec_kit.kit
+    if (
+        is_spec_kit
+        and (mended := with_working_paths(old.layout, new.layout, workspace.root)) is not new.layout
+    ):
+        new = Evidence(workspace, mended.view, raw.cover, Ledger())
+        installer = installer_of(command, old.layout, new.layout, raw.written)
     old.precedes(new, installer)
     ran = Command(old, new, installer, record.id, workspace.config.omit)
     for path in filter(ran.is_merged, ran.steps):

@@ -4,21 +4,18 @@ import os
 from bisect import bisect_left
 from contextlib import suppress
 
+from spk_snap.api.needs import Needs
 from spk_snap.api.nested import mention_projects_below
-from spk_snap.api.unwrapped import lost_edits
-from spk_snap.core import describe, losses
-from spk_snap.core.errors import DamagedError, SpkSnapError
-from spk_snap.core.found import losses_now
+from spk_snap.core import describe
+from spk_snap.core.errors import DamagedError
 from spk_snap.core.hints import Hint
 from spk_snap.core.opening import opened
-from spk_snap.core.results import LostText, Status
+from spk_snap.core.results import Status
 from spk_snap.core.scope import current_cover, tell_skipped
 from spk_snap.core.store import orphans, trees
 from spk_snap.core.store.trees import OUTSIDE
-from spk_snap.core.system.places import home_folder, project_state_folder
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
-from spk_snap.merge.conflicts.open import OpenConflicts
 
 
 def status(workspace: Workspace) -> Status:
@@ -36,7 +33,7 @@ def status(workspace: Workspace) -> Status:
         cover, last = scan.cover, workspace.history.baseline()
         rules, steps = cover.scope.rules, describe.since(workspace, last, scan) if last else []
         _mention_excluded(workspace, cover)
-        lost = losses_now(workspace, cover, scan.tree)
+        needs = Needs.now(workspace, cover, scan.tree)
         return Status(
             root=workspace.root,
             store=workspace.store_path,
@@ -52,36 +49,16 @@ def status(workspace: Workspace) -> Status:
             size=scan.tree.size,
             last=describe.snapshot(last) if last else None,
             changes=describe.changes(steps),
-            transaction=describe.open_transaction(workspace),
-            conflicts=OpenConflicts.now(workspace).waiting(),
+            transaction=needs.transaction,
+            conflicts=needs.conflicts,
             locked=workspace.locked_by(),
             read_only=workspace.config.read_only,
-            lost_edits=lost_edits(workspace, cover, scan.tree),
-            lost_text=[
-                losses.as_lost_text(workspace, loss, scan.tree) for loss in lost if loss.kind == "text"
-            ],
-            lost_hooks=[shown(loss.path) for loss in lost if loss.kind == "hook"],
-            lost_in_home=_lost_in_home(workspace),
+            lost_edits=needs.lost_edits,
+            lost_text=needs.lost_text,
+            lost_hooks=needs.lost_hooks,
+            lost_in_home=needs.lost_in_home,
+            findings=needs.findings(),
         )
-
-
-def _lost_in_home(project: Workspace) -> list[LostText]:
-    root = home_folder()
-    if project.root == root or not os.path.isdir(project_state_folder(root)):
-        return []
-    from spk_snap.api.home import HomeWorkspace  # Only for those whose home is saved.
-
-    try:
-        with opened(HomeWorkspace(root)) as home:
-            return home.lost_memory_of(project.root)
-    except SpkSnapError as error:
-        project.reporter.notice(
-            Hint(
-                f"the memory in your home folder was not checked: {error.message}. See: ",
-                ["--home", "status"],
-            )
-        )
-        return []
 
 
 def _mention_excluded(workspace: Workspace, cover: Coverage) -> None:

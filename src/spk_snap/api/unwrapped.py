@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from spk_snap.core.errors import SpkSnapError
-from spk_snap.core.hints import Hint
-from spk_snap.core.reporter import some
 from spk_snap.core.results import LostEdits
 from spk_snap.core.store.ids import new_id, short
 from spk_snap.core.store.nodes import Node, same
@@ -63,14 +61,3 @@ def _lost_from(workspace: Workspace, cover: Coverage, tree: Node, source: str) -
     done = after_carry(workspace, workspace.objects, cover, now, source, [], new_id()).account
     paths = [note.path for note in done.notes]
     return LostEdits(done.releases[0] or None, done.releases[1] or None, paths, source) if paths else None
-
-
-def lost_edits_in_words(lost: LostEdits) -> tuple[str, str]:
-    """What happened, and what to do about it."""
-    change = f"went from {lost.from_version or 'an earlier release'} to"
-    if lost.from_version == lost.to_version:
-        change = "was written again as"
-    return (
-        f"Spec Kit {change} {lost.to_version} unwrapped. Your edits went: {some(lost.paths)}",
-        Hint("To bring them back: ", ["carry", "--from", lost.source]),
-    )

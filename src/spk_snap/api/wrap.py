@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from msgspec import Struct
 from msgspec.structs import replace
 
-from spk_snap.api.doctor.dead import refuse_if_objectionable
 from spk_snap.api.nested import enclosing_project, is_any_project, mention_projects_below
 from spk_snap.api.roots import as_root, is_project
+from spk_snap.api.upgrade.briefing import refuse_if_objectionable
 from spk_snap.api.workspace_kinds import workspace_at
 from spk_snap.core.describe import GIT_COMMIT, git_commit_in_words
 from spk_snap.core.errors import RefusedError, UsageError

@@ -1,8 +1,10 @@
 """What a transaction did: first what needs the owner, then what is different, and the way back last."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from spk_snap.api.doctor.causes import IGNORED, by_cause
 from spk_snap.api.upgrade import briefing
 from spk_snap.api.upgrade.briefing import NEEDS, SETTLED, Item
 from spk_snap.cli.terminal import Style, aimed, err
@@ -13,6 +15,7 @@ from spk_snap.core.results import Change, Finding, Note, Remark, Report
 from spk_snap.merge.conflicts.file_names import is_conflict_file
 
 Groups = dict[str, list[Item]]
+Line = tuple[str | tuple[str, Style], ...]
 
 _STYLES: dict[str, Style] = {
     "no effect": "red",
@@ -20,10 +23,9 @@ _STYLES: dict[str, Style] = {
     "unregistered": "red",
     "conflict": "red",
 }
-#: What needs nothing is folded, so that a summary with nothing to decide has at most this many lines.
-_MOST_LINES = 12
-#: The same for one with no heading in it.
-_MOST_PLAIN_LINES = 10
+#: A case that needs nothing is folded into one line while the summary is longer than this, and one that
+#: needs the owner while it is longer than that. Conflicts are never folded, and do not count.
+_MOST_SETTLED_LINES, _MOST_LINES = 12, 25
 _MEMORY = ".specify/memory/"
 
 
@@ -47,32 +49,52 @@ def summarize(
         say((heading, "green"), *saved)
     else:
         say("spk-snap: ", ("done", "green"), *saved, "  ", what)
-    groups = briefing.items(report.notes, report.findings, report.kit)
-    remarks = briefing.remarks(report.differences, report.findings, has_commit=bool(commit))
-    needed = _needs(say, groups, snapshot.short_id)
-    _differences(say, remarks)
-    used = 3 + len(warnings) + bool(commit) + len(remarks) + bool(remarks)
-    if "conflict" not in groups:
-        used += needed
-    room = (_MOST_LINES if remarks or needed else _MOST_PLAIN_LINES) - used
-    if totals := _totals(report) or ("" if report.notes else "no protected file changed"):
-        if remarks or groups.keys() & NEEDS:
-            say(sentence(totals))
-        else:
-            say("  ", totals)
-    _settled(say, groups, snapshot.short_id, report.kit, room)
-    for warning in warnings:
-        say(("Note: ", "yellow"), aimed(warning))
+    groups, folded = briefing.items(report.notes, report.findings, report.kit), set[str]()
+    if commit:
+        added = "The commit below takes care of that."
+        findings = [replace(each, hint=added) if each.code == IGNORED else each for each in report.findings]
+        report = replace(report, findings=findings)
+    others = 1 + bool(commit) - len(groups.get("conflict", ()))
+    for case in sorted(
+        groups.keys() - {"conflict"}, key=lambda case: (case in NEEDS, -len(groups[case]), case)
+    ):
+        length = others + len(list(_lines(report, groups, folded, warnings)))
+        if groups[case][1:] and length > (_MOST_LINES if case in NEEDS else _MOST_SETTLED_LINES):
+            folded.add(case)
+    for line in _lines(report, groups, folded, warnings):
+        say(*line)
+
+
+def _lines(report: Report, groups: Groups, folded: set[str], warnings: Sequence[str]) -> Iterator[Line]:
+    ref = report.snapshot.short_id
+
+    def listed(cases: dict[str, str]) -> Iterator[Line]:
+        for case in (each for each in cases if each in groups):
+            if case in folded:
+                paths = some([item.path for item in groups[case]], 2)
+                yield "  ", _label(case), Hint(f"{paths}: ", ["show", ref])
+            else:
+                yield from _case(case, groups[case], ref, report.kit)
+
+    needs = [*listed(NEEDS), *_causes(report.findings)]
+    if needs:
+        yield (("These need you:", "bold"),)
+    yield from (*needs, *_differences(report.differences))
+    if totals := _totals(report) or ("" if groups else "no protected file changed"):
+        yield (sentence(totals),) if needs or report.differences else ("  ", totals)
+    yield from listed(SETTLED)
+    yield from ((("Note: ", "yellow"), aimed(warning)) for warning in warnings)
     if report.changes:
-        say(Hint("To review: ", ["show", "--patch"], "    To go back: ", ["undo"]))
+        yield (Hint("To review: ", ["show", "--patch"], "    To go back: ", ["undo"]),)
 
 
 def _rolled_back(say: Say, report: Report) -> None:
     for line in report.reason.split("\n"):
         say("  ", line)
     groups = briefing.items(report.notes, report.findings, report.kit)
-    for item in (*groups.get("no effect", ()), *groups.get("conflict", ())):
-        say("  ", (f"{item.case:<10}", "red"), item.path)
+    for case in ("no effect", "conflict"):
+        for item in groups.get(case, ()):
+            say("  ", _label(case), item.path)
     but = f", but for {some(list(report.skipped))}" if report.skipped else ""
     if not report.changes:
         nothing = "no file here was protected, so nothing was restored"
@@ -95,19 +117,21 @@ def list_notes(
 ) -> None:
     """All of them. `ref` is the transaction that the ways back go through; a rehearsal has none."""
     groups = briefing.items(notes, findings, kit)
-    for case, chosen in groups.items():
-        _list(say, chosen, _hint(case, chosen, ref, kit) if ref else "")
-    _differences(say, briefing.remarks(differences, findings))
+    lines = [line for case, chosen in groups.items() for line in _case(case, chosen, ref, kit)]
+    for line in (*lines, *_causes(findings), *_differences(differences)):
+        say(*line)
 
 
-def _list(say: Say, items: list[Item], hint: str) -> None:
-    for item, following in zip_longest(items, items[1:]):
-        place = f"{item.path}:{item.line}" if item.line else item.path
-        say("  ", _label(item.case), place, (f"   {aimed(item.text)}" if item.text else "", "dim"))
-        if item.case == "broken" and not (following and following.hint == item.hint):
-            say(" " * 12, aimed(item.hint))
-    if hint:
-        say(" " * 12, hint)
+def _case(case: str, items: list[Item], ref: str | None, kit: str) -> Iterator[Line]:
+    for item in items:
+        yield "  ", _label(case), item.path, (f"   {aimed(item.text)}" if item.text else "", "dim")
+    if ref and (hint := _hint(case, items, ref, kit)):
+        yield " " * 12, hint
+
+
+def _causes(findings: Sequence[Finding]) -> Iterator[Line]:
+    for what, step in by_cause(findings):
+        yield "  ", what, " ", (aimed(step), "dim")
 
 
 def _label(case: str) -> tuple[str, Style]:
@@ -124,51 +148,15 @@ def _hint(case: str, items: list[Item], ref: str, kit: str) -> str:
         "replaced": Hint("To get yours back: ", ["restore", ref, target]),
         "removed": Hint("To get yours back: ", ["restore", ref, target]),
         "conflict": Hint("To decide: ", ["resolve"]),
-        "old name": Hint("To mend them all: ", ["doctor", "--fix"]),
-        "behind": Hint("To see what changed, and catch up: ", ["edits", "--upstream"]),
         "put back": Hint(f"To take {theirs}: ", ["restore", f"{ref}:raw", target]),
     }.get(case, "")
 
 
-def _needs(say: Say, groups: Groups, ref: str) -> int:
-    """Nothing here is ever folded away. Returns about how many lines it took."""
-    cases = [case for case in groups if case in NEEDS]
-    if cases:
-        say(("These need you:", "bold"))
-    for case in cases:
-        _list(say, groups[case], _hint(case, groups[case], ref, ""))
-    return bool(cases) + sum(len(groups[case]) + 1 for case in cases)
-
-
-def _differences(say: Say, remarks: list[Remark]) -> None:
+def _differences(remarks: Sequence[Remark]) -> Iterator[Line]:
     if remarks:
-        say(("What is different now:", "bold"))
+        yield (("What is different now:", "bold"),)
     for remark in remarks:
-        say("  ", remark.message, (f" {aimed(remark.hint)}" if remark.hint else "", "dim"))
-
-
-def _settled(say: Say, groups: Groups, ref: str, kit: str, room: int) -> None:
-    """To fit into `room` lines, the last groups shrink first, to one line each and then to one for all."""
-    groups = {case: chosen for case, chosen in groups.items() if case in SETTLED}
-    hints = {case: _hint(case, chosen, ref, kit) for case, chosen in groups.items()}
-    lines = {case: len(chosen) + bool(hints[case]) for case, chosen in groups.items()}
-    whole = dict(lines)
-    for case in reversed(groups):
-        lines[case] = max(1, min(lines[case], room - sum(lines.values()) + lines[case]))
-    together = list(groups)[max(room, 1) - 1 :] if len(groups) > max(room, 1) else []
-    for case, chosen in groups.items():
-        if case in together:
-            continue
-        if lines[case] == whole[case] or lines[case] == len(chosen):
-            _list(say, chosen, hints[case] if lines[case] == whole[case] else "")
-            continue
-        _list(say, shown := chosen[: lines[case] - 1], "")
-        rest = [item.path for item in chosen[len(shown) :]]
-        listed = f"and {len(rest):,} more" if shown else some(rest, 2)
-        say("  ", " " * 10 if shown else _label(case), Hint(f"{listed}: ", ["show", ref]))
-    if together:
-        numbers = ", ".join(f"{len(groups[case]):,} {case}" for case in together)
-        say("  ", Hint(f"{numbers}: ", ["show", ref]))
+        yield "  ", remark.message, (f" {aimed(remark.hint)}" if remark.hint else "", "dim")
 
 
 def quiet_changes(changes: list[Change], notes: list[Note]) -> list[Change]:

@@ -3,12 +3,11 @@
 import time
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
-from itertools import groupby
 from typing import get_args
 
-from spk_snap.cli.terminal import Style, aimed
+from spk_snap.cli.terminal import Style
 from spk_snap.core.reporter import command_line, count, some
-from spk_snap.core.results import Change, Finding, Plan, Policy, Snapshot
+from spk_snap.core.results import Change, Plan, Policy, Snapshot
 
 #: `terminal.out` or `terminal.err`.
 Say = Callable[..., None]
@@ -93,16 +92,6 @@ def list_protected(say: Say, protected: Mapping[str, Policy]) -> None:
     for policy in get_args(Policy):
         if paths := [path for path, its in protected.items() if its == policy]:
             say(f"  {policy:<9}", ", ".join(paths))
-
-
-def list_findings(say: Say, findings: list[Finding], *, hints: bool = True) -> None:
-    """One line each. A hint that several in a row share comes once, after them."""
-    for hint, group in groupby(findings, lambda finding: finding.hint):
-        for finding in group:
-            place = f"{finding.path}:{finding.line}" if finding.line else finding.path
-            say((place, "yellow"), ": ", finding.message)
-        if hints:
-            say("  ", (aimed(hint), "dim"))
 
 
 def left_out(plan: Plan) -> list[tuple[str, str]]:

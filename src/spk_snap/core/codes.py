@@ -14,6 +14,8 @@ DECIDED = "decided"
 RETIRED = "retired"
 STILL_CALLED = "still-called"
 OVERRIDDEN = "overridden"
+UNCALLED = "uncalled"
+MENDED = "mended"
 
 # Why a file lacks one side's change. The audit gets these, where the user gets a note.
 MAYBE_EDITED = "maybe-edited"

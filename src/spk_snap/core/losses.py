@@ -15,8 +15,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from spk_snap.core.errors import DamagedError
-from spk_snap.core.hints import Hint
-from spk_snap.core.reporter import count
 from spk_snap.core.results import LostText
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.ids import short
@@ -257,15 +255,3 @@ def as_lost_text(workspace: Workspace, loss: Loss, tree: Node) -> LostText:
 
 def ref_of(loss: Loss) -> str:
     return short(loss.snapshot) + ("" if loss.state == "before" else f":{loss.state}")
-
-
-def in_words(lost: LostText) -> tuple[str, str]:
-    """What happened, and what to do about it."""
-    return (
-        f"{lost.path} lost most of its text: it had {count(lost.lines, 'line')}, and has {lost.lines_now:,}",
-        Hint("To bring it back: ", ["restore", lost.ref, lost.path]),
-    )
-
-
-def lost_hook_in_words(path: str) -> tuple[str, str]:
-    return f"spk-snap's hook has gone from {path}", Hint("To put it back: ", ["init", "--hooks"])

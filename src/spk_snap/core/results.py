@@ -246,6 +246,8 @@ class Status(Struct, frozen=True, kw_only=True):
     lost_hooks: list[str] = []
     #: This project's automatic memory in the home folder. `Project.home()` restores it.
     lost_in_home: list[LostText] = []
+    #: All in the project's state that needs the user, as `doctor` gives it. That also reads the texts.
+    findings: list[Finding] = []
 
 
 class FileDiff(Struct, frozen=True, kw_only=True):

@@ -123,18 +123,13 @@ def still_called(command: Command, fates: Fates, retired: list[str]) -> dict[str
 
 
 def _callers(command: Command, fates: Fates, paths: list[str]) -> dict[str, str]:
-    """A caller among the user's files, for each of these that has one. It is "" where git cannot tell.
-
-    A rewrite is no caller, since it gets a conflict instead.
-    """
+    """A caller among the user's files, for each of these that has one. It is "" where git cannot tell."""
     calls, found = _result(command, fates).calls, {}
 
     def is_users(caller: str) -> bool:
         fate, was, now = fates.of(caller), command.before.file(caller), fates.live(caller)
         is_as_before = was and now and was.ref == now.ref
-        return bool(fate.live or is_as_before) and not (
-            fate.rewrite_of or command.before.origin(caller).addon
-        )
+        return bool(fate.live or is_as_before) and not command.before.origin(caller).addon
 
     scripts = [path for path in paths if path.endswith(SCRIPTS)]
     outside = command.after.calls_outside(scripts)

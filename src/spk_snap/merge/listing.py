@@ -26,25 +26,24 @@ def list_edits(workspace: Workspace, selected: Callable[[str], bool], patch: boo
     layout, found = evidence.layout, []
     files = {path: node for path, node in layout.walk() if not node.is_folder}
     paths = [path for path in (*files, *shipped_paths(evidence) - files.keys()) if selected(name_of(path))]
+    policies = {path: layout.policy(path) for path in paths if not is_bookkeeping(name_of(path))}
     # The files that can start a replay go first, so that its word counts for the others.
-    for path in sorted(paths, key=lambda path: not layout.origin(path).ships):
-        if is_bookkeeping(name_of(path)):
-            continue
-        if path in files:
+    for path in sorted(policies, key=lambda path: policies[path] != "merge" or not layout.origin(path).ships):
+        if path in files and (policy := policies[path]) != "merge":
+            found.append(Edit(name_of(path), "unknown" if policy == "upstream" else "own", policy))
+        elif path in files:
             found.append(_examine(workspace, evidence, path, files[path], patch))
         elif layout.covers(path) and not is_omitted(path, workspace.config.omit):
-            found.append(Edit(path, "missing", layout.policy(path)))
+            found.append(Edit(path, "missing", policies[path]))
     return sorted(found, key=lambda edit: edit.path)
 
 
 def _examine(workspace: Workspace, evidence: Evidence, path: str, node: Node, patch: bool) -> Edit:
-    name, policy = name_of(path), evidence.layout.policy(path)
-    if policy != "merge":
-        return Edit(name, "unknown" if policy == "upstream" else "own", policy)
+    name = name_of(path)
     author = authorship(evidence, path, node, search=node.is_file)
     state = _state(evidence, name, node, author)
     base = author.base if state != "own" else None
-    edit = Edit(name, state, policy, release=_release(evidence, path, base))
+    edit = Edit(name, state, "merge", release=_release(evidence, path, base))
     if patch and base and state == "edited" and (not author.is_unedited or has_own_mode(base.node, node)):
         return replace(edit, diff=_diff(workspace, evidence, name, base.node, node))
     return edit

@@ -128,14 +128,18 @@ def _displaced(command: Command, fates: Fates) -> dict[str, Fate]:
 
 
 def _rewrites_that_break(command: Command, fates: Fates) -> dict[str, Fate]:
-    """A rewrite that is kept whole becomes a conflict if it calls a script that is gone."""
+    """A rewrite that is kept whole becomes a conflict if it calls a script that the kit has given up."""
     before, found = command.before, {}
+
+    def is_gone(place: str) -> bool:
+        only_stays = fates.of(place).excuse == codes.STILL_CALLED
+        return bool(before.file(place)) and (only_stays or not fates.live(place))
+
     for path, fate in fates.items():
         if not (fate.rewrite_of and fate.live):
             continue
         called = scripts_in(decode(command.old.text(fate.live) or b""))
-        places = {name: before.path_of(name) for name in called}
-        if gone := [name for name, place in places.items() if before.file(place) and not fates.live(place)]:
+        if gone := [name for name in called if is_gone(before.path_of(name))]:
             (base, theirs), merger = fate.rewrite_of, command.merger
             text = f"you rewrote it, and it calls {some(gone, 2)}, which {command.actor} no longer has"
             edit = Edit(name_of(path), base, fate.live)
@@ -248,7 +252,8 @@ def _warnings(command: Command, installer: Installer, fates: Fates, after: TreeV
 
     changed = {path: step.old_file for path, step in command.steps.items() if step.old_file and step.new_file}
     warnings = installer.advice(is_edited)
-    warnings += broken_calls(after, {before.tree_path(path): [changed[path]] for path in changed})
+    others = [path for path in changed if not path.startswith(".specify/")]  # `doctor` judges those.
+    warnings += broken_calls(after, {before.tree_path(path): [changed[path]] for path in others})
     runnable = [
         name_of(path)
         for path, was in changed.items()

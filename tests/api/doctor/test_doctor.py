@@ -89,37 +89,68 @@ def test_a_deleted_script_and_the_command_of_a_hook_are_missed(hooked):
     }
 
 
-def test_an_edit_is_dead_only_if_nothing_uses_it(project):
-    for path in (CREATE, f"{SCRIPTS}/common.sh", T):
-        project.append(path, "\n# Mine\nMINE=1\n")
-    project.write(".claude/settings.json", f'{{"permissions": {{"allow": [\n"Bash({CREATE})"\n]}}}}')
-    assert found(project) == [("dead-edit", CREATE, None)]
-    project.write(".claude/commands/new.md", f"Run {CREATE}\n")
-    assert found(project) == []
-    (project / ".claude/commands/new.md").unlink()
-    project.write("tools/new.sh", f"{CREATE} x\n")
-    project.git("init")
-    assert found(project) == []
-    project.write(".specify/templates/overrides/plan-template.md", "# Ours\n")
-    assert found(project) == [("dead-edit", T, None)]
-
-
-def test_a_rule_against_branching_beside_a_hook_that_branches(hooked):
-    rules = [
-        "Never create a feature branch.",
-        "- **NO FEATURE BRANCHES** - we use main",
-        "Ask before branching",
-    ]
-    harmless = [
-        "No feature branch may merge without tests.",
-        "Agents MUST NOT create branches that break this workflow.",
-        "Do not create new branches unless the user asks, or Spec Kit needs one.",
-    ]
-    assert lines_found(hooked, M, rules + harmless) == dict.fromkeys(rules, "contradiction")
-    hooked.replace(
-        ".specify/extensions.yml", "git.feature\n    enabled: true", "git.feature\n    enabled: false"
+def test_addresses_and_routes_are_no_commands(project):
+    text = (
+        "See https://docs.example.com/#/speckit.plan, or [it](/speckit.plan).\n\n"
+        '<a href="/speckit.plan">It</a>\n\n[it]: /speckit.plan\n\n'
+        "GET /specify\nPOST /tasks\n\n| `GET` | `/specify` |\n\nThe routes are /specify and /tasks.\n"
     )
-    assert found(hooked) == []
+    project.write("README.md", text)
+    assert found(project) == [] and not project.api.fix().applied
+
+
+def test_a_path_in_sample_output_is_not_missed(project):
+    gone = f"{SCRIPTS}/gone.sh"
+    blocks = [f"```\nWarning: {gone} is unused\n```", f"```text\n{gone}: not listed\n```"]
+    blocks += [f"```\n{gone} --json\n```", f"```bash\ncd x && {gone}\n```"]
+    project.write("CLAUDE.md", "\n".join(blocks))
+    assert [line for _, _, line in found(project)] == [8, 11]
+
+
+def test_the_hint_for_a_missing_script_names_the_cores(hooked):
+    hooked.write("CLAUDE.md", "Run .specify/extensions/notes/scripts/bash/create-new-feature.sh\n")
+    (finding,) = hooked.api.doctor()
+    assert finding.hint.startswith(f"There is {CREATE},")
+
+
+def test_skills_in_folders_with_dots_are_the_agents_commands(project, on_path, offline):
+    for folder in project.root.glob(".claude/skills/speckit-*"):
+        text = (folder / "SKILL.md").read_bytes()
+        (folder / "SKILL.md").write_bytes(text.replace(b"speckit-", b"speckit."))
+        folder.rename(folder.with_name(folder.name.replace("-", ".")))
+    shutil.rmtree(project / ".specify/integrations")
+    for name in ("integration.json", "init-options.json"):
+        (project / ".specify" / name).unlink()
+    project.append(".claude/skills/speckit.plan/SKILL.md", "\nName the rollback.\n")
+    project.write("CLAUDE.md", "Run /speckit.plan\n")
+    assert found(project, "CLAUDE.md") == []
+    on_path("1.2.3", uv=False)
+    assert project.api.upgrade().agents == ["claude"]
+    assert "Name the rollback." in project.read(PLAN)
+
+
+def test_a_function_that_is_gone(project):
+    script = f"{SCRIPTS}/setup-plan.sh"
+    project.append(script, "\npg_dump_all x\nif type has_git; then has_git; fi\n")
+    assert found(project) == []
+    project.append(script, 'check_feature_branch "$CURRENT_BRANCH" || exit 1\n')
+    assert found(project) == [("missing-function", script, project.read(script).count("\n"))]
+    project.append(f"{SCRIPTS}/common.sh", "\ncheck_feature_branch() {\n  :\n}\n")
+    assert found(project) == []
+
+
+def test_one_cause_is_one_line_and_a_path_lists_each_place(project):
+    project.write("CLAUDE.md", "Run /speckit.plan\n" * 20 + f"Run {SCRIPTS}/gone.sh\n")
+    gravest, names, total = project.run("doctor", code=3).out.splitlines()
+    assert "gone.sh" in gravest and names.startswith("20 lines") and names.endswith("doctor --fix")
+    assert total == "21 findings. To see each place: spk-snap doctor ."
+    assert project.run("doctor", ".", code=3).out.count("CLAUDE.md:") == 21
+
+
+def test_a_very_long_line_is_read_to_its_end(project):
+    pieces = ["a", "$a", "./a/", "A_B ", "/specify ", "/speckit.plan ", "setup-plan.sh --json ", "<a "]
+    lines = [piece * (100_000 // len(piece)) + " /speckit.tasks" for piece in pieces]
+    assert list(lines_found(project, "CLAUDE.md", lines).values()) == ["renamed-command"] * len(pieces)
 
 
 def test_an_agent_does_not_lack_the_wrapping_of_another(hooked):
@@ -134,7 +165,7 @@ def test_an_agent_is_not_out_of_step_while_carry_must_wait_for_a_conflict(hooked
     hooked.replace(PLAN, "skip hook checking silently and continue normally", "stop and call the team")
     assert [code for code, _, _ in found(hooked)] == ["out-of-step"]
     hooked.run("upgrade", "--yes", code=3)
-    assert found(hooked) == []
+    assert found(hooked) == [("conflict", PLAN, None)] and hooked.api.status().findings == hooked.api.doctor()
     hooked.api.resolve(PLAN, "ours")
     assert [code for code, _, _ in found(hooked)] == ["out-of-step"]
 
@@ -153,6 +184,8 @@ def test_a_prompt_hook_that_is_off_and_memory_that_lost_its_text(empty, speckits
     empty.api.checkpoint()
     empty.write(M, "# Nothing\n")
     assert [code for code, _, _ in found(empty)] == ["lost-text", "hook-off"]
+    assert empty.api.status().findings == empty.api.doctor()
+    assert "disableAllHooks" in empty.run("status").out
 
 
 def test_commands_that_an_upgrades_commit_dropped_from_git(project):
@@ -165,7 +198,7 @@ def test_commands_that_an_upgrades_commit_dropped_from_git(project):
     (project / ".claude/commands/speckit.plan.md").unlink()
     project.append(".specify/integrations/claude.manifest.json", "\n")
     project.git("commit", "-am", "Upgrade")
-    assert found(project) == [("ignored-by-git", ".claude/skills", None)]
+    assert found(project) == [("ignored-by-git", PLAN, None)]
 
 
 def test_files_that_were_taken_out_of_git_on_purpose_are_not_missed(project):
@@ -187,7 +220,7 @@ def test_a_fix_changes_only_the_names_and_undo_is_exact(project):
     project.write("docs/how.md", "Run /speckit.plan\n")
     before = project.picture()
     assert "CLAUDE.md:1: /speckit.plan is now /speckit-plan" in project.run("doctor", "--fix", code=2).out
-    assert len(project.json("doctor", "--fix", "--dry-run", code=3)["findings"]) == 3
+    assert len(project.json("doctor", "--fix", "--dry-run", code=3)["findings"]) == 2
     assert project.picture() == before and not project.store.exists()
     assert "no command /speckit.nothing" in project.run("doctor", "--fix", "--yes", code=3).out
     mended = b"\xef\xbb\xbfRun /speckit-plan, /speckit-tasks\r\n\xe9 and /speckit.nothing"

@@ -65,7 +65,7 @@ def test_a_fresh_clone_knows_what_a_translation_lacks(empty, speckits, on_path, 
     speckits.install(empty, "0.9.4")
     empty.write(PLAN_SKILL, "---\nname: speckit-plan\n---\n\n" + MINE)
     on_path("1.2.3", uv=False)
-    assert "behind    " + PLAN_SKILL in empty.run("upgrade", "--yes").out
+    assert f"{PLAN_SKILL}: your rewrite lacks" in empty.run("upgrade", "--yes").out
     for step in (["init"], ["add", "-A"], ["commit", "-m", "Upgrade"], ["clone", ".", empty.out / "clone"]):
         empty.git(*step)
     clone = Sandbox(empty.out / "clone")

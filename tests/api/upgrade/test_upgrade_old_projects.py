@@ -163,8 +163,9 @@ def test_an_agent_whose_folder_was_deleted_stays_away_unless_git_kept_it_from_th
 
 def test_a_script_of_the_users_that_calls_a_function_which_went_is_named(fresh):
     fresh.write(".specify/scripts/bash/ours.sh", 'source "$DIR/common.sh"\ncheck_feature_branch main\n')
-    (warning,) = (each for each in fresh.api.upgrade().warnings if "may fail" in each)
-    assert warning.startswith("ours.sh may fail") and warning.endswith("defines check_feature_branch")
+    (finding,) = fresh.api.upgrade().findings
+    assert (finding.code, finding.path) == ("missing-function", ".specify/scripts/bash/ours.sh")
+    assert "check_feature_branch" in finding.message
 
 
 def test_another_agents_placeholder_does_not_replace_the_one_that_works(old):

@@ -35,7 +35,7 @@ def set_options(box, **options):
 
 
 def extension(box, command):
-    """The folder of a third party's, which has one command and a `docs` folder."""
+    """The folder of a third party's, which has one command, a script and a `docs` folder."""
     notes = Sandbox.create(box.out, "notes")
     about = {"id": "notes", "name": "Notes", "version": "1.0.0", "description": "Notes"}
     provides = {"commands": [{"name": "speckit.notes.take", "file": "commands/take.md"}]}
@@ -43,6 +43,7 @@ def extension(box, command):
     notes.write("extension.yml", json.dumps(manifest | {"provides": provides}))
     notes.write("commands/take.md", command)
     notes.write("docs/usage.md", "How to use it.\n")
+    notes.write("scripts/bash/own.sh", "true\n")
     return notes.root
 
 
@@ -61,27 +62,25 @@ def test_an_old_project_with_habits_of_its_own(old, speckits):
 
     said = old.run("upgrade", "--yes", cwd=".specify").out
 
-    assert {(each.code, each.path) for each in old.api.doctor()} == {
-        ("dead-edit", CREATE),
+    assert {(each.code, each.path) for each in old.api.doctor() if each.code != "ignored-by-git"} == {
         ("missing-key", PLAN_SKILL),
-        ("contradiction", ".claude/skills/speckit-specify/SKILL.md"),
         ("renamed-command", "CLAUDE.md"),
-        ("ignored-by-git", ".claude/skills"),
         ("out-of-step", ".gemini/commands/speckit.plan.toml"),
         ("out-of-step", ".gemini/commands/speckit.specify.toml"),
     }
     told = [
         "no longer prints SPECS_DIR",
         "doctor --fix",
+        "The commit below takes care of that.",
         "What is different now:",
         "/speckit.plan is now /speckit-plan in claude",
         "SPECIFY_FEATURE_DIRECTORY",
-        "makes a branch before each specify, unasked. To turn one off, set enabled: false",
+        "/speckit.git.feature before each specify. To turn one off, set enabled: false",
         "Git ignores",
     ]
     assert sorted(told, key=said.index) == told and "specify init" not in said
     page = old.api.markdown()
-    headings = ["### Lines that no longer work", "### Lines with an old name", "### What is different now"]
+    headings = ["### What else needs you", "### What is different now"]
     assert sorted(headings, key=page.index) == headings and "`specify extension add git`" in page
     config = yaml.safe_load(old.read(".specify/extensions/agent-context/agent-context-config.yml"))
     assert config["context_files"] == ["CLAUDE.md", "GEMINI.md"]
@@ -92,7 +91,56 @@ def test_an_old_project_with_habits_of_its_own(old, speckits):
     old.run("doctor", "--fix", "--yes", code=None)
     fixed = old.run("show", "--markdown").out
     assert fixed.splitlines()[0] == page.splitlines()[0] and "doctor --fix" not in fixed
-    assert [each for each in headings if each in fixed] == headings[::2]
+    assert [each for each in headings if each in fixed] == headings
+
+
+def test_an_extensions_command_keeps_the_paths_that_work(empty, speckits, on_path, offline):
+    speckits.install(empty, "0.9.4")
+    body = "Run `scripts/bash/check-prerequisites.sh`.\n\nRead `docs/rules.md` and `docs/usage.md`.\n"
+    notes = extension(empty, "---\ndescription: Take notes\n---\n\n" + body)
+    speckits.specify("0.9.4", empty.root, "extension", "add", "--dev", notes)
+    empty.write("docs/rules.md", "Ours.\n")
+    empty.append(take := ".claude/skills/speckit-notes-take/SKILL.md", RULE)
+    on_path("1.2.3", uv=False)
+    working = [f"`{SCRIPTS}/check-prerequisites.sh`", "`docs/rules.md`", "notes/docs/usage.md`"]
+
+    assert empty.api.upgrade().findings == []
+
+    assert all(each in empty.read(take) for each in (*working, RULE))
+    (edit,) = empty.api.edits(paths=take, patch=True)
+    assert (edit.diff.added, edit.diff.removed) == (1, 0)
+    assert empty.api.upgrade().already_current
+    # Without spk-snap they go astray again, and `doctor` knows where they should lead.
+    speckits.specify("1.2.3", empty.root, "integration", "upgrade", "claude", "--force")
+    assert {each.code for each in empty.api.fix(take).findings} == {"redirected-path"}
+    assert all(each in empty.read(take) for each in working)
+
+
+def test_a_command_follows_a_file_that_moved_but_memory_waits_for_consent(old):
+    line = f"Follow `{OLD_PLAN}`.\n"
+    for path in (".claude/agents/planner.md", ".specify/memory/notes.md"):
+        old.write(path, line)
+    result = old.api.upgrade()
+    assert old.read(".claude/agents/planner.md") == f"Follow `{PLAN_SKILL}`.\n"
+    assert [(each.code, each.path) for each in result.notes] == [("mended", ".claude/agents/planner.md")]
+    assert [(each.code, each.path) for each in result.findings] == [
+        ("moved-file", ".specify/memory/notes.md")
+    ]
+    old.api.undo()
+    assert old.read(".claude/agents/planner.md") == line
+
+
+def test_a_default_agent_whose_folder_was_deleted_stays_gone(empty, speckits, on_path, offline):
+    speckits.install(empty, "0.9.4", "gemini", "claude")
+    speckits.specify("0.9.4", empty.root, "extension", "remove", "agent-context", "--force")
+    set_options(empty, context_file="GEMINI.md")
+    shutil.rmtree(empty / ".gemini")
+    (empty / "GEMINI.md").unlink()
+    on_path("1.2.3", uv=False)
+    said = empty.run("upgrade", "--yes").out
+    assert "default agent is now claude" in said and "integration use" not in said
+    config = yaml.safe_load(empty.read(".specify/extensions/agent-context/agent-context-config.yml"))
+    assert "GEMINI.md" not in str(config) and not (empty / "GEMINI.md").exists()
 
 
 def test_a_dead_edit_counts_for_strict(empty, kit):
@@ -116,7 +164,7 @@ def test_the_printed_commands_run_after_minus_c_and_commit_the_lock(empty, kit):
     commit(empty)
     kit.release("3.0.0", {T: text(l5="new")})
     said = empty.run("-C", empty.root, "upgrade", "--yes", cwd="../out").out
-    assert f"spk-snap -C {empty.root} undo" in said and "Git ignores .spk-snap.lock" in said
+    assert f"spk-snap -C {empty.root} undo" in said and ".spk-snap.lock: git ignores it" in said
     run_printed_commit(said, empty.out)
     assert empty.git("status", "--porcelain") == "" and ".spk-snap.lock" in empty.git("ls-files")
 
@@ -224,9 +272,9 @@ def test_extensions_updates_all_that_spec_kit_brings_and_names_the_rest(empty, s
     assert (result.outcome, result.exit_code) == ("committed", 0)
     assert result.warnings[0].startswith("not updated: notes,") and "behind" not in "".join(result.warnings)
     assert {(each.code, each.path) for each in result.findings} == {
-        ("redirected-path", ".claude/skills/speckit-notes-take/SKILL.md"),
         ("missing-command", ".specify/workflows/bugfix/workflow.yml"),  # It needs the bug extension.
     }
+    assert "to `docs/notes/`" in empty.read(".claude/skills/speckit-notes-take/SKILL.md")
     assert "Guided Bug Fix" in empty.read(".specify/workflows/bugfix/workflow.yml")
     assert (empty / ".specify/extensions/git/scripts/bash/create-new-feature-branch.sh").exists()
     assert json.loads(empty.read(".specify/extensions/.registry"))["extensions"]["git"]["enabled"] is False

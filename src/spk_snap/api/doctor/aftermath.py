@@ -1,23 +1,24 @@
-"""What an installer's work means for the owner: the findings that are new, and what is different now."""
+"""What an installer's work means for the owner: what it broke, and what is different now."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from spk_snap.api.doctor import checks
-from spk_snap.api.doctor.called_commands import branching_hooks
-from spk_snap.api.doctor.edits import caller_of
-from spk_snap.api.doctor.ignored import left_out
-from spk_snap.api.doctor.subject import Subject, files_beside
+from spk_snap.api.doctor import checks, mending
+from spk_snap.api.doctor.causes import IGNORED, MOVED, gravest_first
+from spk_snap.api.doctor.subject import CALLED, Mend, Subject, files_beside
 from spk_snap.core import codes
 from spk_snap.core.hints import Hint
-from spk_snap.core.reporter import some
+from spk_snap.core.reporter import count, some
 from spk_snap.core.results import Finding, Note, Remark
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.system import git
 from spk_snap.core.workspace import Workspace
+from spk_snap.kits.calls import SCRIPTS
 from spk_snap.kits.installer import Installer
+from spk_snap.kits.kit import listed_kind
+from spk_snap.kits.manifests import top_folder
 from spk_snap.kits.speckit import continuity, layouts
 from spk_snap.kits.speckit.bookkeeping import HOOK_LIST
 from spk_snap.kits.speckit.inventory import AgentInUse
@@ -44,32 +45,58 @@ def with_aftermath(
     beside = files_beside(old.layout.cover)
     before = Subject(workspace, old, beside)
     after = Subject(workspace, merged, beside, earlier=before)
+    found = list(_new_findings(before, after))
+    mends = [each for each in found if isinstance(each, Mend) and _may_mend(each, after)]
+    changes = {}
+    for path, mended in mending.by_file(mends).items():
+        changes[path] = mending.with_lines(old.objects, after.nodes[path], mended)
+    notes = [note for each in account.notes for note in _by_its_use(each, before, after, account.kit)]
+    notes += [Note("merged", path, "it named a file that has moved", codes.MENDED) for path in changes]
+    left = checks.findings(each for each in found if not (isinstance(each, Mend) and _may_mend(each, after)))
     account = replace(
         account,
-        notes=[_if_still_used(note, after, account.kit) for note in account.notes],
-        findings=list(_new_findings(before, after)),
-        differences=_differences(before, after),
+        notes=notes,
+        findings=gravest_first(left),
+        differences=_differences(before, after, left),
+        expendable=account.expendable and not changes,
     )
-    return replace(outcome, account=account, lock=lock)
+    tree = after.layout.changed(changes).tree if changes else outcome.tree
+    return replace(outcome, tree=tree, account=account, lock=lock)
 
 
-def _if_still_used(note: Note, after: Subject, kit: str) -> Note:
-    """An edit in a retired file keeps its effect while something calls that file."""
-    if note.code != codes.RETIRED or not (caller := caller_of(after, note.path)):
-        return note
-    return replace(
-        note, code=codes.STILL_CALLED, detail=f"{kit} no longer has this file, but {caller} uses it"
-    )
+def _may_mend(mend: Mend, after: Subject) -> bool:
+    """A command must find its files. Memory, instructions and guides change only when their owner agrees."""
+    path, layout = mend.finding.path, after.layout
+    is_command = path in after.nodes and layout.policy(path) == "merge" and not listed_kind(path)
+    is_free = path not in after.evidence.conflicts and "README" not in path
+    return mend.finding.code == MOVED and is_command and is_free
 
 
-def _new_findings(before: Subject, after: Subject) -> Iterator[Finding]:
+def _by_its_use(note: Note, before: Subject, after: Subject, kit: str) -> Iterator[Note]:
+    """A script or template, and so an edit in it, has an effect for as long as calls lead to it."""
+    is_edit = note.action in ("merged", "kept") and note.path.endswith(SCRIPTS) and note.code != codes.RETIRED
+    is_retired = note.code in (codes.RETIRED, codes.STILL_CALLED)
+    if not (CALLED.fullmatch(note.path) and (is_edit or is_retired)):
+        yield note
+    elif (user := after.user_of(note.path)) is not None:
+        detail = f"{kit} no longer has this file, but {user} uses it"
+        yield replace(note, code=codes.STILL_CALLED, detail=detail) if is_retired and user else note
+    elif note.code == codes.STILL_CALLED:
+        return  # It only stays with a script that has no effect itself, and has a note to say so.
+    elif is_edit and before.user_of(note.path):
+        yield replace(note, code=codes.UNCALLED, detail="no command runs this script any longer")
+    else:
+        yield note
+
+
+def _new_findings(before: Subject, after: Subject) -> Iterator[Finding | Mend]:
     for check in checks.CHECKS:
-        found = checks.findings(check(after))
-        known = Counter(map(_identity, checks.findings(check(before)) if found else ()))
-        for finding in found:
-            known[_identity(finding)] -= 1
-            if known[_identity(finding)] < 0:
-                yield finding
+        found = list(check(after))
+        known = Counter(_identity(checks.finding_of(each)) for each in (check(before) if found else ()))
+        for each in found:
+            known[identity := _identity(checks.finding_of(each))] -= 1
+            if known[identity] < 0:
+                yield each
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:
@@ -77,12 +104,12 @@ def _identity(finding: Finding) -> tuple[str, str, str]:
     return finding.code, command_name(finding.path) or finding.path, finding.message
 
 
-def _differences(before: Subject, after: Subject) -> list[Remark]:
+def _differences(before: Subject, after: Subject, findings: list[Finding]) -> list[Remark]:
     """What someone who uses the project every day will notice. A first install makes nothing different."""
     if not (before.agents or before.layout.names(".specify/scripts")):
         return []
-    parts = (_command_names, _feature, _default_agent, _hooks, _ignored)
-    return [remark for part in parts for remark in part(before, after)]
+    parts = (_command_names, _feature, _default_agent, _hooks)
+    return [*(remark for part in parts for remark in part(before, after)), *_ignored(before, after, findings)]
 
 
 def _pairs(before: Subject, after: Subject) -> Iterator[tuple[AgentInUse, AgentInUse]]:
@@ -130,7 +157,7 @@ def _feature(before: Subject, after: Subject) -> Iterator[Remark]:
 def _default_agent(before: Subject, after: Subject) -> Iterator[Remark]:
     old, new = before.bookkeeping.default, after.bookkeeping.default
     if old and new and old != new:
-        can_return = old in after.bookkeeping.registered
+        can_return = old in after.bookkeeping.registered and any(each.key == old for each in after.agents)
         hint = str(Hint("To change it back: ", [*_USE, old])) if can_return else ""
         yield Remark("default-agent", f"The default agent is now {new}, and was {old}.", hint)
     elif new and not old and len(after.agents) > 1:
@@ -139,24 +166,17 @@ def _default_agent(before: Subject, after: Subject) -> Iterator[Remark]:
 
 
 def _hooks(before: Subject, after: Subject) -> Iterator[Remark]:
-    had = {(hook.event, hook.command) for hook in before.hooks if hook.enabled}
-    added = [hook for hook in after.hooks if hook.enabled and (hook.event, hook.command) not in had]
+    """A hook that only offers its command speaks for itself."""
+    had = {(hook.event, hook.command) for hook in before.hooks if hook.is_forced}
+    added = [hook for hook in after.hooks if hook.is_forced and (hook.event, hook.command) not in had]
     keys = sorted(after.bookkeeping.extensions.keys() - before.bookkeeping.extensions.keys())
     new = f"{'New extensions' if keys[1:] else 'New extension'}: {some(keys)}." if keys else ""
-    if not added:
-        if new:
-            yield Remark("extensions", new)
-        return
-    branches = branching_hooks(after)
-    first = min(added, key=lambda hook: (hook not in branches, not hook.is_forced))
-    deed = (
-        "makes a branch"
-        if first in branches
-        else f"{'runs' if first.is_forced else 'offers'} {_as_typed(after, first.command)}"
-    )
-    which = f"One of {len(added)} new hooks" if added[1:] else "A new hook"
-    message = f"{new} {which} {deed} {first.when}{', unasked' if first.is_forced else ''}.".lstrip()
-    yield Remark("hooks", message, f"To turn one off, set enabled: false in {HOOK_LIST}.")
+    if added:
+        runs = some([f"{_as_typed(after, hook.command)} {hook.when}" for hook in added], 3)
+        message = f"{new} New hooks run unasked: {runs}.".lstrip()
+        yield Remark("hooks", message, f"To turn one off, set enabled: false in {HOOK_LIST}.")
+    elif new:
+        yield Remark("extensions", new)
 
 
 def _as_typed(subject: Subject, command: str) -> str:
@@ -164,13 +184,14 @@ def _as_typed(subject: Subject, command: str) -> str:
     return next((each.sign + each.names[role] for each in subject.agents if role in each.commands), command)
 
 
-def _ignored(before: Subject, after: Subject) -> Iterator[Remark]:
-    """Where git tracked their forerunners, `ignored.check` has a finding instead."""
-    had = {path for agent in before.agents for path in agent.commands.values()}
-    new = [path for agent in after.agents for path in agent.commands.values() if path not in had]
-    ignored = (git.ignored(after.workspace.root, new) or set()) if new else set()
-    if ignored and (private := ignored - set(left_out(after))):
-        folders = some(sorted({"/".join(path.split("/")[:2]) for path in private}))
-        yield Remark(
-            "ignored-files", f"Git ignores the new commands in {folders}, so a clone will not have them."
-        )
+def _ignored(before: Subject, after: Subject, findings: list[Finding]) -> Iterator[Remark]:
+    """Where git tracks nothing, the owner expects no clone to have anything."""
+    root, told = after.workspace.root, {each.path for each in findings if each.code == IGNORED}
+    added = after.nodes.keys() - before.nodes.keys() - told
+    new = sorted(path for path in added if after.layout.origin(path).ships)
+    if ignored := git.ignored(root, new) if new else None:
+        tracked = git.tracked(root, sorted(set(map(top_folder, ignored))))
+        folders = sorted(set(map(top_folder, tracked)))
+        if left_out := [path for path in ignored if top_folder(path) in folders]:
+            what = f"{count(len(left_out), 'new file')} in {some(folders)}"
+            yield Remark("ignored-files", f"Git ignores {what}, which a clone will not have.")

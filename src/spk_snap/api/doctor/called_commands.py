@@ -1,15 +1,15 @@
-"""Texts and hooks that name a command which is not there, and hooks that go against a rule."""
+"""Texts and hooks that name a command which is not there."""
 
 import re
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import accumulate
 
 from spk_snap.api.doctor.subject import Document, Mend, Subject
 from spk_snap.core.results import Finding
-from spk_snap.kits.calls import PROSE, scripts_in
+from spk_snap.kits.calls import PROSE
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import HOOK_LIST
-from spk_snap.kits.speckit.hook_list import Hook
 from spk_snap.kits.speckit.inventory import COMMAND_CALL, AgentInUse
 
 RENAMED, MISSING = "renamed-command", "missing-command"
@@ -20,22 +20,9 @@ _BARE_CALL = re.compile(
 _NO_COMMAND = re.compile(r".*\.(md|toml|ya?ml|json|sh|ps1|py|js)|.*[.-](x+|cmd|command|name|foo)|.*-")
 _MAY_HAVE_BARE_CALLS = re.compile(r"/(?:specify(?![\w/-]|\.\w)|[a-z]+`? command)")
 _STEP = re.compile(r"^[\s-]*command: *[\"']?(speckit\.[\w.-]+)")
-_A_BRANCH = r"(?:an? |any |the )?(?:new |git |separate |feature[ -])*branch(?:es)?"
-#: Only wordings that can mean nothing else. A rule with a condition may well allow Spec Kit's branches.
-_FORBIDDING = (
-    r"\b(?:never|(?:do|must|shall|should) ?n[o']t)\** (?:auto\w*[ -])?(?:create|make)(?: or \w+(?: to)?)? "
-    rf"{_A_BRANCH}|(?:^|[*.:-] ?)no feature branch(?:es)?"
-)
-_UNQUALIFIED = (
-    r"\**(?:$|[.;!:]| [-\u2013\u2014(]| automatically| for (?:specs|features)"
-    r"| without (?:asking|\w* ?(?:permission|approval|confirm))| unless (?:the user|explicitly|asked))"
-)
-_ASKING = (
-    r"\b(?:ask|confirm)\b[^.]{0,40}\b(?:before|whether to) "
-    rf"(?:branching|(?:creat|mak)(?:e|ing) {_A_BRANCH})"
-)
-_RULE = re.compile(rf"(?i)(?:{_FORBIDDING})(?={_UNQUALIFIED})|{_ASKING}")
-_EXCEPTION = re.compile(r"(?i)\b(unless|except)\b.*\bspec[ -]?kit")
+#: What stands before an address on the web, or a route, which may be spelled like a command.
+_ADDRESS = re.compile(r"(?:://\S*|\]\(<?|\]: |[#?&]|\w=[\"']?|\b(?:GET|POST|PUT|PATCH|DELETE|HEAD)\W{1,6})$")
+_ABOUT_ROUTES = re.compile(r"\b(?:GET|POST|PUT|PATCH|DELETE|(?i:routes?|endpoints?))\b")
 
 
 def check_names(subject: Subject) -> Iterator[Finding | Mend]:
@@ -47,16 +34,19 @@ def check_names(subject: Subject) -> Iterator[Finding | Mend]:
 
 def _prefixed(subject: Subject, document: Document) -> Iterator[Finding | Mend]:
     readers = subject.readers(document)
+    is_in = cache(str.__contains__)
     for number, call in document.found(COMMAND_CALL, "speckit"):
         name, role = call["name"], layouts.role_of(call["name"])
-        if any(_has(agent, name) for agent in readers) or not document.is_users(call.string):
+        if any(_has(agent, name) for agent in readers) or _is_address(call):
+            continue
+        if not document.is_users(call.string):
             continue
         having = [agent for agent in readers if role in agent.commands or role == "*"]
         if agent := min(having, key=lambda agent: agent.sign != call["sign"], default=None):
             new = f"speckit{'-' if '.' in name else '.'}*" if role == "*" else agent.names[role]
             # A text that gives both spellings is about the difference.
             is_used = any(_has(other, name) for other in subject.agents)
-            if _has(agent, new) and new not in (document.text if is_used else call.string):
+            if _has(agent, new) and not is_in(document.text if is_used else call.string, new):
                 yield _renamed(document, number, call, agent, new)
         elif (
             role not in subject.roles
@@ -65,6 +55,10 @@ def _prefixed(subject: Subject, document: Document) -> Iterator[Finding | Mend]:
         ):
             hint = "Install the command, or correct the line."
             yield Finding(MISSING, document.path, number, f"there is no command {call['sign']}{name}", hint)
+
+
+def _is_address(call: re.Match[str]) -> bool:
+    return _ADDRESS.search(call.string, max(0, call.start() - 200), call.start()) is not None
 
 
 def _has(agent: AgentInUse, name: str) -> bool:
@@ -93,14 +87,18 @@ def _unprefixed(subject: Subject, document: Document) -> Iterator[Mend]:
     if not (document.path.endswith(PROSE) and _MAY_HAVE_BARE_CALLS.search(document.text)):
         return
     found = document.found(_BARE_CALL, *(f"/{role}" for role in agent.commands))
-    calls = [(number, call) for number, call in found if call["name"] in agent.commands]
+    calls = [
+        (number, call) for number, call in found if call["name"] in agent.commands and not _is_address(call)
+    ]
     # The lines of one passage have the same number of blank lines above them.
     passages = list(accumulate(not line.strip() for line in document.lines))
     sure = {passages[number - 1] for number, call in calls if call["name"] == "specify"}
+    sure -= {at for at, line in zip(passages, document.lines, strict=True) if _ABOUT_ROUTES.search(line)}
+    is_in, is_own = cache(str.__contains__), cache(partial(_is_own_command, subject))
     for number, call in calls:
         is_sure = passages[number - 1] in sure or (call["noun"] and (sure or document.origin.ships))
         new = agent.names[call["name"]]
-        is_gone = new not in call.string and not _is_own_command(subject, call["name"])
+        is_gone = not (is_in(call.string, new) or is_own(call["name"]))
         if is_sure and is_gone and new != call["name"] and document.is_users(call.string):
             yield _renamed(document, number, call, agent, new)
 
@@ -129,32 +127,3 @@ def check_steps(subject: Subject) -> Iterator[Finding]:
             yield Finding(
                 MISSING, document.path, number, f"a {kind} runs {step[1]}, which no agent has", hint
             )
-
-
-def check_branching(subject: Subject) -> Iterator[Finding]:
-    """For a rule against making branches, beside a hook that makes one without asking."""
-    hooks = branching_hooks(subject) if "before_specify" in subject.text(HOOK_LIST) else []
-    for document in subject.documents if hooks else ():
-        is_command = document.role or re.search("skills/|commands/", document.path)
-        is_rule = document.path.endswith((*PROSE, ".toml")) and (document.role == "specify" or not is_command)
-        if not is_rule or document.is_source or document.is_guide:
-            continue
-        for number, rule in document.found(_RULE, "ranch", "RANCH"):
-            if not _EXCEPTION.search(rule.string) and document.is_users(rule.string):
-                message = f"the hook {hooks[0].command} makes a branch without asking, against this rule"
-                hint = f"To turn the hook off, set enabled: false under {hooks[0].event} in {HOOK_LIST}"
-                yield Finding("contradiction", document.path, number, message, hint)
-
-
-def branching_hooks(subject: Subject) -> list[Hook]:
-    """Those that must run before a feature is specified, and whose command runs a script that branches."""
-
-    def branches(hook: Hook) -> bool:
-        paths = (agent.commands.get(layouts.role_of(hook.command)) for agent in subject.agents)
-        texts = (subject.text(path) for path in paths if path)
-        scripts = (subject.text(script) for text in texts for script in scripts_in(text))
-        return any(re.search(r"checkout[^\n]{0,12}-b\b|switch[^\n]{0,12}-c\b", script) for script in scripts)
-
-    return [
-        hook for hook in subject.hooks if hook.event == "before_specify" and hook.is_forced and branches(hook)
-    ]

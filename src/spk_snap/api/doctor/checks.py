@@ -1,28 +1,20 @@
-"""The list of checks, and the small ones. Each only reads, and reports only what it can tell surely."""
+"""The list of checks, and a small one. Each only reads, and reports only what it can tell surely."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from spk_snap.api.doctor import called_commands, called_files, edits, ignored
+from msgspec.structs import replace
+
+from spk_snap.api.doctor import called_commands, called_files, called_functions, edits, ignored
 from spk_snap.api.doctor.subject import Mend, Subject
 from spk_snap.core.hints import Hint
 from spk_snap.core.results import Finding
-from spk_snap.kits.files import FolderFiles
-from spk_snap.kits.hooks import switched_off
 from spk_snap.kits.speckit import continuity
 
 #: A block that names no plan has nothing to go stale.
 _CONTEXT_MARK = re.compile(
     r"<!-- SPECKIT START -->(?=[^<]*specs/)|^Auto-generated from all feature plans", re.MULTILINE
 )
-
-
-def _hooks_off(subject: Subject) -> Iterator[Finding]:
-    for form, hindrance in switched_off(FolderFiles(subject.workspace.root)) if subject.is_live else ():
-        message = f"{form.title} has the prompt hook, but {hindrance.reason}"
-        yield Finding(
-            "hook-off", hindrance.path, None, message, "Until that changes, a prompt takes no snapshot."
-        )
 
 
 def _stale_context(subject: Subject) -> Iterator[Finding]:
@@ -47,27 +39,29 @@ def _stale_context(subject: Subject) -> Iterator[Finding]:
             yield Finding("context-not-updated", name, number, message, hint)
 
 
-#: The gravest first.
 CHECKS: list[Callable[[Subject], Iterable[Finding | Mend]]] = [
-    edits.check_dead,
-    ignored.check,
+    called_functions.check,
     called_files.check_paths,
-    called_files.check_redirected,
     called_files.check_arguments,
     called_commands.check_steps,
-    called_commands.check_branching,
     called_commands.check_names,
-    _hooks_off,
+    ignored.check,
     _stale_context,
     edits.check_behind,
     edits.check_out_of_step,
 ]
 
 
-def examine(subject: Subject) -> list[Finding | Mend]:
-    return [found for check in CHECKS for found in check(subject)]
+def finding_of(found: Finding | Mend) -> Finding:
+    return found.finding if isinstance(found, Mend) else found
 
 
 def findings(found: Iterable[Finding | Mend]) -> list[Finding]:
-    """A line that names one thing twice has one finding."""
-    return list(dict.fromkeys(each.finding if isinstance(each, Mend) else each for each in found))
+    """A line has one finding of each kind, however much is wrong in it."""
+    places: dict[tuple[str, str, int | None], list[Finding]] = {}
+    for each in dict.fromkeys(map(finding_of, found)):
+        places.setdefault((each.code, each.path, each.line), []).append(each)
+    return [
+        replace(first, message=f"{first.message}, and {len(others):,} more") if others else first
+        for first, *others in places.values()
+    ]

@@ -3,20 +3,23 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from spk_snap.core.hints import Hint
 from spk_snap.core.results import Finding
+from spk_snap.core.store import nodes
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.store.trees import parents
 from spk_snap.core.system import git
 from spk_snap.core.system.reading import names_in
+from spk_snap.core.text.lines import decode
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
-from spk_snap.kits.calls import PROSE, SCRIPTS, Calls, Text
+from spk_snap.kits.calls import PROSE, SCRIPTS, Text, scripts_in
 from spk_snap.kits.files import Files, FolderFiles
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.line import hashes_of, short_hash
@@ -24,8 +27,10 @@ from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import HOOK_LIST
 from spk_snap.kits.speckit.hook_list import Hook, hooks_in
 from spk_snap.kits.speckit.inventory import AgentInUse
-from spk_snap.merge.bases.authorship import Authorship, authorship
 from spk_snap.merge.bases.evidence import Evidence
+
+if TYPE_CHECKING:
+    from spk_snap.merge.bases.authorship import Authorship
 
 _SUFFIXES = (
     *SCRIPTS,
@@ -44,7 +49,7 @@ _SUFFIXES = (
 #: Folders that hold records of past work, which may well name what was there at the time.
 _RECORDS = re.compile(
     r"(?i)(^|/)[._]*(specs|plans|archived?|backups?|history|logs|sessions|old|(disabled|deprecated)[\w-]*)/"
-    r"|change-?log|release-?notes"
+    r"|(^|/)(adrs?|decisions)[/_-]|change-?log|release-?notes"
 )
 #: A line that asks whether the file is there, says that it is not, or only permits an agent to run it.
 _NO_USE = re.compile(
@@ -52,6 +57,17 @@ _NO_USE = re.compile(
     r"|no longer|removed|retired"
     r"|^\s*\"(Bash|Read|Edit|Write|Shell|PowerShell)\(|\": *(true|false),?\s*$"
 )
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w-]*)[^`]*$")
+_SHELLS = ("bash", "sh", "shell", "zsh", "console", "powershell", "pwsh", "ps1", "ps")
+#: A line that starts by running a file, or by keeping what that prints.
+_RUNS = re.compile(
+    r"\s*+(?:[$>&] |\$?\w++ ?= ?\$?\(?|(?:bash|sh|pwsh|python3?|source|(?i:run:?)) )*+"
+    r"[`\"]?(?:\./)?\.specify/[\w/-]++\.(?:sh|ps1|py)(?![\w:])"
+)
+#: The scripts and templates of Spec Kit and its extensions. They act only when something else calls them.
+CALLED = re.compile(r"\.specify/(extensions/[\w-]+/)?(scripts/.*\.(sh|ps1|py)|templates/[\w-]+\.md)")
+#: A zero byte is a sign of UTF-16, in which no word would be found.
+_ABOUT_THE_KIT = (b"speckit", b"specify", b".sh", b".ps1", b"\0")
 _LARGEST = 1 << 20
 _IN_THE_ROOT = re.compile(
     r"(README|CONTRIBUTING|CLAUDE|AGENTS?)\b.*\.md|\.\w+rules|Makefile|[Jj]ustfile|package\.json"
@@ -64,7 +80,8 @@ class Mend(Struct, frozen=True):
     """A finding that has one sure answer."""
 
     finding: Finding
-    #: The part of the finding's line that `text` replaces.
+    line: str
+    #: The part of it that `text` replaces.
     start: int
     end: int
     text: str
@@ -77,13 +94,21 @@ class Document(Text):
         self._evidence, self.node = evidence, node
         #: The command that it is.
         self.role = layouts.command_name(self.origin.name)
+        # One long line may be asked about thousands of times.
+        self.is_users, self.is_use = cache(self._is_users), cache(self._is_use)
 
     @cached_property
     def lines(self) -> list[str]:
         return [line.rstrip("\r") for line in self.text.split("\n")]
 
     @cached_property
-    def author(self) -> Authorship:
+    def scripts_named(self) -> list[str]:
+        return scripts_in(self.text)
+
+    @cached_property
+    def author(self) -> "Authorship":
+        from spk_snap.merge.bases.authorship import Authorship, authorship  # Only a suspect line needs it.
+
         return (
             authorship(self._evidence, self.path, self.node, search=False) if self.node else Authorship("own")
         )
@@ -93,17 +118,11 @@ class Document(Text):
         """The quick way to tell that a file is untouched. It does not tell that one is edited."""
         return self.node is not None and self._evidence.listed_form(self.path, self.node) is not None
 
-    @property
-    def is_edited(self) -> bool:
-        """Whether a proved base shows that it is."""
-        base = None if self.is_as_listed else self.author.base
-        return bool(base and base.is_proved) and self.author.state == "edited"
-
     @cached_property
     def _shipped(self) -> set[bytes]:
         return {hashes_of(line).line for line in self.author.base.lines} if self.author.base else set()
 
-    def is_users(self, line: str) -> bool:
+    def _is_users(self, line: str) -> bool:
         """Whether this line is the user's, or an earlier release's that the user has kept."""
         if not (self.origin.ships or self.origin.addon):
             return True
@@ -111,15 +130,38 @@ class Document(Text):
             return False
         return short_hash(line) not in self._shipped
 
-    def is_use(self, number: int) -> bool:
+    def _is_use(self, number: int) -> bool:
         """Whether the line has an agent or a program use what it names. A comment does not."""
         line = self.lines[number - 1]
         if self.path.endswith((*SCRIPTS, ".yml", ".yaml")) and not self.role:
             is_comment = line.lstrip().startswith("#")
         else:
-            above = "\n".join(self.lines[: number - 1])
-            is_comment = "<!--" in line or above.rfind("<!--") > above.rfind("-->")
+            is_comment = number in self._comments
         return not (is_comment or _NO_USE.search(line))
+
+    @cached_property
+    def _comments(self) -> set[int]:
+        found, is_open = set(), False
+        for number, line in enumerate(self.lines if "<!--" in self.text else (), 1):
+            if is_open or "<!--" in line:
+                found.add(number)
+                start, end = line.rfind("<!--"), line.rfind("-->")
+                is_open = start > end or (is_open and end < 0)
+        return found
+
+    @cached_property
+    def samples(self) -> set[int]:
+        """The lines in code blocks that show an output or an example, and run nothing."""
+        found, fence, language = set(), "", ""
+        for number, line in enumerate(self.lines, 1):
+            mark = _FENCE.match(line)
+            if mark and not fence:
+                fence, language = mark[1], mark[2].lower()
+            elif mark and mark[1].startswith(fence) and not mark[2]:
+                fence = ""
+            elif fence and language not in _SHELLS and not _RUNS.match(line):
+                found.add(number)
+        return found
 
     def found(self, pattern: re.Pattern[str], *needles: str) -> Iterator[tuple[int, re.Match[str]]]:
         """Each match within a line, with the line's number. For speed, only lines with a needle are tried."""
@@ -131,11 +173,8 @@ class Document(Text):
     def renaming(self, code: str, number: int, line: str, span: tuple[int, int], new: str) -> Mend:
         """The finding that this part of a line has a new name."""
         message = f"{line[slice(*span)]} is now {new}"
-        return Mend(
-            Finding(code, self.path, number, message, str(Hint("To mend it: ", ["doctor", "--fix"]))),
-            *span,
-            new,
-        )
+        hint = str(Hint("To mend: ", ["doctor", "--fix"]))
+        return Mend(Finding(code, self.path, number, message, hint), line, *span, new)
 
 
 class Subject:
@@ -159,6 +198,7 @@ class Subject:
         self.beside = beside
         self.earlier = earlier
         self.is_live = is_live
+        self.earlier_texts = cache(self._earlier_texts)
 
     @cached_property
     def nodes(self) -> dict[str, Node]:
@@ -166,15 +206,30 @@ class Subject:
         return {path: node for path, node in self.layout.walk() if not node.is_folder}
 
     @cached_property
+    def kit_files(self) -> dict[str, list[str]]:
+        """The paths in `.specify`, by their last names."""
+        found: dict[str, list[str]] = {}
+        for path in (each for each in self.nodes if each.startswith(".specify/")):
+            found.setdefault(path.rpartition("/")[2], []).append(path)
+        return found
+
+    @cached_property
     def documents(self) -> list[Document]:
         layout, found = self.layout, []
         for path, node in self.nodes.items():
-            is_read = path in self.beside or (_is_instruction(path) and not layout.is_another_kits(path))
-            if is_read and node.is_file and node.size <= _LARGEST:
-                each = Document(layout, self.evidence, path, node)
-                # Other skills can have thousands of files.
-                if "/skills/" not in path or any(word in path + each.text for word in ("speckit", "specify")):
-                    found.append(each)
+            if (
+                not node.is_file
+                or node.size > _LARGEST
+                or not (path.endswith(_SUFFIXES) or path in self.beside)
+            ):
+                continue
+            # Memory and other skills can have thousands of files, and few of them are about the kit.
+            if ("/memory/" in path or "/skills/" in path) and "speckit" not in path:
+                data = nodes.read(layout.objects, node)
+                if not any(word in data for word in _ABOUT_THE_KIT):
+                    continue
+            if path in self.beside or (_is_instruction(path) and not layout.is_another_kits(path)):
+                found.append(Document(layout, self.evidence, path, node))
         disk = FolderFiles(layout.root)
         return found + [
             Document(disk, self.evidence, path, None) for path in self.beside if path not in self.nodes
@@ -185,10 +240,31 @@ class Subject:
         return [each for each in self.documents if each.role and not each.is_source]
 
     @cached_property
-    def calls(self) -> Calls[Document]:
-        """Those that have an effect. No agent reads a command in a layout that it has moved on from."""
-        is_left_over = self.layout.spec_kit.is_left_over
-        return Calls(each for each in self.documents if not is_left_over(each.origin.name))
+    def scripts(self) -> list[Document]:
+        return [
+            each for each in self.documents if CALLED.fullmatch(each.path) and each.path.endswith(SCRIPTS)
+        ]
+
+    def user_of(self, path: str) -> str | None:
+        """The command, rule or program whose calls lead to a script or template. "" if git cannot tell."""
+        layout, chain = self.layout, [path]
+        for each in chain:
+            for caller in (call.caller for call in layout.calls.to(each)):
+                if not (CALLED.fullmatch(caller.path) or layout.spec_kit.is_left_over(caller.origin.name)):
+                    return caller.path
+                if CALLED.fullmatch(caller.path) and caller.path not in chain:
+                    chain.append(caller.path)
+        scripts = [each for each in chain if each.endswith(SCRIPTS)]
+        if (outside := layout.calls_outside(scripts)) is None:
+            return ""
+        return next((call.caller.path for each in scripts for call in outside.to(each)), None)
+
+    def _earlier_texts(self, path: str) -> str:
+        """All versions of a file in one text, from the snapshots and from git."""
+        evidence = self.evidence
+        stored = [evidence.text(node) or b"" for node in evidence.versions(path)]
+        texts = map(decode, (*stored, *git.versions(evidence.root, path)))
+        return "\n".join([self.earlier.text(path) if self.earlier else "", *texts])
 
     @cached_property
     def agents(self) -> list[AgentInUse]:
@@ -203,7 +279,7 @@ class Subject:
     def readers(self, document: Document) -> list[AgentInUse]:
         """The agents for which a file may be meant."""
         name = document.origin.name
-        own = [agent for agent in self.agents if name in agent.commands.values()]
+        own = [agent for agent in self.agents if agent.commands.get(document.role or "") == name]
         return own or [agent for agent in self.agents if agent.reads(name)] or self.agents
 
     @cached_property

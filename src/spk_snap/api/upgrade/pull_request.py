@@ -6,6 +6,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from spk_snap.api.doctor.causes import by_cause
 from spk_snap.api.examine import doctor
 from spk_snap.api.upgrade import briefing
 from spk_snap.api.upgrade.briefing import NEEDS, SETTLED, Item
@@ -24,10 +25,6 @@ from spk_snap.merge.conflicts.view import describe
 #: GitHub refuses a body of over 65,536 characters.
 _ROOM = 60_000
 _PLAIN = re.compile(r"\(?([A-Za-z]+('[a-z]+)?(-[a-z]+)*|\d+([.,]\d+)*)\)?[,.;:]?")
-_NEXT_STEPS = {
-    "old name": "To mend them all, run `spk-snap doctor --fix` on this branch.",
-    "behind": "To see what changed, and catch up, run `spk-snap edits --upstream` on this branch.",
-}
 
 
 def open_after(workspace: Workspace, record: Record) -> list[Conflict]:
@@ -64,7 +61,10 @@ def _lines(report: Report, conflicts: Sequence[Conflict]) -> Iterator[str]:
     for case, heading in NEEDS.items():
         yield from _conflicts(conflicts) if case == "conflict" else ()
         yield from _section(heading, groups.get(case, []))
-    if remarks := briefing.remarks(report.differences, report.findings):
+    if report.findings:
+        yield from ("", "### What else needs you", "")
+        yield from (f"- {_text(f'{what} {step}')}" for what, step in by_cause(report.findings))
+    if remarks := report.differences:
         yield from ("", "### What is different now", "")
         yield from (f"- {_text(f'{each.message} {each.hint}')}" for each in remarks)
     for case, heading in SETTLED.items():
@@ -95,14 +95,8 @@ def _conflicts(conflicts: Sequence[Conflict]) -> Iterator[str]:
 def _section(heading: str, items: list[Item]) -> Iterator[str]:
     if items:
         yield from ("", f"### {heading}", "")
-        yield from (_NEXT_STEPS[items[0].case], "") if items[0].case in _NEXT_STEPS else ()
     for item in items:
-        words = f"{item.text}. {item.hint}" if item.case == "broken" else item.text
-        yield (
-            f"- {_code(item.path)}"
-            + f", line {item.line}" * bool(item.line)
-            + f": {_text(words)}" * bool(words)
-        )
+        yield f"- {_code(item.path)}: {_text(item.text)}" if item.text else f"- {_code(item.path)}"
 
 
 def _folded(summary: str, entries: list[str]) -> Iterator[str]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from spk_snap.api.doctor.dead import objection
 from spk_snap.api.merging import after_command
+from spk_snap.api.upgrade.briefing import objection
 from spk_snap.api.upgrade.plan import Options, soundness
 from spk_snap.api.upgrade.work import UpgradeWork
 from spk_snap.core import describe
@@ -58,7 +58,7 @@ def rehearse(workspace: Workspace, planned: Upgrade, work: UpgradeWork, options:
     still_open = set(OpenConflicts.now(workspace).waiting()) - {
         note.path for note in notes if note.action == "merged"
     }
-    too_strict = objection(notes, findings) if options.strict else ""
+    too_strict = objection(notes) if options.strict else ""
     needs_attention = too_strict or still_open or any(note.action == "conflict" for note in notes)
     return replace(
         planned,

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from spk_snap.api.doctor.dead import refuse_if_objectionable
+from spk_snap.api.upgrade.briefing import refuse_if_objectionable
 from spk_snap.api.upgrade.commit import commit_command
 from spk_snap.api.upgrade.plan import INSTALLER, LATEST, Options, plan, soundness
 from spk_snap.api.upgrade.rehearse import rehearse
@@ -74,7 +74,7 @@ def _carry_out(workspace: Workspace, planned: Upgrade, work: UpgradeWork, option
             outcome="committed",
             warnings=planned.warnings + warnings + account.warnings,
             already_current=account.is_idle,
-            commit_command=commit_command(workspace, report.changes, f"Upgrade Spec Kit to {version}"),
+            commit_command=commit_command(workspace.root, report, f"Upgrade Spec Kit to {version}"),
             exit_code=NEEDS_ATTENTION if OpenConflicts.now(workspace).waiting() else 0,
         )
 

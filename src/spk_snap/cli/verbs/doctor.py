@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import groupby
 
+from spk_snap.api.doctor.causes import EVERY_PLACE, by_cause, in_words
 from spk_snap.api.project import Project
 from spk_snap.cli.context import Context, emit_json
 from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument, flag
 from spk_snap.cli.prompts import confirm
-from spk_snap.cli.terminal import err, out
-from spk_snap.cli.words import Say, list_findings
+from spk_snap.cli.terminal import aimed, err, out
+from spk_snap.cli.words import Say
 from spk_snap.core.errors import UsageError
 from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
-from spk_snap.core.results import Plan
+from spk_snap.core.results import Finding, Plan
 
 
 def run(
@@ -24,7 +26,7 @@ def run(
     dry_run: bool = DRY_RUN,
     as_json: bool = JSON,
 ) -> int:
-    """Check that the project works: find dead edits, and names of what is no longer there."""
+    """Check that the project works: find lost text, and names of what is no longer there."""
     project, chosen = context.project, context.paths(paths)
     if fix:
         return _fix(project, chosen, yes=yes, dry_run=dry_run, as_json=as_json)
@@ -35,9 +37,13 @@ def run(
     found = project.doctor(chosen)
     if as_json:
         emit_json({"findings": found})
+    elif not found:
+        out("Nothing is wrong that doctor can find.")
+    elif paths:
+        _list_places(out, found)
+        out(f"{count(len(found), 'finding')}.")
     else:
-        list_findings(out, found)
-        out(f"{count(len(found), 'finding')}." if found else "Nothing is wrong that doctor can find.")
+        _list_causes(found)
     return 3 if found else 0
 
 
@@ -59,7 +65,7 @@ def _fix(project: Project, paths: list[str], *, yes: bool, dry_run: bool, as_jso
         _show(plan, out)
     if left := [each for each in found if each not in plan.findings]:
         out(("These need you:", "bold"))
-        list_findings(out, left)
+        _list_causes(left)
     if plan.applied:
         out(("Mended", "green"), Hint(f" {_size(plan)}. To go back: ", ["undo"]))
     elif plan.findings:
@@ -81,4 +87,21 @@ def _size(plan: Plan) -> str:
 def _show(plan: Plan, say: Say) -> None:
     if not plan.applied:
         say((f"This would mend {_size(plan)}:", "bold"))
-    list_findings(say, plan.findings, hints=False)
+    _list_places(say, plan.findings, hints=False)
+
+
+def _list_causes(findings: list[Finding]) -> None:
+    causes = list(by_cause(findings))
+    for what, step in causes:
+        out(what, " ", (aimed(step), "dim"))
+    more = Hint(" To see each place: ", EVERY_PLACE) if len(causes) < len(findings) else ""
+    out(f"{count(len(findings), 'finding')}.", more)
+
+
+def _list_places(say: Say, findings: list[Finding], *, hints: bool = True) -> None:
+    """A hint that several in a row share comes once, after them."""
+    for hint, group in groupby(findings, lambda finding: finding.hint):
+        for finding in group:
+            say(in_words(finding))
+        if hints:
+            say("  ", (aimed(hint), "dim"))

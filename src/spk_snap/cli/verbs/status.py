@@ -1,13 +1,12 @@
 """`status`."""
 
+from spk_snap.api.doctor.causes import by_cause
 from spk_snap.api.project import Project
-from spk_snap.api.unwrapped import lost_edits_in_words
 from spk_snap.cli.context import Context, emit
 from spk_snap.cli.parameters import JSON
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import clipped, list_changes, list_protected, local_time, title
 from spk_snap.core.hints import Hint
-from spk_snap.core.losses import in_words, lost_hook_in_words
 from spk_snap.core.reporter import command_line, count, human_size
 from spk_snap.core.results import LostText, Status
 
@@ -30,33 +29,12 @@ def _show_status(project: Project, now: Status) -> None:
         out((f"The project is locked ({now.locked}): wrap, begin and upgrade refuse.", "yellow"))
     if now.read_only:
         out(("The project is read-only: only commands that read work.", "yellow"))
-    if open_ := now.transaction:
-        step = {
-            "open": Hint(". To end it: ", ["commit"], ", or ", ["rollback"]),
-            "interrupted": Hint(". See: ", ["recover"]),
-        }
-        what = command_line(open_.command) or open_.message or f"since {local_time(open_.time)}"
-        out(
-            (f"Transaction {open_.short_id} is {open_.state} ({clipped(what, 60)})", "yellow"),
-            step.get(open_.state, ""),
-        )
-    if now.conflicts:
-        out(
-            (f"{count(len(now.conflicts), 'conflict')}: {', '.join(now.conflicts)}", "red"),
-            Hint(". See: ", ["conflicts"]),
-        )
-    if lost := now.lost_edits:
-        what, way_back = lost_edits_in_words(lost)
-        out((what, "red"))
-        out(way_back)
-    for path in now.lost_hooks:
-        what, way_back = lost_hook_in_words(path)
-        out((what + ". ", "red"), way_back)
-    _show_lost_text(project, now.lost_text)
-    for text in now.lost_in_home[:_MOST_LOST]:
-        what, _ = in_words(text)
-        out((f"In your home folder, {what}.", "red"))
-        out("  ", Hint("To bring it back: ", ["--home", "restore", text.ref, text.path]))
+    if now.transaction and now.transaction.state == "running":
+        what = clipped(command_line(now.transaction.command) or now.transaction.message, 60)
+        out((f"Transaction {now.transaction.short_id} is running ({what})", "yellow"))
+    for what, step in by_cause(now.findings, _MOST_LOST):
+        out((what, "red"), " ", step)
+    _show_holders(project, now.lost_text)
     if now.last is None:
         out(Hint("No snapshots yet. To make the first: ", ["checkpoint", "NAME"]))
         return
@@ -65,24 +43,11 @@ def _show_status(project: Project, now: Status) -> None:
     list_changes(out, now.changes, 30, Hint(": ", ["diff", "--stat"]))
 
 
-def _show_lost_text(project: Project, files: list[LostText]) -> None:
-    for lost in files[:_MOST_LOST]:
-        what, way_back = in_words(lost)
-        out((what + ".", "red"))
-        out("  ", way_back)
-    if files[_MOST_LOST:]:
-        out(
-            (
-                Hint(
-                    f"{len(files) - _MOST_LOST:,} more files lost their text. To see them all: ", ["doctor"]
-                ),
-                "red",
-            )
-        )
+def _show_holders(project: Project, files: list[LostText]) -> None:
     if files:
         ids = dict.fromkeys(lost.ref.partition(":")[0] for lost in files)
         out(Hint("  The full text is kept for you. If nobody needs it: ", ["delete", *ids]))
         for it in (project.report(each).snapshot for each in ids):
             if it.kind != "hook":
-                what = f"your checkpoint {it.name}" if it.name else f"the snapshot {clipped(title(it), 60)}"
+                what = f"your checkpoint {it.name}" if it.name else f'the snapshot "{clipped(title(it), 60)}"'
                 out(f"  {it.short_id} is {what}. Deleting it gives up all the files that it holds.")

@@ -198,6 +198,14 @@ def tracked(root: str, paths: list[str]) -> list[str]:
     return _files(root, paths)
 
 
+def uncommitted(root: str, paths: list[str]) -> list[str]:
+    """The files at or below `paths` that `git add -A` and a commit of these paths would take."""
+    staged = _output(
+        root, "diff", "--cached", "--name-only", "--relative", "--no-renames", "-z", "--", *paths
+    )
+    return [*_files(root, paths, "--modified", "--others", "--exclude-standard"), *_names(staged)]
+
+
 def submodules(root: str, paths: list[str]) -> list[str]:
     entries = _files(root, paths, "--stage")
     return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]

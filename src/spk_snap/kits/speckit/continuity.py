@@ -14,6 +14,7 @@ from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.kit import spec_kit
 from spk_snap.kits.manifests import version_key
 from spk_snap.kits.speckit.bookkeeping import OPTIONS, Bookkeeping
+from spk_snap.kits.speckit.inventory import inventory
 
 FEATURE = ".specify/feature.json"
 _GIT_CONFIG = ".specify/extensions/git/git-config.yml"
@@ -148,7 +149,10 @@ def _serve_every_agent(root: str) -> None:
     """Each agent's plan command used to update that agent's file. The extension updates only one."""
     files = FolderFiles(root)
     defaults, config = table(files.json(_DEFAULTS).get("agents")), files.read(CONTEXT_CONFIG) or b""
-    names = filter(None, (first_text(defaults.get(key)) for key in Bookkeeping(files).agents))
+    bookkeeping = Bookkeeping(files)
+    # An agent stays on record when its folder is deleted.
+    present = [key for key, agent in inventory(files, bookkeeping).items() if agent.commands]
+    names = filter(None, (first_text(defaults.get(key)) for key in bookkeeping.agents if key in present))
     distinct = {os.path.realpath(os.path.join(root, name)): name for name in names}
     if len(distinct) > 1:
         listed = json.dumps(sorted(distinct.values())).encode()

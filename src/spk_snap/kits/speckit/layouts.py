@@ -45,7 +45,11 @@ class Agent(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 @cache
 def agents() -> dict[str, Agent]:
     with open(os.path.join(DATA, "layouts/spec-kit.json"), "rb") as file:
-        return msgspec.json.decode(file.read(), type=dict[str, Agent])
+        found = msgspec.json.decode(file.read(), type=dict[str, Agent])
+    for each in found.values():
+        # Some teams and forks name a skill's folder as the command is called, with dots.
+        each.legacy.extend(glob.replace("speckit-*/", "speckit.*/") for glob in each.globs if "*/" in glob)
+    return found
 
 
 def agent(key: str) -> Agent:
@@ -94,6 +98,8 @@ def role_of(name: str) -> str:
 
 def usual_path(path: str) -> str:
     """Where the fingerprints have a command that the user may put in any folder. Empty for other files."""
+    if skill := re.fullmatch(r"(.+/speckit)\.[^/]+/SKILL\.md", path):
+        return f"{skill[1]}-{command_name(path)}/SKILL.md"
     return _GENERIC + path[path.rfind("/speckit") + 1 :] if command_name(path) else ""
 
 
