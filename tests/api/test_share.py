@@ -207,6 +207,18 @@ def test_a_withdrawn_section_takes_nothing_of_ours(source, make, done_here):
         assert box.read("CLAUDE.md") == mine
 
 
+def test_a_withdrawn_heading_stays_above_a_subsection_of_ours(source, make):
+    box, mine = make("app", "claude"), "# App\n\n## Design\n\n### Billing\n\nBy the hour.\n"
+    share(source, "CLAUDE.md#Design")
+    source.write("CLAUDE.md", "## Design\n\n### Logs\n\nAs JSON.\n")
+    box.write("CLAUDE.md", mine)
+    box.api.carry(RULES)
+    assert "As JSON" in box.read("CLAUDE.md")
+    share(source)
+    box.api.carry(RULES)
+    assert box.read("CLAUDE.md") == mine and not box.api.conflicts()
+
+
 def test_no_secret_is_carried_and_each_is_named(source, make):
     box, folder = make("app", "codex"), ".claude/skills/secret-scan"
     secrets = {

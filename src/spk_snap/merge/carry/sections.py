@@ -7,11 +7,11 @@ from spk_snap.core.text.lines import joined, lines_of
 from spk_snap.kits.instruction_files import POINTER_MARKS
 from spk_snap.kits.line import NO_GIST, hashes_of, read_lines
 from spk_snap.kits.text import front_matter
-from spk_snap.merge.content.instructions import kit_blocks, sections_of
+from spk_snap.merge.content.instructions import Section, SectionKey, kit_blocks, sections_of
 from spk_snap.merge.content.outlines.markdown import title_of
 
 #: The lines of each section, by its heading and those above that.
-Sections = dict[object, list[str]]
+Sections = dict[SectionKey, list[str]]
 
 
 def chosen_sections(data: bytes, headings: list[str] | None) -> Sections:
@@ -22,7 +22,7 @@ def chosen_sections(data: bytes, headings: list[str] | None) -> Sections:
     titles = {_plain(heading) for heading in headings or ()}
     found: Sections = {}
     chosen_level = 0
-    for key, section in sections_of([line + "\n" for line in lines]).items():
+    for key, section in _sections(lines).items():
         if not chosen_level or section.level <= chosen_level:
             chosen_level = section.level if _plain(section.heading or "") in titles else 0
         if headings is None or chosen_level:
@@ -59,13 +59,33 @@ def in_file(file: bytes, old: bytes | None, new: bytes) -> tuple[bytes | None, b
 
     if old is None:
         return file if start == end else None, whole(new)
-    return whole(old), whole(new)
+    return whole(_without_our_headings(lines, old, new)), whole(new)
+
+
+def _without_our_headings(lines: list[str], old: bytes, new: bytes) -> bytes:
+    """A withdrawn heading is ours to keep while a subsection of our own stands under it."""
+    taken, shared = lines_of(old), lines_of(new)
+    if len(_sections(shared)) >= len(_sections(taken)):
+        return old  # A heading that is gone was only reworded.
+    ours, above = set[str](), list[tuple[int, str]]()
+    for section in _sections(lines).values():
+        if section.level:
+            above = [each for each in above if each[0] < section.level]
+            if lines[section.at] not in taken:
+                ours.update(heading for _, heading in above if heading not in shared)
+            if section.level > 1 or not section.at:  # Only at the top is a title that of the whole file.
+                above.append((section.level, lines[section.at]))
+    return joined(line for line in taken if line not in ours)
+
+
+def _sections(lines: list[str]) -> dict[SectionKey, Section]:
+    return sections_of([line + "\n" for line in lines])
 
 
 def _span(lines: list[str], text: bytes) -> tuple[int, int]:
     """From the first to the last of the sections that have a line of `text`."""
     wanted = {hashes.line for hashes in map(hashes_of, read_lines(text)) if hashes.gist != NO_GIST}
-    edges = {section.at for section in sections_of([line + "\n" for line in lines]).values()}
+    edges = {section.at for section in _sections(lines).values()}
     edges |= {front_matter.length(lines), len(lines)}
     edges |= {edge for block in _tools_blocks(lines) for edge in (block.start, block.stop)}
     touched = [

@@ -20,10 +20,10 @@ _HIDDEN = "\0"
 _EDGES = {"START": True, "BEGIN": True, "END": False}
 
 BlockKey = tuple[str, int]  # the kit, and which of its blocks
-_SectionKey = tuple[tuple[str, ...], int]  # the headings down to it, and which of that name
+SectionKey = tuple[tuple[str, ...], int]  # the headings down to it, and which of that name
 
 
-class _Section(NamedTuple):
+class Section(NamedTuple):
     at: int
     level: int  # 0 for what precedes the first heading
     heading: str | None
@@ -52,19 +52,19 @@ def _kits_lines(block: BlockKey) -> Callable[[str], object] | None:
     return re.compile("|".join(patterns)).search if patterns else None
 
 
-def sections_of(lines: list[str]) -> dict[_SectionKey, _Section]:
+def sections_of(lines: list[str]) -> dict[SectionKey, Section]:
     fences = Fences(lines)
     levels = ((at, heading_level(lines, at, fences)) for at in range(front_matter.length(lines), len(lines)))
     starts = [(0, 0, ""), *((at, level, title_of(lines[at])) for at, level in levels if level)]
     ends = [at for at, _, _ in starts[1:]] + [len(lines)]
-    found: dict[_SectionKey, _Section] = {}
+    found: dict[SectionKey, Section] = {}
     seen: Counter[tuple[str, ...]] = Counter()
     trail: list[tuple[int, str]] = []
     for (at, level, title), end in zip(starts, ends, strict=True):
         # The file's title is no part of a section's name: each side has its own.
         trail = [(depth, name) for depth, name in trail if 1 < depth < level] + [(level, title)]
         path = tuple(f"{depth} {name.casefold()}" for depth, name in trail)
-        found[path, seen[path]] = _Section(at, level, title if level else None, lines[at:end])
+        found[path, seen[path]] = Section(at, level, title if level else None, lines[at:end])
         seen[path] += 1
     return found
 
@@ -200,7 +200,7 @@ def _fill_in(ours: list[str], theirs: list[str], blanks_count: bool = False) -> 
 
 
 def _by_heading(
-    ours: dict[_SectionKey, _Section], theirs: dict[_SectionKey, _Section], newline: str
+    ours: dict[SectionKey, Section], theirs: dict[SectionKey, Section], newline: str
 ) -> list[Region]:
     """For want of a base, a section that only one side has stays."""
     order = list(ours.values())
