@@ -92,6 +92,7 @@ def _by_its_use(note: Note, before: Subject, after: Subject, kit: str) -> Iterat
 def _new_findings(before: Subject, after: Subject) -> Iterator[Finding | Mend]:
     for check in checks.CHECKS:
         found = list(check(after))
+        before.about = {_identity(checks.finding_of(each))[1] for each in found}
         known = Counter(_identity(checks.finding_of(each)) for each in (check(before) if found else ()))
         for each in found:
             known[identity := _identity(checks.finding_of(each))] -= 1

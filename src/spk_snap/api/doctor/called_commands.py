@@ -26,8 +26,8 @@ _ABOUT_ROUTES = re.compile(r"\b(?:GET|POST|PUT|PATCH|DELETE|(?i:routes?|endpoint
 
 
 def check_names(subject: Subject) -> Iterator[Finding | Mend]:
-    for document in subject.documents if subject.agents else ():
-        if not document.is_source and "spec" in document.text and not document.is_as_listed:
+    for document in subject.suspects if subject.agents else ():
+        if "spec" in document.text and not document.is_as_shipped:
             yield from _prefixed(subject, document)
             yield from _unprefixed(subject, document)
 
@@ -39,7 +39,7 @@ def _prefixed(subject: Subject, document: Document) -> Iterator[Finding | Mend]:
         name, role = call["name"], layouts.role_of(call["name"])
         if any(_has(agent, name) for agent in readers) or _is_address(call):
             continue
-        if not document.is_users(call.string):
+        if name in document.source or not document.is_users(call.string):
             continue
         having = [agent for agent in readers if role in agent.commands or role == "*"]
         if agent := min(having, key=lambda agent: agent.sign != call["sign"], default=None):

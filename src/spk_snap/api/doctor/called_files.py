@@ -28,8 +28,7 @@ _KEY = re.compile(r"(?<![\w-])[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b", re.ASCII)
 
 def check_paths(subject: Subject) -> Iterator[Finding | Mend]:
     redirects = Redirects(subject.layout.spec_kit, subject.workspace.root)
-    # What a source names is judged in the commands that are rendered from it.
-    for document in (each for each in subject.documents if not each.is_source):
+    for document in subject.suspects:
         is_rendered = document.role and not document.origin.digest
         working = redirects.in_command(document.origin.name, document.text) if is_rendered else {}
         for number, named in document.found(PATH, *working):
@@ -98,8 +97,8 @@ def check_arguments(subject: Subject) -> Iterator[Finding]:
     scripts = subject.scripts
     names = {os.path.basename(each.path) for each in scripts}
     meant_by = cache(partial(_meant, scripts=scripts))
-    for document in subject.documents:
-        if document.is_source or document.is_guide or CALLED.fullmatch(document.path):
+    for document in subject.suspects:
+        if document.is_guide or CALLED.fullmatch(document.path):
             continue
         run: dict[str, Document] = {}
         for number, call in document.found(_SCRIPT_CALL, *SCRIPTS):
@@ -141,9 +140,9 @@ def _options(document: Document, number: int, given: str, scripts: list[Document
 
 def _unexplained_keys(document: Document, run: list[Document]) -> list[tuple[int, str]]:
     """Names in the user's lines that no script which the file runs has, and that the file does not set."""
-    if not run or document.is_as_listed:
+    if not run or document.is_as_shipped:
         return []
-    known = set(_KEY.findall("\n".join(each.text for each in run)))
+    known = set(_KEY.findall("\n".join([document.source, *(each.text for each in run)])))
     known.update(
         re.findall(r"(?<!\w)(\w++) *=", document.text), re.findall(r"(?i:set) `?(\w+)", document.text)
     )

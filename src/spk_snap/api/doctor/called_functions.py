@@ -1,12 +1,12 @@
 """Scripts that call a function which neither they nor the scripts that they load define any longer."""
 
-import os
 import re
 from collections.abc import Iterator
 
 from spk_snap.api.doctor.subject import Document, Subject
 from spk_snap.audit.calls import functions_in
 from spk_snap.core.results import Finding
+from spk_snap.kits.calls import stem
 
 #: For each language: what may be a call, and the line with which Spec Kit's scripts define a function.
 _LANGUAGES = {
@@ -19,16 +19,15 @@ _LANGUAGES = {
 }
 #: A script may ask whether a function is there, and do without it.
 _ASKING = r"(?:type(?: -t)?|declare -[fF]|command -v|Get-Command(?: -Name)?) +[\"']?([\w-]+)"
-_WORD = re.compile(r"[\w.-]+")
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     """Any word may be a program's name. It counts as a function only if a script once defined it."""
     for suffix, (call, definition) in _LANGUAGES.items():
         scripts = [each for each in subject.scripts if each.path.endswith(suffix)]
-        for script in () if all(each.is_as_listed for each in scripts) else scripts:
+        for script in () if all(each.is_as_shipped for each in scripts) else scripts:
             loaded = _loaded_by(script, scripts)
-            if all(each.is_as_listed for each in loaded):
+            if all(each.is_as_shipped for each in loaded):
                 continue
             known = {name for each in loaded for name in functions_in(each.lines)}
             known.update(re.findall(_ASKING, script.text))
@@ -47,19 +46,16 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 
 def _loaded_by(script: Document, scripts: list[Document]) -> list[Document]:
-    """The script itself, those that it names, and so on. Python names one without its suffix."""
-    found = [script]
+    """The script itself, those that it names, and so on. Another extension's needs that one's name too."""
+    found, keys = [script], script.words | ({script.origin.addon.key} if script.origin.addon else set())
+    near = [each for each in scripts if not each.origin.addon or each.origin.addon.key in keys]
     for each in found:
-        words = set(_WORD.findall(each.code))
-        for other in scripts:
-            name = os.path.basename(other.path).replace("_", "-").removesuffix(".py")
-            if name in words and other not in found:
-                found.append(other)
+        found += [other for other in near if stem(other.path) in each.words and other not in found]
     return found
 
 
 def _was_defined(subject: Subject, name: str, definition: str, scripts: list[Document]) -> bool:
     if subject.evidence.matcher.table.has_line(definition.format(name)):
         return True
-    earlier = (subject.earlier_texts(script.path) for script in scripts)
+    earlier = (subject.earlier_texts(script.path) for script in scripts if not script.origin.addon)
     return any(name in text and name in functions_in(text.splitlines()) for text in earlier)

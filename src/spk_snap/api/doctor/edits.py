@@ -44,7 +44,7 @@ def check_out_of_step(subject: Subject) -> Iterator[Finding]:
     edited = {
         each.path: each
         for each in subject.documents
-        if each.role and not each.is_as_listed and not each.author.is_unedited
+        if each.role and not each.is_as_shipped and not each.author.is_unedited
     }
     followed = {entry.label for entry in subject.evidence.lock}
     #: The files that lag behind an agent which they follow. What they have may be a rule that it withdrew.

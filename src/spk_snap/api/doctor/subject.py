@@ -114,9 +114,21 @@ class Document(Text):
         )
 
     @cached_property
-    def is_as_listed(self) -> bool:
+    def is_as_shipped(self) -> bool:
         """The quick way to tell that a file is untouched. It does not tell that one is edited."""
-        return self.node is not None and self._evidence.listed_form(self.path, self.node) is not None
+        if self.node is None:
+            return False
+        base = self._evidence.recorded(self.path) if self.role else None
+        is_as_it_came = (
+            base and base.confirmed and base.source == "installer" and base.node.ref == self.node.ref
+        )
+        return bool(is_as_it_came or self._evidence.listed_form(self.path, self.node))
+
+    @cached_property
+    def source(self) -> str:
+        """The text of the add-on's files that it was rendered from. What that has is not the user's."""
+        layout = self._evidence.layout
+        return "".join(map(layout.text, layout.spec_kit.sources_of(self.origin.name)))
 
     @cached_property
     def _shipped(self) -> set[bytes]:
@@ -198,6 +210,8 @@ class Subject:
         self.beside = beside
         self.earlier = earlier
         self.is_live = is_live
+        #: Where only some findings are wanted: the roles of those commands, and the paths of other files.
+        self.about: set[str] | None = None
         self.earlier_texts = cache(self._earlier_texts)
 
     @cached_property
@@ -236,8 +250,10 @@ class Subject:
         ]
 
     @property
-    def commands(self) -> list[Document]:
-        return [each for each in self.documents if each.role and not each.is_source]
+    def suspects(self) -> list[Document]:
+        """The texts to check. What a source names is judged in the commands that are rendered from it."""
+        texts = (each for each in self.documents if not each.is_source)
+        return [each for each in texts if self.about is None or (each.role or each.path) in self.about]
 
     @cached_property
     def scripts(self) -> list[Document]:
