@@ -57,7 +57,9 @@ def test_an_installer_that_the_agent_runs_keeps_the_edits(edited, name):
 def test_an_installer_that_fails_halfway_is_rolled_back(edited, name):
     (edited / ".specify/templates/tasks-template.md").unlink()
     edited.write(".specify/templates/tasks-template.md/in-the-way", "")
-    agent, before = hooked(name, edited), edited.picture()
+    agent = hooked(name, edited)
+    agent.turn("true")  # At their first start, some agents write files of their own.
+    before = edited.picture()
     assert "installer failed" in agent.turn(INSTALLER).sent
     assert edited.picture() == before and edited.api.report().changes
 
