@@ -25,6 +25,7 @@ _UNSTABLE = [
     (r"\d{4}-\d\d-\d\d \d\d:\d\d", "YYYY-MM-DD hh:mm"),  # As wide as a time, so that tables stay aligned.
     (r"/projects/[0-9a-f]{16}/[0-9a-f]+-[0-9a-f]+", "/projects/<spare>"),
     (r"\(object [0-9a-f]{32}\)", "(object <id>)"),
+    (r'"commit":"[0-9a-f]{40}"', '"commit":"<commit>"'),
     (r"\w{26}\.pack", "<name>.pack"),
     (rf"(store takes|Freed|free about) {_SIZE}", r"\1 <size>"),
     (r"\b\d+ packs?\b", "<n> packs"),

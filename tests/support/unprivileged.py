@@ -18,7 +18,7 @@ if __name__ == "__main__":
     from spk_snap.kits.speckit.layouts import agents
 
     for module in pkgutil.walk_packages(spk_snap.__path__, "spk_snap."):
-        if ".agents." not in module.name and ".windows." not in module.name:
+        if ".windows" not in module.name:
             importlib.import_module(module.name)
     for name in ("ctypes", "difflib", "fcntl", "fnmatch", "pathspec", "resource", "tomllib"):
         importlib.import_module(name)

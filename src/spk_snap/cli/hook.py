@@ -5,8 +5,8 @@ import os
 from spk_snap.api.hook import Heard, home_to_save, on_event
 from spk_snap.api.roots import is_project
 from spk_snap.cli.agent_calls import AgentCall
+from spk_snap.cli.startup import import_msgspec
 from spk_snap.cli.terminal import escape
-from spk_snap.cli.verbs import import_msgspec
 from spk_snap.core.errors import SpkSnapError, explain
 from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import Reporter

@@ -3,11 +3,11 @@
 `run` takes a `Context` and keywords, and returns the exit code. No module here imports typer.
 """
 
-import sys
 from collections.abc import Callable
 
 from spk_snap import __version__
 from spk_snap.cli.context import Context
+from spk_snap.cli.startup import import_msgspec
 from spk_snap.cli.terminal import out
 
 Run = Callable[..., int]
@@ -39,16 +39,6 @@ def load(name: str) -> Run | Group:
     module = f"{__name__}.{'import_' if name == 'import' else name}"
     found: Run | Group = __import__(module, fromlist=["run"]).run
     return found
-
-
-def import_msgspec() -> None:
-    """Without typing_extensions, which only older Pythons need. It would be an eighth of a short run."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        try:
-            __import__("msgspec")
-        finally:
-            del sys.modules["typing_extensions"]
 
 
 def version(context: Context) -> int:

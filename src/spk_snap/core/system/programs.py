@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 if sys.platform == "win32":
     from spk_snap.core.system.windows.commands import candidates, command_line, is_runnable, shell_command
-    from spk_snap.core.system.windows.job import Job
+    from spk_snap.core.system.windows_job import Job
 
     _SHELL = 'cmd /c "..."'
     _NOT_RUNNABLE = "Name the program that runs it first, such as python, or powershell -File."
