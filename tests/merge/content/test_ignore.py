@@ -14,6 +14,9 @@ from spk_snap.merge.content import merge
         (None, b"b\na ", b"a\n", b"b\na "),
         (None, b"a\n# keep\n!x.log\n", b"*.log\n", b"a\n*.log\n# keep\n!x.log\n"),
         (None, b"!x\n*.env\n", b"*.env\n!a.env\n", b"!x\n*.env\n!a.env\n"),
+        (b"*.env\n", b"a.env\n*.env\n", b"*.env\n!a.env\n", b"a.env\n*.env\n!a.env\na.env\n"),
+        (b"a\n", b"*.key\n!pub.key\na\n", b"a\n!x.key\n", b"*.key\n!pub.key\na\n!x.key\n*.key\n!pub.key\n"),
+        (b"a\n", b"prod.json\na\n", b"a\n!*.json\n", b"prod.json\na\n!*.json\nprod.json\n"),
         (b"old\nunwanted\n", b"mine\nold\n", b"unwanted\nnew\n", b"mine\nnew\n"),
     ],
 )

@@ -19,6 +19,7 @@ def merge_ignore(base: list[str], ours: list[str], theirs: list[str], newline: s
     rules = [_rule(line) for line in kept]
     position = {rule: index for index, rule in enumerate(rules)}
     known = {*rules, *map(_rule, base), ""}
+    kits = {*shipped, *map(_rule, base), ""}
     exceptions = [rule[1:] for rule in rules if rule.startswith("!")]
     slot = follows = _before_negations(rules)
     added: dict[int, list[str]] = {}
@@ -34,7 +35,10 @@ def merge_ignore(base: list[str], ours: list[str], theirs: list[str], newline: s
             group = added.setdefault(follows if rule.startswith("!") else slot, [])
             if gap and rule.startswith("#") and (group or (slot and rules[slot - 1])):
                 group.append(newline)
-            group += [line, *(extra + newline for extra in _reopen(rule, exceptions, rules))]
+            extras = _reopen(rule, exceptions, rules)
+            if rule.startswith("!"):
+                extras = _in_force_again(rule[1:], rules[:follows], kits)
+            group += [line, *(extra + newline for extra in extras)]
             gap = False
 
     merged: list[str] = []
@@ -59,6 +63,15 @@ def _before_negations(rules: list[str]) -> int:
     return first
 
 
+def _in_force_again(pattern: str, above: list[str], kits: set[str]) -> list[str]:
+    """What to repeat below a new negation that could undo a rule of the user's: that, and its exceptions."""
+    rules = [rule for rule in above if rule.startswith("!") or (rule not in kits and rule[0] != "#")]
+    for at, rule in enumerate(rules):
+        if not rule.startswith("!") and (_ignores(rule, pattern) or _ignores(pattern, rule)):
+            return rules[at:]
+    return []
+
+
 def _reopen(rule: str, exceptions: list[str], existing: list[str]) -> list[str]:
     """Lines that keep the user's negations in force where `rule` ignores a folder above them.
 
@@ -68,16 +81,17 @@ def _reopen(rule: str, exceptions: list[str], existing: list[str]) -> list[str]:
     folders: set[str] = set()
     for exception in exceptions:
         parts = exception.strip("/").split("/")
-        depth = next((n for n in range(1, len(parts)) if _ignores(rule, parts[:n])), None)
-        if depth and not any(_ignores(own, parts[:depth]) for own in existing):
+        depth = next((n for n in range(1, len(parts)) if _ignores(rule, "/".join(parts[:n]))), None)
+        if depth and not any(_ignores(own, "/".join(parts[:depth])) for own in existing):
             folders.update("/".join(parts[:n]) for n in range(depth, len(parts)))
     return [line for folder in sorted(folders) for line in (f"!/{folder}/", f"/{folder}/*")]
 
 
-def _ignores(rule: str, folder: list[str]) -> bool:
+def _ignores(rule: str, path: str) -> bool:
+    """The path may be that of a folder."""
     from spk_snap.core.text.patterns import matcher  # Slow to load, and `edits` does without.
 
     try:
-        return matcher([rule])("/".join(folder) + "/")
+        return matcher([rule])(path.strip("/") + "/")
     except ConfigError:  # git passes over a pattern that is not valid.
         return False
