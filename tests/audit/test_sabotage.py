@@ -140,6 +140,17 @@ def test_the_excuse_for_a_kits_block_covers_nothing_else(empty, kit, monkeypatch
     assert "My rule." in empty.read("CLAUDE.md")
 
 
+def test_that_excuse_covers_nothing_in_a_settings_file(empty, kit, monkeypatch):
+    monkeypatch.delenv("SPK_SNAP_STRICT_AUDIT")
+    path = ".claude/settings.json"
+    kit.wrap("1.0.0", {path: '{"a": 1}\n'})
+    empty.write(path, '{"a": 1, "mine": true}\n')
+    careless = Fate(notes=[Note("replaced", path, "the kit's entry")], excuse=codes.KITS_PART)
+    spoil_fate(monkeypatch, lambda _: careless, path)
+    assert kit.wrap("1.1.0", {path: '{"a": 2}\n'}) == {path: "conflict"}
+    assert "mine" in empty.read(path)
+
+
 @posix_only
 def test_a_merge_that_drops_the_users_mode(empty, upgrade, monkeypatch):
     (empty / PLAN).chmod(0o600)

@@ -219,11 +219,9 @@ class _Checker:
             return fault
         form, old = self._write.format_of(path, text), read(base) if base else None
         if self._write.excuses.get(path) == codes.KITS_PART:
-            # The excuse covers only what the kit marks as its own. A hook's entry in settings has no marks.
-            if (own := _without_kits_rows(form, text)) == joined(lines_of(text)):
-                due = due._replace(ours=False)
-            old, text = old and _without_kits_rows(form, old), own
-            other, merged = (_without_kits_rows(form, each) for each in (other, merged))
+            # The excuse covers only what the kit marks as its own.
+            old = old and _without_kits_rows(form, old)
+            text, other, merged = (_without_kits_rows(form, each) for each in (text, other, merged))
         return fault_in(form, old, text, other, merged, due)
 
 

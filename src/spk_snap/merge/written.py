@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from spk_snap.core import codes
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import some
 from spk_snap.core.results import Note
 from spk_snap.core.store import nodes
@@ -101,7 +102,8 @@ def _written_over(command: Command, path: str, ours: Node, theirs: Node) -> Fate
         return _by_author(command, found, theirs)
     fate = _by_author(command, found, mended)
     note = Note("kept", found.edit.name, f"your text outside ASCII, which {command.actor} wrote back garbled")
-    notes = fate.notes if fate.conflict or fate.excuse else [note]
+    is_named = fate.excuse or any(each.action in ("conflict", "replaced") for each in fate.notes)
+    notes = fate.notes if is_named else [note]
     return replace(fate, live=fate.live or mended, notes=notes, read_as=mended)
 
 
@@ -217,7 +219,8 @@ def _named_on_taking(command: Command, found: Found, theirs: Node, live: Node) -
         detail = f"its mode was {ours.permissions:o}, and is {live.permissions:o}"
         return Fate(notes=[Note("replaced", name, detail)], excuse=codes.MAYBE_EDITED)
     if base and base.preset and not is_same and _lacks_preset(command, found.path, base.preset, theirs):
-        detail = f"Spec Kit left out the preset {base.preset}; specify integration use AGENT adds it"
+        use = ["wrap", "--", "specify", "integration", "use", command.after.agent_of(found.path) or "AGENT"]
+        detail = str(Hint(f"Spec Kit left out the preset {base.preset}; to add it: ", use))
         return Fate(notes=[Note("reset", name, detail)])
     return Fate(unedited=base is not None and base.is_proved)
 
@@ -291,7 +294,7 @@ def _by_entries(command: Command, found: Found, theirs: Node) -> Fate | None:
         note = Note(
             "replaced", edit.name, f"{command.actor} put a new hook entry in the place of one like it"
         )
-        fate = replace(fate, notes=[note], excuse=codes.KITS_PART)
+        fate = replace(fate, notes=[note])
     return replace(fate, base=old.stored(owned.later), base_is_entries=True) if in_place else fate
 
 

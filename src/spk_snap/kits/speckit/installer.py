@@ -199,10 +199,8 @@ class SpecKitInstaller(Installer):
         then, now = (set(map(each.role, each.listed)) for each in (self.before, self.after))
         for role, key in self.kit.moved_commands.items():
             if role in then - now and key not in self._now.extensions:
-                yield (
-                    f"Spec Kit no longer has the command {role}. The {key} extension took its place: "
-                    f"specify extension add {key}"
-                )
+                text = f"Spec Kit no longer has the command {role}. The {key} extension took its place: "
+                yield str(Hint(text, ["wrap", "--", "specify", "extension", "add", key]))
 
     def _not_updated(self, version: str) -> Iterator[str]:
         """The bundled extensions and workflow, which Spec Kit does not update with the rest."""
