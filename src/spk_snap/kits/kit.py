@@ -14,6 +14,8 @@ from spk_snap.kits.launch import launch_of
 
 DATA = os.path.join(os.path.dirname(__file__), "data")
 _PATHS_REMEMBERED = 1 << 14
+#: The files that are the user's, and in which a kit has only entries.
+ListedKind = Literal["ignore", "settings", "instructions"] | None
 
 
 class LockMarker(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -220,7 +222,7 @@ def _with_fixed_parts(patterns: tuple[str, ...]) -> list[tuple[str, str]]:
 
 
 @lru_cache(maxsize=_PATHS_REMEMBERED)
-def listed_kind(path: str) -> Literal["ignore", "settings", "instructions"] | None:
+def listed_kind(path: str) -> ListedKind:
     name = path.rpartition("/")[2]
     if name.startswith(".") and name.endswith("ignore"):
         return "ignore"

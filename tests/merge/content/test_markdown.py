@@ -49,6 +49,12 @@ WORD_MERGES = {
 }
 
 MERGES = {
+    "one addition, wrapped in two ways": (
+        "Start.\n\nEnd.\n",
+        "Start.\n\nLoad the plan and\nthe spec.\n\nEnd.\n",
+        "Start.\n\nLoad the plan\nand the spec.\n\nEnd.\n",
+        "Start.\n\nLoad the plan and\nthe spec.\n\nEnd.\n",
+    ),
     "wrapped anew, where upstream changed only signs": (
         "- Go to `/k.plan` or run `/k.ask` again\n",
         "- Go to `/k.plan` or run\n  `/k.ask` again\n",

@@ -1,6 +1,5 @@
 """The normal forms of JSON and TOML."""
 
-import json
 import re
 
 from spk_snap.audit.normal.code import TRIPLE_QUOTES, long_strings, with_verbatim_strings
@@ -20,15 +19,7 @@ def _json_words(line: str) -> list[str]:
 
 
 def _load_json(source: str) -> object:
-    def value(node: jsonc.Node) -> object:
-        if node.shape == "object":
-            return {key: value(item.value) for key, item in node.members().items()}
-        if node.shape == "list":
-            return [value(item.value) for item in node.items]
-        return json.loads(source[node.start : node.end])
-
-    root = jsonc.parse(source).root
-    return value(root) if root else {}
+    return {} if jsonc.is_empty(source) else jsonc.load(source)
 
 
 # Word by word, so that nothing can be joined to a comment.

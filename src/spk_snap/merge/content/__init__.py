@@ -5,7 +5,7 @@
 """
 
 from . import commands
-from .formats import BASH, TOML, Format, Kind, format_of, is_script, kind_of
+from .formats import BASH, TOML, Format, format_of, is_script
 from .instructions import kit_blocks
 from .merger import Reason, Result, merge, syntax_error, without_formatters_work
 from .regions import Choice, Hunk, Replacement, Side, has_markers
@@ -21,7 +21,6 @@ __all__ = [
     "Choice",
     "Format",
     "Hunk",
-    "Kind",
     "Reason",
     "Replacement",
     "Result",
@@ -32,7 +31,6 @@ __all__ = [
     "format_of",
     "has_markers",
     "is_script",
-    "kind_of",
     "kit_blocks",
     "merge",
     "merged_lines",

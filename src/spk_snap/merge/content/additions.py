@@ -6,9 +6,9 @@ from itertools import groupby, product
 
 from spk_snap.audit.normal.markdown import MARKDOWN
 from spk_snap.core.text.diff import is_subsequence
+from spk_snap.kits import thresholds
 from spk_snap.kits.line import gist
 
-from . import thresholds
 from .identity import subject_of, title
 from .nodes import Group, Node, Outline, Row, texts, united
 from .words import is_respelled, likeness
@@ -117,6 +117,8 @@ def _overlap(group: Group) -> bool:
 def _fuller(group: Group) -> list[Node] | None:
     """Two versions of one addition must not both go in. The fuller one will do, if it holds the other."""
     mine, new = ([MARKDOWN.text(node.text) for node in side] for side in (group.ours, group.theirs))
+    if "".join(mine) == "".join(new) and all(node.kind == "prose" for node in group.ours + group.theirs):
+        return group.ours  # They are only wrapped differently.
     for few, many, nodes in ((mine, new, group.theirs), (new, mine, group.ours)):
         # A fence or a rule is in many passages by chance.
         if is_subsequence(few, many) and (few == many or any(map(gist, few))):

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,8 +18,6 @@ from . import syntax
 from .instructions import kit_blocks
 from .nodes import Outline
 from .outlines import json, markdown, toml, yaml
-
-Kind = Literal["prose", "script", "settings", "ignore", "instructions"]
 
 
 class Format(Struct, frozen=True, eq=False):
@@ -91,25 +88,21 @@ _BY_SUFFIX = {
 }
 
 
-def kind_of(path: str, start: bytes = b"") -> Kind:
-    """`start` is the file's first bytes, which tell a script that has no suffix."""
-    return listed_kind(path) or ("script" if is_script(path, start) else "prose")
-
-
 def is_script(path: str, start: bytes = b"") -> bool:
+    """`start` is the file's first bytes, which tell a script that has no suffix."""
     return _named(path).is_script or start.startswith((b"#!", b"\xef\xbb\xbf#!"))
 
 
 def format_of(path: str, start: bytes = b"") -> Format:
     named = _named(path)
-    match kind_of(path, start):
+    match listed_kind(path):
         case "ignore":
             return IGNORE
         case "instructions":
             return INSTRUCTIONS
         case "settings":
             return named if named in (TOML, YAML) else JSONC
-        case "script" if not named.check or not named.is_script:
+        case None if is_script(path, start) and not (named.check and named.is_script):
             return BASH if re.match(rb"#!.*\b(ba)?sh\b", start) else SCRIPT
     return named
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable, Iterator
 from itertools import product
 
 from spk_snap.core.text.diff import diff, kept_by, matches
+from spk_snap.kits import thresholds
 from spk_snap.kits.line import NO_GIST, hashes_of
 
-from . import thresholds
 from .nodes import Group, Node
 from .words import likeness
 

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
-from spk_snap.kits.thresholds import REWRITE_SHARE
+from spk_snap.kits.thresholds import REWRITE_SHARE, SAME_NODE_SHARE
 
 from .nodes import Group, Node, Row, united
-from .thresholds import SAME_NODE_SHARE
 from .words import likeness
 
 #: The depth of a line that is not indented. Each column adds two, and an item or a table's row adds ITEM.

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from spk_snap.core import codes
 from spk_snap.core.text.lines import Text, bare_lines, read, restyle, same_text, with_endings
+from spk_snap.kits.kit import ListedKind, listed_kind
 from spk_snap.kits.line import Line, all_known, parse_lines, stored_lines, with_known_text
 
-from .formats import BASH, JSON, JSONC, Format, Kind, format_of, kind_of
+from .formats import BASH, JSON, JSONC, Format, format_of
 from .formatting import without_our_formatting
 from .ignore import merge_ignore
 from .instructions import by_sections, with_kits_lines, with_new_blocks
@@ -19,7 +20,7 @@ from .regions import Choice, Enclosed, Hunk, Passage, Pick, Region, Side, clashe
 from .scripts import ONLY_COMMENTS
 from .strategies import by_keys, merged
 
-_CLASHING: dict[Kind, str] = {"settings": "setting", "instructions": "section"}
+_CLASHING: dict[ListedKind, str] = {"settings": "setting", "instructions": "section"}
 
 
 class Reason(NamedTuple):
@@ -91,7 +92,7 @@ class Result:
 
 class _Conflict(NamedTuple):
     form: Format
-    kind: Kind
+    kind: ListedKind
     ours: bytes
     theirs: bytes
     plan: _Plan | None  # None for a binary file
@@ -134,7 +135,7 @@ def merge(path: str, base: bytes | None, ours: bytes, theirs: bytes, code: str =
 
 @lru_cache(maxsize=1)  # The file of a conflict is written just after the merge that opened it.
 def _merge(path: str, base: bytes | None, ours: bytes, theirs: bytes, is_refused: bool) -> Result:
-    form, kind = format_of(path, theirs), kind_of(path, theirs)
+    form, kind = format_of(path, theirs), listed_kind(path)
     if form is BASH and b"\0" not in ours:
         ours = ours.replace(b"\r\n", b"\n")  # A shell script does not run with CRLF.
     if same_text(ours, theirs) or (base is not None and same_text(base, theirs)):
@@ -153,7 +154,7 @@ def _merge(path: str, base: bytes | None, ours: bytes, theirs: bytes, is_refused
     return Result(plan.filled(repeat(None)), remark=plan.remark)
 
 
-def _plan(form: Format, kind: Kind, texts: _Texts, ours: bytes, theirs: bytes) -> _Plan:
+def _plan(form: Format, kind: ListedKind, texts: _Texts, ours: bytes, theirs: bytes) -> _Plan:
     if kind == "settings" and (fault := _unreadable(form, ours, theirs)):
         return _at_fault(texts, fault)
     plan = _by_kind(form, kind, texts)
@@ -164,7 +165,7 @@ def _plan(form: Format, kind: Kind, texts: _Texts, ours: bytes, theirs: bytes) -
     return _at_fault(texts, fault) if (fault := fault or plan.fault) else plan
 
 
-def _by_kind(form: Format, kind: Kind, texts: _Texts) -> _Plan:
+def _by_kind(form: Format, kind: ListedKind, texts: _Texts) -> _Plan:
     """Ignore files, instructions and settings can do without a base."""
     base, ours, theirs, newline, remark = (
         texts.base,

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from spk_snap.audit.normal.markdown import MARKDOWN
 from spk_snap.core.text.diff import diff, matches
-
-from . import thresholds
+from spk_snap.kits import thresholds
 
 # A word with the space before it. Code in backticks is one word, and so is a clause of a script that has
 # no spaces.

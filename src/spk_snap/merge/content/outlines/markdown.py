@@ -8,9 +8,9 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from spk_snap.core.text.lines import bare
+from spk_snap.kits import thresholds
 from spk_snap.kits.line import Line, all_known, text_of
 
-from .. import thresholds
 from ..lists import ITEM, TEXT, dispute_strays, renumber, widen_to_steps
 from ..nodes import Group, Kind, Node, Outline
 
