@@ -118,3 +118,10 @@ def test_a_moved_call_of_a_function_that_upstream_removed_is_the_hunk():
         [(call, "")],
     )
     assert outcome(result.decided(["theirs"])) == (theirs.encode(), None, [])
+
+
+def test_a_trimmed_blank_line_is_an_edit_only_in_a_here_document():
+    shape = "{}\n  a\n{}\n  {}\nEOF\n"
+    sides = (("  ", "b"), ("", "b"), ("  ", "new"))
+    assert "new" in clean("a.sh", *(shape.format("run", *each) for each in sides))
+    assert clashing("a.sh", *(shape.format("cat <<EOF", *each) for each in sides))

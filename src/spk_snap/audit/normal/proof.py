@@ -22,8 +22,12 @@ _L = TypeVar("_L", bound=Line)
 
 
 def reformatted(base: Sequence[Line], lines: Sequence[str], normal: NormalForm) -> list[Change]:
-    """The runs of lines that a formatter may have made of the base's. None starts or ends with a blank."""
-    return _Proof(base, lines, normal).formatted_runs()
+    """The runs of lines that a formatter may have made of the base's.
+
+    A run is all blank, or else neither starts nor ends with a blank line.
+    """
+    proof = _Proof(base, lines, normal)
+    return sorted([*proof.formatted_runs(), *proof.respaced_gaps()])
 
 
 def is_reformatted(base: Sequence[Line], lines: Sequence[str], normal: NormalForm) -> bool:
@@ -86,20 +90,34 @@ class _Proof:
             and (not following or not self._is_shifted(run) or self._is_in_place(following))
         ]
 
+    def respaced_gaps(self) -> Iterator[Change]:
+        """The blank lines between two runs that only gained or lost blanks, where those mean nothing."""
+        has_blanks = any(isinstance(line, str) and line.isspace() for line in chain(self._base, self._new))
+        for gap in self._gaps() if has_blanks else ():
+            old, new = self._base[gap.start : gap.end], self._new[gap.new_start : gap.new_end]
+            if old != new and len(old) == len(new) and not _filled(old + new) and self._is_spacing(gap):
+                yield gap
+
     def covers_all(self) -> bool:
-        above = zip(*(rows[: self._same_above] for rows in self._rows), strict=True)
-        below = zip(*(rows[len(rows) - self._same_below :] for rows in self._rows), strict=True)
-        runs = sorted([*self._runs, *(Change(a, a + 1, b, b + 1) for a, b in chain(above, below))])
+        runs = self._all_runs
         old = {at for run in runs for at in range(run.start, run.end)}
         new = {at for run in runs for at in range(run.new_start, run.new_end)}
         if not (old.issuperset(self._rows[0]) and new.issuperset(self._rows[1])):
             return False
-        ends = [Change(0, 0, 0, 0), *runs, Change(len(self._base), 0, len(self._new), 0)]
-        return all(map(self._is_formatting, runs)) and all(
-            _verbatim(*self._old.rows(above.end, run.start))
-            == _verbatim(*self._user.rows(above.new_end, run.new_start))
-            for above, run in pairwise(ends)
-        )
+        return all(map(self._is_formatting, runs)) and all(map(self._is_spacing, self._gaps()))
+
+    @cached_property
+    def _all_runs(self) -> list[Change]:
+        above = zip(*(rows[: self._same_above] for rows in self._rows), strict=True)
+        below = zip(*(rows[len(rows) - self._same_below :] for rows in self._rows), strict=True)
+        return sorted([*self._runs, *(Change(a, a + 1, b, b + 1) for a, b in chain(above, below))])
+
+    def _gaps(self) -> Iterator[Change]:
+        ends = [Change(0, 0, 0, 0), *self._all_runs, Change(len(self._base), 0, len(self._new), 0)]
+        return (Change(above.end, run.start, above.new_end, run.new_start) for above, run in pairwise(ends))
+
+    def _is_spacing(self, gap: Change) -> bool:
+        return self._old.verbatim(gap.start, gap.end) == self._user.verbatim(gap.new_start, gap.new_end)
 
     def _common_ends(self) -> tuple[int, int]:
         """How many filled lines at each end need no normal form. The one below a change does."""
@@ -212,15 +230,15 @@ class _Placed:
     def content(self, start: int, end: int) -> list[str]:
         return [place.content(line) for line, place in zip(*self.rows(start, end), strict=True)]
 
+    def verbatim(self, start: int, end: int) -> list[str]:
+        rows = zip(*self.rows(start, end), strict=True)
+        return [place.content(line) for line, place in rows if place.dialect is VERBATIM]
+
     def block(self, start: int, end: int) -> tuple[int, int]:
         """These rows, widened to whole paragraphs or scalars."""
         after = bisect_left(self._starts, end)
         last = self._starts[after] if after < len(self._starts) else len(self.lines)
         return self._starts[bisect_right(self._starts, start) - 1], last
-
-
-def _verbatim(lines: list[str], places: list[Place]) -> list[str]:
-    return [each.content(line) for line, each in zip(lines, places, strict=True) if each.dialect is VERBATIM]
 
 
 def _wrapped(forms: list[tuple[bytes, int]], texts: list[str]) -> Iterator[Change]:
