@@ -71,6 +71,6 @@ def sourced_by(name: str, folder: Mapping[str, Script]) -> list[str]:
     """The script itself, those that it names, and so on. Python names one without its suffix."""
     found = [name]
     for each in found:
-        words = {word for line in folder[each].result for word in _WORD.findall(_COMMENT.sub("", line))}
+        words = set(_WORD.findall(_COMMENT.sub("", "\n".join(folder[each].result))))
         found += [other for other in folder if other not in found and posixpath.splitext(other)[0] in words]
     return found

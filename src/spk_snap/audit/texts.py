@@ -53,21 +53,19 @@ class _Texts(NamedTuple):
     result: list[str]
 
 
-@lru_cache(maxsize=1)  # The audit of the state often asks what the merge has just asked.
 def fault_in(
     form: Format, base: bytes | None, ours: bytes, theirs: bytes, result: bytes, due: Due
 ) -> str | None:
     """What is wrong with `result`, if anything."""
-    return next((each.message for each in _findings(form, base, ours, theirs, result, due)), None)
+    return next((each.message for each in findings(form, base, ours, theirs, result, due)), None)
 
 
+@lru_cache(maxsize=1)  # The audit of the state often asks what the merge has just asked.
 def findings(
     form: Format, base: bytes | None, ours: bytes, theirs: bytes, result: bytes, due: Due
-) -> list[Finding]:
+) -> Sequence[Finding]:
     """All that is wrong with `result`, with the lines at fault."""
-    if not fault_in(form, base, ours, theirs, result, due):
-        return []
-    return list(dict.fromkeys(_findings(form, base, ours, theirs, result, due)))
+    return tuple(dict.fromkeys(_findings(form, base, ours, theirs, result, due)))
 
 
 def fault_in_whole(base: object, ours: object, theirs: object, result: object, due: Due) -> str | None:
@@ -185,7 +183,7 @@ def _is_right_by_values(texts: _Texts, form: Format, due: Due) -> bool:
     if not form.has_front_matter:
         return _has_right_values(texts, form.normal, due)
     heads, bodies = zip(front_matter.split(texts.base), *map(front_matter.split, texts[1:]), strict=True)
-    if not _has_right_values(_Texts(*(head[1:-1] for head in heads)), YAML, due):
+    if not any(heads) or not _has_right_values(_Texts(*(head[1:-1] for head in heads)), YAML, due):
         return False
     return not _miscounts_but_for_formatting(_Texts(*bodies), form.normal, due)
 

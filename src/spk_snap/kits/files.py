@@ -6,13 +6,13 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from spk_snap.core.results import Policy
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node
-from spk_snap.core.store.trees import Difference, TreeView, parents
+from spk_snap.core.store.trees import Difference, TreeView
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.text.lines import decode
 from spk_snap.core.worktree.coverage import Coverage, shown
@@ -81,6 +81,7 @@ class TreeFiles(Files):
         self.objects = view.objects
         self.tree = view.root
         self.root = cover.root
+        self._first_link = cache(self._find_first_link)
 
     def tree_path(self, path: str) -> str:
         return path.removeprefix(ITSELF) if path.startswith(ITSELF) else self.cover.behind_links(path)
@@ -131,12 +132,19 @@ class TreeFiles(Files):
         """Where the links inside the project take a path."""
         place = self.tree_path(path)
         for _ in range(_MOST_LINKS):
-            steps = reversed([place, *parents(place)])
-            links = ((step, node) for step in steps if (node := self.view.get(step)) and node.is_link)
-            if not (found := next(links, None)):
+            if not (found := self._first_link(place)):
                 break
             place = link_target(*found) + place[len(found[0]) :]
         return self.shown_path(place)
+
+    def _find_first_link(self, place: str) -> tuple[str, Node] | None:
+        """The one nearest to the root on the way to a path of the tree."""
+        if not place or place.count("/") > trees.MAX_DEPTH:
+            return None
+        if above := self._first_link(place.rpartition("/")[0]):
+            return above
+        node = self.view.get(place)
+        return (place, node) if node and node.is_link else None
 
 
 def link_target(path: str, link: Node) -> str:

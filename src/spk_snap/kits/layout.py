@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
 
 from spk_snap.core.store import trees
 from spk_snap.core.store.nodes import Node
@@ -73,11 +72,11 @@ class Layout(TreeFiles):
     def addons(self) -> list[Addon]:
         return self.spec_kit.addons
 
-    @cached_property
-    def calls(self) -> Calls[Text]:
-        """Of the files that are merged. Specs and a kit's records call nothing."""
-        paths = (path for path, node in self.walk() if node.is_file and self.policy(path) == "merge")
-        return Calls(Text(self, path, self.origin(path)) for path in paths if not is_bookkeeping(path))
+    def calls(self, among: Iterable[str] | None = None) -> Calls[Text]:
+        """The index of the files that are merged, or of some. Specs and a kit's records call nothing."""
+        paths = (path for path, _ in self.walk()) if among is None else among
+        merged = (path for path in paths if self.policy(path) == "merge" and not is_bookkeeping(path))
+        return Calls(Text(self, path, self.origin(path)) for path in merged if self.file(path))
 
     def calls_outside(self, paths: Iterable[str]) -> Calls[Text] | None:
         """The index of the unprotected files that may call one of `paths`, such as a Makefile.

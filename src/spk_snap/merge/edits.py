@@ -95,6 +95,10 @@ class Command:
         origin = self.before.origin(path)
         return origin.installation.role(origin.name) or "/".join(origin.name.split("/")[-2:])
 
+    @cached_property
+    def earlier_roles(self) -> set[str]:
+        return {self.role_of(path) for path, node in self.before.walk() if node.is_file}
+
     def find(self, path: str, ours: Node, theirs: Node | None = None) -> Found:
         """`theirs` is the file that is to get the edits. It has the text of many lines of the base."""
         if (path, ours, theirs) not in self._answers:

@@ -53,8 +53,6 @@ def _to_new_names(command: Command, known: list[Route]) -> list[Route]:
     }
     gone = [path for path, step in steps.items() if step.old_file and not command.after.file(path)]
     unused = gone + (_left_in_place(command) if added else [])
-    files = command.before.walk() if added and unused else ()
-    roles = {command.role_of(path) for path, node in files if node.is_file}
     routed = {route.source for route in known}
     taken = {route.target for route in known if not command.found[route.source].is_unedited}
     for path in unused:
@@ -68,13 +66,7 @@ def _to_new_names(command: Command, known: list[Route]) -> list[Route]:
         if is_link:
             targets = [each for each in [command.after.resolved(path)] if command.after.file(each)]
         else:
-            # A new file whose role was there before has only moved. It is no other file under a new name.
-            others = roles - {command.role_of(path)}
-            free = {
-                each: node
-                for each, node in added.items()
-                if each not in taken and command.role_of(each) not in others
-            }
+            free = {each: node for each, node in added.items() if each not in taken}
             targets = _most_alike(command, found.edit.base, free, path)
         routes += [Route(path, target, "rename") for target in targets if command.is_merged(target)]
         if not found.is_unedited:
@@ -92,10 +84,10 @@ def _left_in_place(command: Command) -> list[str]:
         return []
     listed = {name: before.path_of(name) for name in installer.before.listed}
     unchanged = {name: path for name, path in listed.items() if path not in command.steps}
-    replaced = {path for path in command.steps if before.origin(path).digest}
-    idle = {name for name, path in unchanged.items() if not replaced.isdisjoint(before.calls.mentions(path))}
-    in_use = set(map(command.after.path_of, installer.after.listed.keys() - idle))
-    idle = {name for name in idle if in_use.isdisjoint(command.after.calls.mentions(unchanged[name]))}
+    replaced = before.calls(path for path in command.steps if before.origin(path).digest)
+    idle = {name for name, path in unchanged.items() if any(replaced.mentions(path))}
+    in_use = command.after.calls(map(command.after.path_of, installer.after.listed.keys() - idle))
+    idle = {name for name in idle if not any(in_use.mentions(unchanged[name]))}
     return [unchanged[name] for name in sorted({*idle, *installer.unlisted()} & unchanged.keys())]
 
 
@@ -105,7 +97,10 @@ def _most_alike(command: Command, base: Node, added: dict[str, Node], near: str)
     for path, node in added.items():
         if posixpath.splitext(path)[1] == posixpath.splitext(near)[1] and node.is_file:
             extra, missing, size = compared(shipped, command.new.text(node))
-            if size >= thresholds.RENAMED_FILE_LINES and is_version_of(missing, size) and extra <= size:
+            if size < thresholds.RENAMED_FILE_LINES or not is_version_of(missing, size) or extra > size:
+                continue
+            # A new file whose role was there before has only moved. It is no other file under a new name.
+            if (role := command.role_of(path)) == command.role_of(near) or role not in command.earlier_roles:
                 shared = sum(below(path, folder) for folder in parents(near))
                 scores.append(((not shared, missing + extra, -shared), path))
     best = [path for score, path in scores if score == min(scores)[0]]

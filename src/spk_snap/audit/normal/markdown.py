@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
@@ -51,6 +51,7 @@ _NAME = re.compile(
 _CODE_INDENT = 4
 
 
+@lru_cache(maxsize=1 << 12)  # Every version has most lines, and a conflict is audited several times.
 def _words(line: str) -> list[str]:
     text, marker = line.strip(), margin(line)[1]
     if _RULE.fullmatch(text):

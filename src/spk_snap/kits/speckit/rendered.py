@@ -83,7 +83,7 @@ class Source:
             "(?:\\S+ )?(?:" + "|".join(re.escape(each).replace("__AGENT__", "\\S+") for each in scripts) + ")"
         )
         found = {}
-        for line in filter(_FILLED_IN.search, map(_plain, self._body)):
+        for line in map(_plain, filter(_FILLED_IN.search, self._body)):
             parts = enumerate(_FILLED_IN.split(line, 6))
             expression = (
                 re.escape(part) if at % 2 == 0 else script if part[0] == "{" else "[^\\s`]*"
@@ -94,7 +94,10 @@ class Source:
 
     def _key(self, line: str) -> str:
         plain = _plain(line)
-        return next((key for key, pattern in self._patterns.items() if pattern.fullmatch(plain)), plain)
+        for key, pattern in self._patterns.items():
+            if pattern.fullmatch(plain):
+                return key
+        return plain
 
     def base_of(self, lines: list[str]) -> list[str]:
         """`lines` without what the user added, and with what the user took out."""
@@ -102,10 +105,10 @@ class Source:
         # In a YAML recipe, the whole text is indented.
         margin = "  " if any(line.startswith("prompt: |") for line in rest) else ""
         keys, body = [self._key(line.removeprefix(margin)) for line in rest], list(map(_plain, self._body))
-        if not any(gist(key) for key in keys) and (made := self._generated(front)) == front:
-            return lines  # The file is a stub that points to the real command.
         made, done = self._generated(front), 0
-        first = min((at for at, key in enumerate(keys) if gist(key) and key in body), default=len(keys))
+        if made == front and not any(map(gist, keys)):
+            return lines  # The file is a stub that points to the real command.
+        first = next((at for at, key in enumerate(keys) if gist(key) and key in body), len(keys))
         for start, end, new_start, new_end in diff(body, keys):
             head, later = rest[new_start : min(new_end, first)], rest[max(new_start, first) : new_end]
             taken_out = [line and margin + line for line in self._body[start:end]]

@@ -250,14 +250,18 @@ def _renderings(search: Search, *, has_other: bool) -> Iterator[Candidate]:
         if is_bundled and (has_other or _is_fingerprint_better(search, each.data)):
             continue
         # Spec Kit does not render a preset for every agent.
-        added, missing, size = compared(each.data, search.data)
-        if origin.addon or not added or is_version_of(missing, size):
+        if origin.addon or _may_have_become(each.data, search.data):
             yield Candidate(
                 each.data,
                 is_kits_own=None not in search.sources.values(),
                 made_from=each.source,
                 preset="" if is_extension else each.addon.key,
             )
+
+
+def _may_have_become(base: bytes, mine: bytes | None) -> bool:
+    added, missing, size = compared(base, mine)
+    return not added or is_version_of(missing, size)
 
 
 def _is_fingerprint_better(search: Search, rendering: bytes) -> bool:

@@ -69,7 +69,7 @@ class _Audit:
     def __init__(self, form: Format, versions: Versions) -> None:
         self._form, self._versions = form, list(map(_as_bytes, versions))
 
-    def findings(self, regions: list[Region], side: Side | None = None) -> list[Finding]:
+    def findings(self, regions: list[Region], side: Side | None = None) -> Sequence[Finding]:
         """With `side`, that side fills the clashes, and only its changes are due."""
         result = _as_bytes(settle(regions, repeat(side)))
         base, ours, theirs = self._versions
