@@ -1,5 +1,5 @@
 import pytest
-from support.merging import TOML_SETTINGS, by_words, clashing, clean, hashed, merged
+from support.merging import TOML_SETTINGS, by_words, clashing, clean, merged
 
 DB = '[mcp_servers.db]\ncommand = "db"\n'
 HOOK = '[[hooks.Stop]]\nmatcher = "*"\n\n[[hooks.Stop.hooks]]\ncommand = "kit stop"\n'
@@ -241,4 +241,4 @@ def test_a_setting_that_the_user_deleted_stays_out(approved):
 def test_a_value_that_was_wrapped_anew_is_no_edit_where_the_base_has_only_hashes():
     base = "a: one two three four\nb: 1\nc: 1\n"
     ours, theirs = "a: one two\n  three four\nb: 1\nc: 2\n", base.replace("four", "five")
-    assert clean("a.yml", hashed("a.yml", base, ours, theirs), ours, theirs) == theirs.replace("c: 1", "c: 2")
+    assert clean("a.yml", base, ours, theirs) == theirs.replace("c: 1", "c: 2")
