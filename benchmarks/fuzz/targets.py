@@ -146,7 +146,7 @@ class Journals(Sample):
     def __call__(self, data):
         Path(self.scratch.journal).write_bytes(codec.seal(data))
         with suppress(DamagedError):
-            self.use_scope(journal.read(self.scratch).record)
+            self.use_scope(journal.read_journal(self.scratch).record)
 
 
 class Catalogs(Sample):
@@ -223,18 +223,34 @@ class ConflictFiles(Sample):
             view.describe(objects, path, conflict)
 
 
+def _as_archive(data):
+    data = bytearray(data)
+    for at in range(0, len(data) - 511, 512):
+        if data[at + 257 : at + 262] == b"ustar":
+            data[at + 148 : at + 156] = b" " * 8
+            data[at + 148 : at + 155] = b"%06o\0" % sum(data[at : at + 512])
+    return gzip.compress(data, 1)
+
+
+class Histories(Sample):
+    def seeds(self):
+        self.project.export_history(self.folder / "seed.tar.gz")
+        return [gzip.decompress((self.folder / "seed.tar.gz").read_bytes())]
+
+    def __call__(self, data):
+        packed = _as_archive(data)
+        with suppress(RefusedError):
+            for record in archive.read_history(Memory(), io.BytesIO(packed), len(packed)):
+                self.use_scope(record)
+
+
 class Archives(Sample):
     def seeds(self):
         self.project.export_archive("first", self.folder / "seed.tar.gz")
         return [gzip.decompress((self.folder / "seed.tar.gz").read_bytes())]
 
     def __call__(self, data):
-        data = bytearray(data)
-        for at in range(0, len(data) - 511, 512):
-            if data[at + 257 : at + 262] == b"ustar":
-                data[at + 148 : at + 156] = b" " * 8
-                data[at + 148 : at + 155] = b"%06o\0" % sum(data[at : at + 512])
-        packed, objects = gzip.compress(data, 1), Memory()
+        packed, objects = _as_archive(data), Memory()
         try:
             label, tree = archive.read(objects, io.BytesIO(packed), len(packed), 1000, 1 << 20)
         except RefusedError:
@@ -256,4 +272,5 @@ TARGETS = {
     "settings": Settings,
     "conflict": ConflictFiles,
     "archive": Archives,
+    "history": Histories,
 }

@@ -15,7 +15,8 @@ from spk_snap.core.text import lines
 from spk_snap.core.text.diff import diff
 from spk_snap.core.text.patterns import matcher
 from spk_snap.core.worktree.names import LOCK_NAME
-from spk_snap.kits.text import front_matter, hashed, jsonc
+from spk_snap.kits import line as hashed
+from spk_snap.kits.text import front_matter, jsonc
 from spk_snap.merge.bases.lock import Entry, Lock
 from spk_snap.merge.content import format_of, merge, syntax_error
 
@@ -97,7 +98,7 @@ class NormalForms:
         for form in self.forms:
             assert len(form.places(old)) == len(old)
             is_reformatted(old, new, form)
-            hashed.hashes_of(hashed.stand_in(form.fingerprint(old[0] if old else "")))
+            hashed.read_lines(hashed.stored_lines([form.fingerprint(old[0] if old else "")]))
             with suppress(ValueError):
                 form.load and form.load("\n".join(old))
 
