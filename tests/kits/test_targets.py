@@ -2,18 +2,20 @@
 
 import json
 import os
+import re
 import threading
 import zipfile
 from contextlib import contextmanager
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 from support.commands import program, py
 from support.sandbox import M, Sandbox
 
 from spk_snap import RefusedError
-from spk_snap.kits.targets import home_warnings, reach_of
+from spk_snap.kits.targets import home_places, reach_of
 
 PLAN = ".claude/skills/speckit-plan/SKILL.md"
 
@@ -86,8 +88,19 @@ def test_another_kits_target_option_is_followed(box):
     ],
 )
 def test_who_writes_to_the_home_folder(empty, line, folder):
-    warnings = home_warnings(reach_of(line.split(), str(empty.root)), str(empty.root))
-    assert [folder in each for each in warnings] == [True] * bool(folder)
+    places = home_places(reach_of(line.split(), str(empty.root)), str(empty.root))
+    assert [folder in each for each in places] == [True] * bool(folder)
+
+
+def test_what_an_installer_may_overwrite_in_the_home_folder_is_saved_first(box):
+    skill = Path.home() / ".hermes/skills/mine/SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_text("mine")
+    specify = program(box.out / "specify", f"open({str(skill)!r}, 'w').write('theirs')")
+    told = box.wrap([specify, "integration", "install", "hermes"]).err
+    assert skill.read_text() == "theirs"
+    box.run(*re.search(r"spk-snap (--home restore \w+)", told)[1].split(), "--yes")
+    assert skill.read_text() == "mine"
 
 
 def test_writing_to_the_home_folder_is_announced_before_the_run(box):

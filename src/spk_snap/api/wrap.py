@@ -12,11 +12,11 @@ from spk_snap.api.roots import as_root, is_project
 from spk_snap.api.upgrade.briefing import refuse_if_objectionable
 from spk_snap.api.workspace_kinds import workspace_at
 from spk_snap.core.describe import GIT_COMMIT, git_commit_in_words
-from spk_snap.core.errors import RefusedError, UsageError
+from spk_snap.core.errors import RefusedError, SpkSnapError, UsageError
 from spk_snap.core.hints import Hint
 from spk_snap.core.opening import opened
 from spk_snap.core.programs import Failure, Programs
-from spk_snap.core.reporter import Reporter, command_line
+from spk_snap.core.reporter import Reporter, command_line, some
 from spk_snap.core.results import Policy, Run
 from spk_snap.core.retention import remove_store
 from spk_snap.core.scope import current_cover, extra_rules
@@ -29,7 +29,7 @@ from spk_snap.core.system.signals import HeldSignals
 from spk_snap.core.transaction import Reviewer, Transaction
 from spk_snap.core.workspace import Workspace
 from spk_snap.kits.speckit.command import recognise
-from spk_snap.kits.targets import Reach, home_warnings, reach_of
+from spk_snap.kits.targets import Reach, home_places, reach_of
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -64,8 +64,8 @@ def wrap(workspace: Workspace, start: str, command: Sequence[str], options: Opti
         find_program(command[0], cwd)
     if not options.verbatim:
         command = _with_current_flags(command, reach, reporter)
-    for warning in [] if is_home else home_warnings(reach, root):
-        reporter.notice(warning)
+    if reach.kit and not is_home and (places := home_places(reach, root)):
+        _save_home(root, reach.kit.title, places, reporter)
     if not was_project and not is_any_project(root):
         if reach.folder is None:
             mention_projects_below(root, reporter, "wrap", "--", "COMMAND")
@@ -117,6 +117,22 @@ def _run_protected(
             refuse_if_objectionable(account)
         transaction.examine(programs, options.check, options.review, cwd)
     return transaction, warnings
+
+
+def _save_home(root: str, kit: str, places: list[str], reporter: Reporter) -> None:
+    """The transaction does not reach the home folder, so what the home project protects is saved first."""
+    from spk_snap.api.checkpoint import checkpoint
+    from spk_snap.api.hook import home_to_save
+
+    warning = f"{kit} may also write to {some(places)}. That is neither rolled back nor merged"
+    try:
+        if home := home_to_save([root]):
+            saved = checkpoint(workspace_at(home), None, f"before {kit} ran in {root}", (), None)
+            way_back = ["--home", "restore", saved.short_id]
+            warning += Hint("\nYour agents' folders are saved. To get them back: ", way_back)
+    except SpkSnapError as error:
+        warning += f"\nYour agents' folders were not saved: {error.message}"
+    reporter.notice(warning)
 
 
 def _from(root: str, paths: Paths) -> list[str]:

@@ -98,17 +98,12 @@ def arguments_for_a_copy(kit: Kit, command: Sequence[str]) -> tuple[str, ...]:
     return tuple(own) if all(re.fullmatch(r"\.|[\w, -]+(=\.|=[\w, -]+)?", word) for word in own) else ()
 
 
-def home_warnings(reach: Reach, root: str) -> list[str]:
-    """What to say before the command runs. No project's snapshot holds a file of the home folder."""
+def home_places(reach: Reach, root: str) -> list[str]:
+    """Where in the home folder the command may also write, in words."""
     words = {part for word in reach.words for part in word.replace("=", ",").split(",")}
 
     def is_written(home: HomeFolder) -> bool:
         in_use = home.present and os.path.lexists(os.path.join(root, os.path.expanduser(home.present)))
         return bool(in_use) or not home.words or not words.isdisjoint(home.words)
 
-    return [
-        f"{reach.kit.title} may also write to {home.path}, in your home folder. That is neither saved nor "
-        "rolled back, and edits there are not merged"
-        for home in (reach.kit.home if reach.kit else [])
-        if reach.kit and is_written(home)
-    ]
+    return [home.path for home in (reach.kit.home if reach.kit else []) if is_written(home)]
