@@ -71,9 +71,9 @@ def all_known(lines: Sequence[Line]) -> TypeGuard[list[str]]:
 
 def with_known_text(base: Sequence[Line], texts: Iterable[str]) -> list[Line]:
     """`base`, with the text of each unknown line that is one of `texts`, or that is only blanks."""
-    wanted = {line.line for line in base if isinstance(line, Hashes)}
-    if not wanted:
+    if all_known(base):
         return list(base)
+    wanted = {line.line for line in base if isinstance(line, Hashes)}
     ending = _ending_of(base)
     texts = chain(texts, (" " * width + ending for width in range(_WIDEST_BLANK + 1)))
     known = {hashed: text for text in texts if (hashed := short_hash(bare(text))) in wanted}

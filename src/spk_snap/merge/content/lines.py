@@ -1,6 +1,7 @@
 """The strict three-way line merge: changes that touch each other clash, as they do in git."""
 
 from collections.abc import Iterator, Sequence
+from operator import eq
 from typing import NamedTuple
 
 from spk_snap.core.text.diff import Change, diff
@@ -62,6 +63,10 @@ def differences(base: Sequence[Line] | None, ours: list[str], theirs: list[str])
         return region._replace(base=[] if base is None else region.base, merged=None)
 
     return list(map(disputed, by_lines(ours if base is None else base, ours, theirs)))
+
+
+def is_unedited(base: Sequence[Line], side: list[str]) -> bool:
+    return all_known(base) and eq(*comparable(base, side))
 
 
 def bare_base(base: Sequence[Line]) -> list[Line]:

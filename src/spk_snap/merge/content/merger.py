@@ -15,7 +15,7 @@ from .formats import BASH, JSON, JSONC, Format, format_of
 from .formatting import without_our_formatting
 from .ignore import merge_ignore
 from .instructions import by_sections, with_kits_lines, with_new_blocks
-from .lines import Versions, bare_base, differences
+from .lines import Versions, bare_base, differences, is_unedited
 from .regions import Choice, Enclosed, Hunk, Passage, Pick, Region, Side, clashes, settle, with_markers
 from .scripts import ONLY_COMMENTS
 from .strategies import by_keys, merged
@@ -141,11 +141,11 @@ def _merge(path: str, base: bytes | None, ours: bytes, theirs: bytes, is_refused
     if same_text(ours, theirs) or (base is not None and same_text(base, theirs)):
         return Result(ours)
     if (texts := _read(base, ours, theirs)) is None:
-        is_unedited = base is not None and same_text(base, ours)
-        return Result(theirs) if is_unedited else _Conflict(form, kind, ours, theirs, None).result(None)
+        takes_new = base is not None and same_text(base, ours)
+        return Result(theirs) if takes_new else _Conflict(form, kind, ours, theirs, None).result(None)
     if is_refused:
         plan = _at_fault(texts, Reason(codes.UNVERIFIED, "the merge did not pass the audit"))
-    elif texts.base is not None and bare_base(texts.base) == bare_lines(texts.ours.lines):
+    elif texts.base is not None and is_unedited(texts.base, texts.ours.lines):
         return Result(texts.file_of(texts.theirs.lines))
     else:
         plan = _plan(form, kind, texts, ours, theirs)
