@@ -64,7 +64,7 @@ def test_upgrade_and_the_merge_see_the_same_agents(box):
 def test_what_counts_as_a_call(box, path, text, is_exact):
     box.write(SCRIPT, f"echo usage: {SCRIPT}\n")
     box.write(path, text + "\n")
-    calls = layout_of(box).calls()
+    calls = layout_of(box).calls
     found = [(call.caller.path, call.is_exact) for call in calls.to(SCRIPT)]
     assert found == ([] if is_exact is None else [(path, is_exact)])
     assert calls.callers(SCRIPT) == ([path] if is_exact else [])

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 
 from spk_snap.core.store import trees
 from spk_snap.core.store.nodes import Node
@@ -72,9 +73,12 @@ class Layout(TreeFiles):
     def addons(self) -> list[Addon]:
         return self.spec_kit.addons
 
-    def calls(self, among: Iterable[str] | None = None) -> Calls[Text]:
-        """The index of the files that are merged, or of some. Specs and a kit's records call nothing."""
-        paths = (path for path, _ in self.walk()) if among is None else among
+    @cached_property
+    def calls(self) -> Calls[Text]:
+        return self.calls_among(path for path, _ in self.walk())
+
+    def calls_among(self, paths: Iterable[str]) -> Calls[Text]:
+        """The index of those that are merged. Specs and a kit's records call nothing."""
         merged = (path for path in paths if self.policy(path) == "merge" and not is_bookkeeping(path))
         return Calls(Text(self, path, self.origin(path)) for path in merged if self.file(path))
 

@@ -83,7 +83,7 @@ def of_moved(command: Command, route: Route, fates: Fates) -> Fate:
 
 def _as_shipped(command: Command, found: Found, fates: Fates) -> Fate:
     """A renamed file that a manifest still lists loses its edits, unless something else names it."""
-    path, calls = found.path, _result(command, fates).calls()
+    path, calls = found.path, _result(command, fates).calls
     shipped = command.new.listed_form(path, found.edit.base) if found.edit.base else None
     outside = command.after.calls_outside([path])
     if not shipped or outside is None or any(calls.mentions(path)) or any(outside.mentions(path)):
@@ -124,7 +124,7 @@ def still_called(command: Command, fates: Fates, retired: list[str]) -> dict[str
 
 def _callers(command: Command, fates: Fates, paths: list[str]) -> dict[str, str]:
     """A caller among the user's files, for each of these that has one. It is "" where git cannot tell."""
-    calls, found = _result(command, fates).calls(), {}
+    calls, found = _result(command, fates).calls, {}
 
     def is_users(caller: str) -> bool:
         fate, was, now = fates.of(caller), command.before.file(caller), fates.live(caller)

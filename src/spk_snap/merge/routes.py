@@ -84,9 +84,9 @@ def _left_in_place(command: Command) -> list[str]:
         return []
     listed = {name: before.path_of(name) for name in installer.before.listed}
     unchanged = {name: path for name, path in listed.items() if path not in command.steps}
-    replaced = before.calls(path for path in command.steps if before.origin(path).digest)
+    replaced = before.calls_among(path for path in command.steps if before.origin(path).digest)
     idle = {name for name, path in unchanged.items() if any(replaced.mentions(path))}
-    in_use = command.after.calls(map(command.after.path_of, installer.after.listed.keys() - idle))
+    in_use = command.after.calls_among(map(command.after.path_of, installer.after.listed.keys() - idle))
     idle = {name for name in idle if not any(in_use.mentions(unchanged[name]))}
     return [unchanged[name] for name in sorted({*idle, *installer.unlisted()} & unchanged.keys())]
 
