@@ -62,6 +62,8 @@ def test_names_of_what_is_not_there(project):
         "Run /speckit-plan, or /speckit-<name>, or /speckit.xxx",
         "/speckit.clarify is now /speckit-clarify",
         "See https://example.com/speckit.plan and commands/speckit.plan.md",
+        "For example, `speckit.a.b` becomes /speckit-a-b",
+        "  ps: .specify/scripts/powershell/gone.ps1 -Json",
         "The hook's id is speckit.plan",
         "GET /tasks lists them, and /plan is the agent's own",
         f"Run {SCRIPTS}/old.sh if it exists",
@@ -155,6 +157,7 @@ def test_a_very_long_line_is_read_to_its_end(project):
 
 def test_an_agent_does_not_lack_the_wrapping_of_another(hooked):
     hooked.replace(PLAN, "(`optional: true`)", "(\n    `optional: true`)")
+    hooked.append(".claude/skills/speckit-git-commit/SKILL.md", "\nA line of another release.\n")
     assert found(hooked) == []
     hooked.append(PLAN, "\nName the rollback.\n")
     assert found(hooked) == [("out-of-step", ".gemini/commands/speckit.plan.toml", None)]

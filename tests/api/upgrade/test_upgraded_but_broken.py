@@ -116,6 +116,23 @@ def test_an_extensions_command_keeps_the_paths_that_work(empty, speckits, on_pat
     assert all(each in empty.read(take) for each in working)
 
 
+def test_an_extensions_command_runs_powershell_in_a_project_without_records(
+    empty, speckits, on_path, offline
+):
+    speckits.specify("0.9.4", empty.root, *init()[1:], "--script", "ps", "--no-git")
+    scripts = "scripts:\n  sh: scripts/bash/setup-plan.sh\n  ps: scripts/powershell/setup-plan.ps1\n"
+    notes = extension(empty, f"---\ndescription: Take notes\n{scripts}---\n\nRun `{{SCRIPT}}`.\n")
+    speckits.specify("0.9.4", empty.root, "extension", "add", "--dev", notes)
+    shutil.rmtree(empty / ".specify/integrations")
+    for path in (OPTIONS, ".specify/integration.json"):
+        (empty / path).unlink()
+    on_path("1.2.3", uv=False)
+    assert empty.api.upgrade().findings == []
+    assert "`.specify/scripts/powershell/setup-plan.ps1`" in empty.read(
+        ".claude/skills/speckit-notes-take/SKILL.md"
+    )
+
+
 def test_a_command_follows_a_file_that_moved_but_memory_waits_for_consent(old):
     line = f"Follow `{OLD_PLAN}`.\n"
     for path in (".claude/agents/planner.md", ".specify/memory/notes.md"):

@@ -32,7 +32,7 @@ def check_paths(subject: Subject) -> Iterator[Finding | Mend]:
         is_rendered = document.role and not document.origin.digest
         working = redirects.in_command(document.origin.name, document.text) if is_rendered else {}
         for number, named in document.found(PATH, *working):
-            if named[0] in working:
+            if named[0] in working and document.is_use(number):
                 yield document.renaming(
                     "redirected-path", number, named.string, named.span(), working[named[0]]
                 )

@@ -14,8 +14,7 @@ from spk_snap.core.text.lines import decode
 from spk_snap.kits.speckit import layouts
 from spk_snap.merge.conflicts.file_names import conflict_file
 
-#: What wrapping lines and padding tables can change.
-_WRAPPING = re.compile(r"[\s-]+")
+_NO_LETTERS = re.compile(r"[\W\d_]+")
 
 
 def check_behind(subject: Subject) -> Iterator[Finding]:
@@ -41,11 +40,9 @@ def check_out_of_step(subject: Subject) -> Iterator[Finding]:
     from spk_snap.merge.carry.merging import carry_edits
     from spk_snap.merge.carry.sources import Source  # Slow to load, and most projects have one agent.
 
-    edited = {
-        each.path: each
-        for each in subject.documents
-        if each.role and not each.is_as_shipped and not each.author.is_unedited
-    }
+    # Each agent may have an extension's command from another release of it, which is no edit.
+    commands = (each for each in subject.documents if each.role and not (each.is_as_shipped or each.source))
+    edited = {each.path: each for each in commands if not each.author.is_unedited}
     followed = {entry.label for entry in subject.evidence.lock}
     #: The files that lag behind an agent which they follow. What they have may be a rule that it withdrew.
     lagging = set[str]()
@@ -62,7 +59,8 @@ def check_out_of_step(subject: Subject) -> Iterator[Finding]:
             # `carry` waits until a conflict on either side is decided.
             if any(conflict_file(path) in subject.nodes for path in (origin, note.path)):
                 continue
-            if origin in lagging or (origin in edited and _is_only_rewrapped(edited[origin])):
+            has_news = origin in edited and not _has_the_same_words(edited[origin])
+            if origin in lagging or not (has_news or source.name in followed):
                 continue
             lagging |= {note.path} if source.name in followed else set()
             # Two agents with edits that clash are different, and neither one is behind.
@@ -70,7 +68,7 @@ def check_out_of_step(subject: Subject) -> Iterator[Finding]:
                 yield Finding("out-of-step", note.path, None, f"it lacks edits that {key} has", hint)
 
 
-def _is_only_rewrapped(document: Document) -> bool:
-    """Some editors wrap inside brackets and quotes. That is an edit, but not one that others lack."""
+def _has_the_same_words(document: Document) -> bool:
+    """A formatter may do more than can be proved harmless. That is an edit, but not one that others lack."""
     shipped = document.author.base.data if document.author.base else None
-    return _WRAPPING.sub("", document.text) == _WRAPPING.sub("", decode(shipped or b""))
+    return _NO_LETTERS.sub("", document.text) == _NO_LETTERS.sub("", decode(shipped or b""))

@@ -51,10 +51,11 @@ _RECORDS = re.compile(
     r"(?i)(^|/)[._]*(specs|plans|archived?|backups?|history|logs|sessions|old|(disabled|deprecated)[\w-]*)/"
     r"|(^|/)(adrs?|decisions)[/_-]|change-?log|release-?notes"
 )
-#: A line that asks whether the file is there, says that it is not, or only permits an agent to run it.
+#: A line that asks whether the file is there, says that it is not, gives an example, offers Spec Kit a script
+#: for each system, or only permits an agent to run it.
 _NO_USE = re.compile(
     r"(?i)\[ +!? *-[efx] |\btest -[efx] |Test-Path|\bexists?\b|if (present|available)"
-    r"|no longer|removed|retired"
+    r"|no longer|removed|retired|for example|^ +(sh|ps|py): "
     r"|^\s*\"(Bash|Read|Edit|Write|Shell|PowerShell)\(|\": *(true|false),?\s*$"
 )
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w-]*)[^`]*$")

@@ -64,7 +64,10 @@ def upgrade_steps(root: str, bookkeeping: Bookkeeping, agents: Agents, version: 
     )
     if not is_in_order or agents.replaced.keys() & bookkeeping.registered:
         # `init` unregisters every other agent, so it comes first.
-        return [*(init(default, kind) for kind in more), init(default), *map(install, others)]
+        steps = [*(init(default, kind) for kind in more), init(default), *map(install, others)]
+        # It also renders the extensions' commands before it has noted the kind of script, and so for bash.
+        is_wrong = bookkeeping.extensions and scripts[default] not in ("sh", bookkeeping.script(default))
+        return [*steps, ["integration", "upgrade", default, "--force"]] if is_wrong else steps
     steps = []
     for key in agents.keys:
         if key not in bookkeeping.registered:
