@@ -175,3 +175,16 @@ def test_a_month_in_a_browser(tmp_path):
     assert (requests, errors) == ({address}, [])
     box.run(*shlex.split(command)[1:], "--yes")
     assert box.read(M) == script["CONSTITUTION"] + "".join(f"- {rule}\n" for rule in script["RULES"])
+
+
+def test_a_loss_that_was_mended_has_no_command(box):
+    def commands():
+        rows = history_in(box.api.browse())["rows"]
+        return [bool(lost["command"]) for row in rows for lost in row.get("lost", [])]
+
+    box.write(M, rules(30))
+    with Session(box, "a").turn():
+        box.write(M, "stub")
+    assert commands() == [True]
+    box.api.undo(force=True)
+    assert commands() == [False]

@@ -4,7 +4,7 @@ import gzip
 import shutil
 
 import pytest
-from support.sandbox import M, Sandbox, T, py
+from support.sandbox import CONSTITUTION, M, Sandbox, T, py
 
 from spk_snap import RefusedError, UsageError
 from spk_snap.core.store.layout import Layout
@@ -133,3 +133,45 @@ def test_a_conflict_loses_the_text_and_the_live_one_is_named(conflicted):
     assert box.api.forget(text=text, dry_run=True).snapshots == []
     box.run("verify")
     assert box.api.conflicts()
+
+
+def test_the_end_of_a_path_is_enough_and_a_text_without_its_flag_is_not_called_gone(box):
+    box.write(".specify/memory/secrets.md", KEY)
+    box.api.checkpoint("first")
+    (box / ".specify/memory/secrets.md").unlink()
+    told = box.run("forget", KEY, "--yes").text
+    assert "forget -S TEXT" in told and KEY not in told and holds(box.store)
+    box.run("forget", "secrets.md", "--yes")
+    assert not holds(box.store)
+
+
+def test_an_import_brings_back_a_deleted_snapshot_once(box):
+    box.api.checkpoint("first")
+    box.api.export_history(file := box.out / "all.tgz")
+    box.write(M, "later")
+    for _ in range(2):
+        box.api.delete("first")
+        box.api.gc()
+        assert [len(box.api.import_history(file).snapshots) for _ in range(2)] == [1, 0]
+        box.api.checkpoint()
+        assert box.api.read("first", M) == CONSTITUTION.encode()
+
+
+def test_an_import_mends_a_damaged_store(box):
+    box.api.checkpoint("first")
+    box.api.export_history(file := box.out / "all.tgz")
+    box.write(M, "later")
+    for pack in box.store.glob("packs/*"):
+        pack.chmod(0o600)
+        pack.write_bytes(b"")
+    assert "verify" in box.run("log", "constitution.md", code=1).err
+    assert "delete " + ids(box)[0][-8:] in box.run("verify", "--repair", code=3).out
+    assert "verify --repair" in box.run("import", file).err
+    assert box.api.verify(repair=True).ok and box.api.read("first", M) == CONSTITUTION.encode()
+
+
+def test_an_import_says_when_a_name_is_taken(box, tmp_path):
+    other = Sandbox.create(tmp_path, "other").furnish()
+    theirs, ours = other.api.checkpoint("first"), box.api.checkpoint("first")
+    other.api.export_history(file := box.out / "all.tgz")
+    assert theirs.short_id in box.run("import", file).err and box.api.report("first").snapshot == ours

@@ -302,3 +302,15 @@ def test_real_claude_code_cuts_its_memory(box, home):
     assert f"{memory}: it lost most of its text" in box.run("status").out
     box.run("--home", "undo", "--yes")
     assert home.read(memory) == rules(30)
+
+
+def test_an_archive_is_named_from_where_the_user_is_and_goes_only_into_its_own_sort(box, home):
+    home.write(".claude/CLAUDE.md", "Mine\n")
+    for aim, name in (([], "project"), (["--home"], "home")):
+        box.run(*aim, "checkpoint", "moving")
+        box.run(*aim, "export", "--all", f"{name}.tgz")
+    box.run("--home", "export", "moving", "one.tgz")
+    assert "Put --home" in box.run("import", "home.tgz", code=None).err
+    assert "Put --home" in box.run("import", "one.tgz", code=None).err
+    assert "without --home" in box.run("--home", "import", "project.tgz", code=None).err
+    assert box.json("--home", "import", "home.tgz")["known"] == 1

@@ -6,7 +6,7 @@ import time
 import pytest
 from support.commands import py
 from support.sandbox import M
-from support.turns import rules
+from support.turns import Session, rules
 
 NOTES = ".specify/memory/notes.md"
 
@@ -210,3 +210,13 @@ def test_a_deleted_text_is_lost_however_few_words_it_had(box, turn, text):
     (box / NOTES).unlink()
     turn()
     assert lost(box) == {NOTES: text}
+
+
+@pytest.mark.parametrize("has_template", [True, False])
+def test_to_fill_in_the_empty_form_is_no_loss(empty, speckits, has_template):
+    box, session = speckits.install(empty, "1.2.3"), Session(empty, "a")
+    if not has_template:
+        (box / ".specify/templates/constitution-template.md").unlink()
+    with session.turn():
+        box.write(M, rules(30))
+    assert session.told == [] and box.api.status().lost_text == []

@@ -312,3 +312,30 @@ def test_a_deleted_file_that_a_kit_ships_is_no_cost_of_the_turn(box, a):
     with a.turn():
         (box / skill).unlink()
     assert a.told == []
+
+
+def test_a_turn_whose_changes_are_back_is_taken_back_again_with_consent(box, a):
+    with a.turn():
+        box.write(SPEC, "first")
+    first = a.last_turn
+    with a.turn():
+        box.write(M, "spoilt")
+    spoilt = a.last_turn.short_id
+    box.api.rollback(spoilt)
+    assert f"the one before it: spk-snap rollback {first.short_id}" in box.run("rollback", spoilt).out
+    box.write(M, "spoilt")
+    with pytest.raises(ConsentError):
+        box.api.rollback(spoilt)
+    box.api.rollback(spoilt, force=True)
+    assert box.read(M) == CONSTITUTION
+
+
+def test_a_turn_that_is_taken_back_in_part_exits_3_and_names_the_rest_each_time(box, a):
+    with a.turn():
+        box.write(M, "spoilt")
+        box.write(SPEC, "spoilt")
+    box.write(M, "edited")
+    hint = f"restore {a.last_turn.short_id} {M}"
+    assert f"rollback {a.last_turn.short_id}" in box.run("rollback", code=1).err
+    assert hint in box.run("rollback", a.last_turn.short_id, code=3).out
+    assert hint in box.run("rollback", a.last_turn.short_id).out

@@ -2,6 +2,7 @@
 
 import os
 
+from spk_snap.api.home import SKILL_LOCK
 from spk_snap.core import describe, refs
 from spk_snap.core.errors import ConfigError, DamagedError, NotFoundError, RefusedError, UsageError
 from spk_snap.core.history import check_name, inside_only
@@ -11,8 +12,9 @@ from spk_snap.core.results import Exported, Snapshot
 from spk_snap.core.scope import current_cover
 from spk_snap.core.selection import PathArg
 from spk_snap.core.store import archive, records, trees
-from spk_snap.core.store.records import State
+from spk_snap.core.store.records import Scope, State
 from spk_snap.core.system import git
+from spk_snap.core.system.places import home_folder
 from spk_snap.core.transaction import Transaction, new_record
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.apply import check_reach
@@ -32,6 +34,18 @@ def new_file(file: PathArg) -> str:
 def check_is_file(file: PathArg) -> None:
     if not os.path.isfile(file):
         raise NotFoundError(f"there is no file {os.fspath(file)}", "Name a file that spk-snap export wrote.")
+
+
+def check_same_sort(workspace: Workspace, scopes: list[Scope], *, is_whole: bool = False) -> None:
+    """A restore of a home's snapshot in a project would remove the project's skills, and the other way round.
+
+    Only a whole history is sure to show that it is a home's.
+    """
+    is_home, of_home = workspace.root == home_folder(), any(SKILL_LOCK in scope.rules for scope in scopes)
+    if of_home and not is_home:
+        raise RefusedError("these snapshots are of a home folder", "Put --home before the command.")
+    if is_home and is_whole and not of_home:
+        raise RefusedError("these snapshots are of a project", "Run the command there, without --home.")
 
 
 def holds_history(file: PathArg) -> bool:
@@ -73,6 +87,7 @@ def import_archive(workspace: Workspace, file: PathArg, name: str | None) -> Sna
         workspace.open_for_writing()
         objects, limits = workspace.store.objects, workspace.config.limits
         label, tree = archive.read(objects, source, os.path.getsize(file), limits.max_files, limits.max_bytes)
+        check_same_sort(workspace, [label.scope])
         record = new_record(
             workspace,
             "checkpoint",

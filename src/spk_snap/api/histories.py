@@ -1,11 +1,11 @@
 """Moving a whole history: `export --all`, its `import`, and `recover --from`."""
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 
 from msgspec.structs import replace
 
-from spk_snap.api.archives import check_is_file, new_file
+from spk_snap.api.archives import check_is_file, check_same_sort, new_file
 from spk_snap.core.errors import ConfigError, DamagedError, NotFoundError, RefusedError, UsageError
 from spk_snap.core.hints import Hint
 from spk_snap.core.history import check_name, inside_only, over_limits
@@ -15,8 +15,8 @@ from spk_snap.core.reporter import some
 from spk_snap.core.results import Transferred
 from spk_snap.core.scope import current_cover
 from spk_snap.core.selection import PathArg
-from spk_snap.core.store import archive, ledger, orphans, trees
-from spk_snap.core.store.ids import short
+from spk_snap.core.store import archive, deletions, ledger, orphans, trees
+from spk_snap.core.store.ids import short, successor
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.marks import Marks
 from spk_snap.core.store.nodes import ObjectStore
@@ -60,10 +60,57 @@ def import_history(workspace: Workspace, file: PathArg) -> Transferred:
             with closing(Objects(scratch)) as objects:
                 objects.pulse = workspace.reporter.pulse
                 records = archive.read_history(objects, source, os.path.getsize(file))
-                added = _add_missing(workspace, objects, records)
+                check_same_sort(workspace, [record.scope for record in records], is_whole=True)
+                _store_again_what_is_damaged(workspace, objects)
+                added = _add_missing(workspace, objects, _deleted_ones_anew(workspace.store, records))
         finally:
             fs.remove_tree(scratch.path)
         return _transferred(os.path.abspath(file), added, len(records) - len(added))
+
+
+def _deleted_ones_anew(store: Store, records: list[Record]) -> list[Record]:
+    """A deleted id stays deleted in every spare, so such a snapshot comes back under another."""
+    deleted, found = deletions.deleted(store.layouts), []
+    for record in records:
+        while record.id in deleted:
+            record = _as_imported(replace(record, id=successor(record.id)))
+        found.append(record)
+    return found
+
+
+def _as_imported(record: Record) -> Record:
+    return replace(record, imported=True, expendable=False, losses=[])
+
+
+class _Mending:
+    """Reads from the store, which takes from `source` each object that it cannot give."""
+
+    def __init__(self, objects: Objects, source: Objects) -> None:
+        self._objects, self._source, self.put = objects, source, objects.put
+
+    def get(self, object_id: bytes, *, structure: bool = True) -> bytes:
+        try:
+            return self._objects.get(object_id)
+        except DamagedError:
+            self.put(data := self._source.get(object_id), structure=structure)
+            return data
+
+
+def _store_again_what_is_damaged(workspace: Workspace, source: Objects) -> None:
+    store = workspace.store
+    mending = _Mending(store.objects, source)
+    marks = Marks(mending, checked=False)
+    for entry in store.catalog.entries:
+        with suppress(DamagedError):
+            marks.add_record(store.record(entry.id))
+    for object_id, structure in marks.needed.items():
+        with suppress(DamagedError):
+            mending.get(object_id, structure=structure)
+    if store.objects.has_unflushed:
+        store.flush()
+        workspace.reporter.notice(
+            Hint("the archive had data that was damaged here. To finish mending: ", ["verify", "--repair"])
+        )
 
 
 def recover_from(workspace: Workspace, path: PathArg) -> Transferred:
@@ -87,6 +134,7 @@ def bring_in(workspace: Workspace, sources: list[Layout], place: str) -> Transfe
         source.check()
         with closing(Store(source, None)) as store:
             records = _all_records(store)
+            check_same_sort(workspace, [record.scope for record in records])
             added += _add_missing(workspace, store.objects, records)
             seen.update(record.id for record in records)
     return _transferred(place, added, len(seen) - len(added))
@@ -136,8 +184,13 @@ def _add_missing(workspace: Workspace, source: Objects, records: list[Record]) -
             message = f"snapshot {short(whole.id)} cannot be brought in: {error}"
             raise RefusedError(message, "Mend or delete it where it came from, and try again.") from error
         if is_foreign:
-            record = replace(record, imported=True, expendable=False, losses=[])
-        ready.append(replace(record, name=None) if record.name in names else record)
+            record = _as_imported(record)
+        if record.name and record.name in names:
+            workspace.reporter.notice(
+                f"the name {record.name} is taken, so that one comes as {short(record.id)}"
+            )
+            record = replace(record, name=None, message=record.message or record.name)
+        ready.append(record)
         names.add(record.name)
     for object_id, structure in marks.needed.items():
         store.objects.put(objects.get(object_id), structure=structure)

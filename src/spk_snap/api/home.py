@@ -26,10 +26,12 @@ from spk_snap.core.worktree.withheld import Ban
 from spk_snap.kits.keys import holds_key, is_key_in
 from spk_snap.merge.conflicts.file_names import FOLDER as CONFLICTS
 
+#: Only the home project's scope names it.
+SKILL_LOCK = ".agents/.skill-lock.json"
 _BESIDE_THE_AGENTS: dict[str, Policy] = {
     CONFIG_NAME: "keep",
     CONFLICTS: "merge",
-    ".agents/.skill-lock.json": "track",
+    SKILL_LOCK: "track",
     "AGENTS.md": "merge",
     "CLAUDE.md": "merge",
 }

@@ -70,19 +70,25 @@ def locate(workspace: Workspace, path: NamedPath, ending: str) -> str:
             workspace.history.check_size(record)
             records.append(workspace.history.without_withheld(workspace.objects, record))
     ending = "/" + ending.replace(os.sep, "/").strip("/")
-    found = sorted(name for name in _saved_paths(workspace.objects, records) if f"/{name}".endswith(ending))
+    found = sorted(name for name in _saved_paths(workspace, records) if f"/{name}".endswith(ending))
     if len(found) > 1:
         raise UsageError(f"{ending[1:]} fits {len(found)} paths", f"Give more of the path: {some(found)}")
     return found[0] if found else path.name
 
 
-def _saved_paths(objects: ObjectStore, records: list[Record]) -> set[str]:
+def _saved_paths(workspace: Workspace, records: list[Record]) -> set[str]:
     found: set[str] = set()
-    previous = None
+    previous, unread = None, len(list(workspace.history.entries())) - len(records)
     for tree in (state.tree for record in records for _, state in record.states()):
-        with suppress(DamagedError):
-            found.update(shown(step.path) for step in trees.compare(objects, previous, tree))
+        try:
+            found.update(shown(step.path) for step in trees.compare(workspace.objects, previous, tree))
             previous = tree
+        except DamagedError:
+            unread += 1
+    if unread:
+        workspace.reporter.notice(
+            Hint("some snapshots could not be searched for it. To see why: ", ["verify"])
+        )
     return found
 
 

@@ -7,15 +7,17 @@ from spk_snap.api.doctor.mending import with_working_paths
 from spk_snap.core.errors import NotFoundError, RefusedError
 from spk_snap.core.hints import Hint
 from spk_snap.core.reconciled import Reconciled
-from spk_snap.core.store import ledger
+from spk_snap.core.store import ledger, nodes
 from spk_snap.core.store.ledger import Ledger, OpenConflict
-from spk_snap.core.store.nodes import ObjectStore
+from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.records import Record, State
-from spk_snap.core.store.trees import TreeView
+from spk_snap.core.store.trees import EMPTY, TreeView
 from spk_snap.core.workspace import Workspace
-from spk_snap.core.worktree.coverage import Coverage
+from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.scan import Scan
+from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.layout import installer_of
+from spk_snap.merge.bases.authorship import is_blank, template_for
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.carry.merging import carry_edits
 from spk_snap.merge.carry.sources import open_source
@@ -77,6 +79,14 @@ def after_carry(
             hint = "Name a path from the project's root."
             raise NotFoundError(f"neither {source} nor this project has {name}", hint)
     return _stored(carry_edits(opened, here, names, transaction), conflicts)
+
+
+def is_empty_form(workspace: Workspace, cover: Coverage, path: str, node: Node) -> bool:
+    """It equals the project's own template for it, or one that some release shipped."""
+    template, data = template_for(shown(path)), nodes.read(workspace.objects, node)
+    if template != shown(path) and FolderFiles(workspace.root).read(template) == data:
+        return True
+    return is_blank(Evidence(workspace, TreeView(workspace.objects, EMPTY), cover, Ledger()), path, node)
 
 
 def _opened(

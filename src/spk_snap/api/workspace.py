@@ -119,6 +119,13 @@ class KitWorkspace(Workspace):
     def is_shipped(self, path: str) -> bool:
         return "speckit" in path or any(matches(path, kit.ships) for kit in all_kits())
 
+    def is_empty_form(self, cover: Coverage, path: str, node: Node) -> bool:
+        if "/memory/" not in path:
+            return False
+        from spk_snap.api.merging import is_empty_form
+
+        return is_empty_form(self, cover, path, node)
+
     def holds_hook(self, path: str, read: Callable[[], bytes]) -> bool:
         may_hold = path.endswith((".json", ".js")) and path.startswith(".")
         return may_hold and re.search(rb"spk[-_]snap\S*\s[^\n]*?\bhook\b", read()) is not None

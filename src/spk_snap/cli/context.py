@@ -16,12 +16,16 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
+#: The `directory` that stands for `--home`.
+HOME = "~"
+
 
 class Context:
     """`directory` is `-C`: everything happens as if we had been started there."""
 
     def __init__(self, directory: str | None = None) -> None:
-        self._directory = directory
+        self._is_home = directory == HOME
+        self._directory = home_folder() if self._is_home else directory
         self._project: Project | None = None
         self.reporter = TerminalReporter()
         try:
@@ -64,6 +68,10 @@ class Context:
         root, first = os.fspath(self.project), typed.replace(os.sep, "/").partition("/")[0]
         from_root = not os.path.lexists(first) and os.path.lexists(os.path.join(root, first))
         return os.path.join(root, typed) if from_root else os.path.abspath(typed)
+
+    def file(self, typed: str) -> str:
+        """An archive or a page. With `--home`, its path still starts where the user typed it."""
+        return os.path.join(self.typed_in, typed) if self._is_home else typed
 
     def saved_path(self, typed: str) -> str:
         """As `path`, but the end of a saved file's path will do, where nothing has that very name."""

@@ -97,7 +97,8 @@ def show_result(plan: Plan, as_json: bool, *, dry_run: bool = False) -> int:
         _show_skipped(plan, out, 20)
         if plan.changes:
             out(Hint("To reverse this: ", ["undo"]))
-    return 0
+    is_of_a_turn = plan.action != "restore" and plan.target is not None and plan.target.kind == "turn"
+    return 3 if is_of_a_turn and plan.skipped and not dry_run else 0
 
 
 def show_transferred(done: Transferred, verb: str = "Brought in") -> None:

@@ -6,9 +6,9 @@ It explains nothing. Whatever it cannot read goes to typer, which gives the help
 from collections.abc import Iterator
 
 from spk_snap.cli import verbs
+from spk_snap.cli.context import HOME
 from spk_snap.cli.parameters import Parameter, argument, declared, flag, option
 from spk_snap.core.errors import UsageError
-from spk_snap.core.system.places import home_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def read(words: list[str]) -> "tuple[verbs.Run, str | None, dict[str, Any]] | No
 def start_folder(directory: str | None, *, home: bool) -> str | None:
     if home and directory is not None:
         raise UsageError("--home and -C name two projects", "Give only one of them.")
-    return home_folder() if home else directory
+    return HOME if home else directory
 
 
 def named_verb(words: list[str]) -> str:

@@ -85,7 +85,13 @@ def judge(
                     found.append(replace(loss, kind="hook"))
             elif _is_memory(workspace, cover, step.path) and _SMALLEST_TEXT <= old.size <= _LARGEST_TEXT:
                 if new is None or new.size < old.size or rewrites:
-                    found += _lost_text(workspace, loss, new, texts, earlier.get(step.path))
+                    found += [
+                        each
+                        for each in _lost_text(workspace, loss, new, texts, earlier.get(step.path))
+                        if not (
+                            new and each.kind == "text" and workspace.is_empty_form(cover, step.path, old)
+                        )
+                    ]
             elif (
                 own_files
                 and new is None

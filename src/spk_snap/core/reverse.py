@@ -1,6 +1,7 @@
 """`rollback` and `undo`: reversing one change, touching only the paths that it changed."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
 from typing import Literal
@@ -25,7 +26,7 @@ from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.apply import is_among, worktrees_in
 from spk_snap.core.worktree.coverage import shown
 
-_TO_THE_PROMPT = Hint("To take back your agent's last turn: ", ["restore", refs.PROMPT])
+_TO_THE_PROMPT = Hint("To make all as it was before your agent's last turn: ", ["restore", refs.PROMPT])
 _TO_A_CHECKPOINT = Hint("To go back to a checkpoint: ", ["restore", "NAME"])
 _ASK_AFTER_SECONDS = 3600
 
@@ -48,8 +49,6 @@ def rollback(
         return Plan(action="rollback", message="no transaction has changed anything")
     if record.turn:
         record = history.newest_of_turn(record.turn.id) or record
-        if record.id in reversals:
-            return _already_rolled_back(workspace, record, reversals)
         return _take_back(workspace, record, "rollback", force=force, expect=expect)
     _refuse_unless_transaction(record)
     reversed_by = reversals.get(record.id)
@@ -126,6 +125,10 @@ def _take_back(
         before = transaction.before
         tree, merged, clashes = without_turn(workspace, turn, before.tree)
         warnings = describe.from_another_branch(turn, transaction.record)
+        if turn.id in (reversals := workspace.history.reversals()):
+            if tree == before.tree:
+                return _already_rolled_back(workspace, turn, reversals, list(map(shown, clashes)))
+            warnings.append("it was taken back before, but these files have its changes")
         if turn.turn.unsure:
             names = some(turn.turn.unsure)
             warnings.append(f"some of the changes to {names} may be yours or another session's")
@@ -276,6 +279,8 @@ def _newest_transaction(history: History, reversals: dict[str, str]) -> Record |
     if any(entry.kind == "transaction" for entry in entries):
         return None
     next_step = _TO_A_CHECKPOINT if entries else Hint("To run one: ", ["wrap", "--", "COMMAND"])
+    if turn := next((entry for entry in history.rows() if entry.turn and entry.id not in reversals), None):
+        next_step = Hint("To take back your agent's last turn: ", ["rollback", short(turn.id)])
     raise NotFoundError("there is no transaction to roll back", next_step)
 
 
@@ -292,12 +297,17 @@ def _refuse_unless_transaction(record: Record) -> None:
     raise RefusedError(f"{record.name or name} is {kind}, not a transaction", hint)
 
 
-def _already_rolled_back(workspace: Workspace, record: Record, reversals: dict[str, str]) -> Plan:
+def _already_rolled_back(
+    workspace: Workspace, record: Record, reversals: dict[str, str], changed_since: Sequence[str] = ()
+) -> Plan:
     message = f"{short(record.id)} is rolled back already"
     if record.aborted and (kept := describe.between(workspace.objects, record.before, record.latest)):
         message += f", but for {some([change.path for change in kept])}"
-    for entry in workspace.history.entries():
-        stands = entry.kind == "transaction" and entry.changed and entry.aborted == (entry.id in reversals)
+    if changed_since:
+        lead = f"\nTo get {some(changed_since)} as before it, without the later changes: "
+        message += Hint(lead, ["restore", short(record.id), *changed_since])
+    for entry in workspace.history.rows():
+        stands = entry.kind == record.kind and entry.changed and entry.aborted == (entry.id in reversals)
         if entry.id < record.id and stands:
             message += Hint("\nTo roll back the one before it: ", ["rollback", short(entry.id)])
             break

@@ -130,6 +130,10 @@ class Workspace:
         """Whether an installer, and not the user, wrote the file."""
         return False
 
+    def is_empty_form(self, cover: Coverage, path: str, node: Node) -> bool:
+        """Whether this version of a memory file is still what an installer left for the user to fill in."""
+        return False
+
     def holds_hook(self, path: str, read: Callable[[], bytes]) -> bool:
         """Whether this version of the file makes an agent call us."""
         return False

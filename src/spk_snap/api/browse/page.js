@@ -108,7 +108,7 @@ function causeOf({ row, by, ref }) {
 
 function tagsOf(row) {
   return [
-    row.lost && tag("loss", "lost text"),
+    row.lost && !row.snapshot.reversed_by && tag("loss", "lost text"),
     row.merges?.some((merge) => merge.note.action === "conflict") && tag("conflict"),
     (row.snapshot.reversed_by || row.reason) && tag("undone", "rolled back"),
   ];
@@ -317,6 +317,7 @@ function activityPlot() {
 function lossAlert(lost, when) {
   const what = lost.is_deleted ? " was deleted" : " lost most of its text";
   const name = files.has(lost.path) ? fileLink(lost.path) : lost.path;
+  if (!lost.command) return el("p.soft", el("strong", name), what, when, ". It has come back since.");
   return el("div.alert", el("p", el("strong", name), what, when, "."), commandLine("Bring the last full copy back", lost.command));
 }
 

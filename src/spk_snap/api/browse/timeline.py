@@ -57,6 +57,7 @@ class Merge(Struct):
 class Lost(Struct):
     path: str
     is_deleted: bool
+    #: The command that brings it back. It is empty once the text is back.
     command: str
 
 
@@ -142,10 +143,7 @@ class _Builder:
             describe.snapshot(record, self._reversals.get(record.id)),
             [self._version(version, step, lost) for version, step in files[:_MOST_FILES_IN_A_ROW]],
             files_left_out=max(len(files) - _MOST_FILES_IN_A_ROW, 0),
-            lost=[
-                Lost(shown(loss.path), not loss.has, self._restore(losses.ref_of(loss), shown(loss.path)))
-                for loss in lost
-            ],
+            lost=list(map(self._lost, lost)),
             kit=record.kit,
             reason=record.reason,
             remarks=[remark.message for remark in record.differences],
@@ -159,6 +157,11 @@ class _Builder:
             if record.raw and not record.aborted:
                 row.merges = self._merges(record)
         return row
+
+    def _lost(self, loss: Loss) -> Lost:
+        name, newest = shown(loss.path), self._workspace.history.newest_whole()
+        stands = newest is None or losses.standing(self._workspace, [loss], newest.latest.tree)
+        return Lost(name, not loss.has, self._restore(losses.ref_of(loss), name) if stands else "")
 
     def _version(self, version: Version, step: Difference, lost: list[Loss], ref: str = "") -> FileVersion:
         name, old, new, ref = shown(step.path), step.old_file, step.new_file, ref or version.ref

@@ -22,7 +22,8 @@ def run(
     as_json: bool = JSON,
 ) -> int:
     """Look through the history in your browser."""
-    page = context.project.browse(context.saved_path(path) if path else "", output=output, since=since)
+    chosen = context.saved_path(path) if path else ""
+    page = context.project.browse(chosen, output=output and context.file(output), since=since)
     emit(page, as_json, _show)
     if output is None and not as_json and not _open(page.file):
         err("No browser could be opened here. Open that file yourself, or copy it to a machine that has one.")

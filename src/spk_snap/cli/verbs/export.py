@@ -20,7 +20,9 @@ def run(
     """Write a snapshot, or the whole history, to an archive for another machine."""
     if history is not None and ref is None:
         emit(
-            context.project.export_history(history), as_json, lambda done: show_transferred(done, "Exported")
+            context.project.export_history(context.file(history)),
+            as_json,
+            lambda done: show_transferred(done, "Exported"),
         )
         return 0
     if history is not None or ref is None or file is None:
@@ -37,5 +39,5 @@ def run(
                 f"left out, as it lies outside the project: what {', '.join(done.left_out)} links to"
             )
 
-    emit(context.project.export_archive(ref, file), as_json, show)
+    emit(context.project.export_archive(ref, context.file(file)), as_json, show)
     return 0

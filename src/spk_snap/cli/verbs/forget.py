@@ -9,6 +9,7 @@ from spk_snap.cli.parameters import DRY_RUN, JSON, YES, argument, option
 from spk_snap.cli.prompts import confirm
 from spk_snap.cli.terminal import out
 from spk_snap.cli.words import Say
+from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count, some
 from spk_snap.core.results import Forgotten
 
@@ -25,25 +26,31 @@ def run(
     as_json: bool = JSON,
 ) -> int:
     """Remove a file or a text from the whole history, for good."""
-    project, chosen = context.project, context.paths(paths)
+    project, chosen = context.project, context.saved_paths(paths)
     if text == "-":
         text = os.fsdecode(sys.stdin.buffer.read()).rstrip("\r\n")
+
+    def show(done: Forgotten, say: Say = out) -> None:
+        _show(done, say, is_text=text is not None)
+
     if not (yes or dry_run):
         plan = project.forget(chosen, text=text, dry_run=True)
         question = "Forget? This cannot be undone."
-        if not confirm("forgetting", plan, lambda say: _show(plan, say), question, as_json):
+        if not confirm("forgetting", plan, lambda say: show(plan, say), question, as_json):
             return 1
-    emit(project.forget(chosen, text=text, dry_run=dry_run), as_json, _show)
+    emit(project.forget(chosen, text=text, dry_run=dry_run), as_json, show)
     return 0
 
 
-def _show(done: Forgotten, say: Say = out) -> None:
+def _show(done: Forgotten, say: Say, *, is_text: bool) -> None:
     if done.snapshots:
         say(
             f"{'Rewrote' if done.applied else 'This would rewrite'} {count(len(done.snapshots), 'snapshot')}."
         )
+    elif is_text:
+        say("No snapshot holds that text.")
     else:
-        say("No snapshot holds it.")
+        say(Hint("No snapshot holds a file with that path. To forget a text: ", ["forget", "-S", "TEXT"]))
     for path in done.files:
         say("  ", path)
     say(f"Caches and the data of deleted snapshots {'are gone' if done.applied else 'would be removed'}.")

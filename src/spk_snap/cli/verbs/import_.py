@@ -19,7 +19,7 @@ def run(
     as_json: bool = JSON,
 ) -> int:
     """Add an exported snapshot or history. No project file changes."""
-    project = context.project
+    project, file = context.project, context.file(file)
     if api.archives.holds_history(file):
         if name is not None:
             raise UsageError("a whole history cannot be given a name", "Leave out --name.")

@@ -26,7 +26,7 @@ def run(
     if source is not None:
         if rollback or accept:
             raise UsageError("--from goes with neither --rollback nor --accept", "Give one of them.")
-        emit(context.project.recover_from(source), as_json, show_transferred)
+        emit(context.project.recover_from(context.file(source)), as_json, show_transferred)
         return 0
     choice: Literal["rollback", "accept"] | None = "rollback" if rollback else "accept" if accept else None
     return show_result(context.project.recover(choice), as_json)

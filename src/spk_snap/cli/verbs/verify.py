@@ -33,7 +33,9 @@ def run(
             out(("OK", "green"), f": {checked}, no damage")
         elif repair:
             out(f"Checked {checked}. What is named above cannot be mended. All else can be restored by path.")
-            out(Hint("To drop a damaged snapshot: ", ["delete", "ID"]))
+            out(Hint("If you have exported the history, mend it from there: ", ["import", "FILE"]))
+            if damaged := list(dict.fromkeys(each.snapshot[-8:] for each in found.damage)):
+                out(Hint("To give up the damaged snapshots: ", ["delete", *damaged]))
         else:
             out(Hint(f"Checked {checked}, and found damage. To mend it: ", ["verify", "--repair"]))
 

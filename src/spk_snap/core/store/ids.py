@@ -3,6 +3,8 @@
 import os
 import time
 
+from xxhash import xxh3_128_digest
+
 from spk_snap.core.errors import DamagedError
 
 _DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -17,7 +19,16 @@ def new_id(after: str = "") -> str:
     if milliseconds >> 50:
         hint = f"No clock gave that id. Remove records/{after}.record from the store and from its spare copy."
         raise DamagedError(f"no id can follow {after}", hint)
-    number = milliseconds << 80 | int.from_bytes(os.urandom(10))
+    return _spelled(milliseconds, os.urandom(10))
+
+
+def successor(ulid: str) -> str:
+    """Another id of the same moment, and always the same one."""
+    return _spelled(_milliseconds(ulid), xxh3_128_digest(ulid.encode())[:10])
+
+
+def _spelled(milliseconds: int, end: bytes) -> str:
+    number = milliseconds << 80 | int.from_bytes(end)
     return "".join(_DIGITS[number >> shift & 31] for shift in range(125, -1, -5))
 
 

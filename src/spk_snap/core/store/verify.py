@@ -19,7 +19,7 @@ from spk_snap.core.store.store import read_record
 from spk_snap.core.system.reading import lstat_if_there, names_in, read_file, read_if_there
 
 _MOST_NAMED = 10_000
-BASES = "(its bases and conflicts)"
+BASES = "(its copies of the shipped files, which merges need)"
 _MORE = "(and more)"
 
 

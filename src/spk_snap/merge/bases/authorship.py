@@ -101,5 +101,9 @@ def _replaced_sources(
 def is_blank(evidence: Evidence, path: str, node: Node) -> bool:
     """Whether a memory file is still the form that some release shipped for the user to fill in."""
     origin, data = evidence.layout.origin(path), evidence.text(node)
-    names = (origin.name, origin.name.replace("/memory/", "/templates/").replace(".md", "-template.md"))
+    names = (origin.name, template_for(origin.name))
     return bool(data) and any(evidence.matcher.exact(name, data) for name in names)
+
+
+def template_for(memory: str) -> str:
+    return memory.replace("/memory/", "/templates/").replace(".md", "-template.md")
