@@ -13,7 +13,7 @@ from spk_snap.api.needs import Needs
 from spk_snap.api.unwrapped import MANIFEST, lost_edits
 from spk_snap.api.workspace import KitWorkspace
 from spk_snap.core import losses
-from spk_snap.core.errors import RefusedError
+from spk_snap.core.errors import DamagedError, RefusedError
 from spk_snap.core.hints import Hint
 from spk_snap.core.opening import recover_unasked
 from spk_snap.core.reporter import Alert, AlertForBoth, some
@@ -23,6 +23,7 @@ from spk_snap.core.scope import current_cover
 from spk_snap.core.sessions import Event, OpenTurn, Sessions
 from spk_snap.core.store import trees
 from spk_snap.core.store.ids import short
+from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Loss, Record
 from spk_snap.core.store.trees import Difference
 from spk_snap.core.system import fs
@@ -35,7 +36,7 @@ from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.core.worktree.stat_hashes import ABSENT, UNSETTLED, Listed, stat_hash_at
 from spk_snap.kits.kit import spec_kit
-from spk_snap.merge.conflicts.file_names import is_conflict_file
+from spk_snap.merge.conflicts.file_names import FOLDER
 from spk_snap.merge.conflicts.open import OpenConflicts
 
 _MOST_TOLD = 3
@@ -70,8 +71,9 @@ def autosave(workspace: KitWorkspace, event: Event) -> tuple[Snapshot | None, st
                     transaction.record = as_step(
                         workspace, transaction.record, found, author, is_sure=is_sure
                     )
+                earlier = newest.latest.tree if newest else trees.EMPTY
                 saved, newest = transaction.save(), transaction.record
-                _tell_of_changes(workspace, transaction.scan, found.steps if found else [])
+                _tell_of_changes(workspace, earlier, transaction.scan, found.steps if found else [])
             _tell_losses(workspace, sessions, newest)
             for turn in turns.values():
                 if turn.reports_tools:
@@ -139,13 +141,16 @@ def _cost_of_turn(workspace: Workspace, turn: OpenTurn, newest: Record) -> str:
     return Hint(f"this turn {cost}. To take the turn back: ", ["rollback", short(entry.id)]) if cost else ""
 
 
-def _tell_of_changes(workspace: Workspace, scan: Scan, steps: list[Difference]) -> None:
+def _tell_of_changes(workspace: Workspace, earlier: Node, scan: Scan, steps: list[Difference]) -> None:
     """What only a change of certain files can bring about."""
     needs = Needs()
     if any(step.path == MANIFEST for step in steps):
         needs.lost_edits = lost_edits(workspace, scan.cover, scan.tree)
-    if any(not step.old and is_conflict_file(step.path) for step in steps):
-        needs.conflicts = OpenConflicts.now(workspace).waiting()
+    # A teammate's conflict comes with a pull, which is not among the steps.
+    with suppress(DamagedError, FileNotFoundError):
+        now = trees.TreeView(workspace.objects, scan.tree).entries(FOLDER)
+        if now and now.keys() - trees.TreeView(workspace.objects, earlier).entries(FOLDER).keys():
+            needs.conflicts = OpenConflicts.now(workspace).waiting()
     _tell(workspace, needs, AlertForBoth)
 
 
