@@ -2,6 +2,7 @@
 
     python benchmarks/speed [SECTION ...] [--earlier PROGRAM]
 
+Without a section, all run but `space`. Rows also go to standard error as they are measured.
 Run it with the development environment's Python, on a machine that is doing nothing else.
 """
 
@@ -41,11 +42,11 @@ def main() -> None:
         "sections",
         nargs="*",
         metavar="SECTION",
-        help=f"{', '.join(SECTIONS)}, earlier; usually all but space",
+        help=f"{', '.join(SECTIONS)}, earlier",
     )
     add("--earlier", type=Path, metavar="PROGRAM", help="an earlier spk-snap, for the section of that name")
     add("--only", nargs="+", default=[], metavar="TEXT", help="only the verbs whose rows have such a text")
-    add("--rounds", type=int, default=7, metavar="N", help="time each verb at most so often")
+    add("--rounds", type=int, default=9, metavar="N", help="time each verb at most so often")
     add("--program", type=Path, help="an installed spk-snap[mcp], to time in place of this checkout")
     add("--cpu", action="store_true", help="give only the commands, in CPU time, for a busy machine")
     add("--scratch", type=Path, help="keeps the projects and corpora for the next run, about 1 GB")

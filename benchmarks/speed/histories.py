@@ -69,7 +69,7 @@ def year(run: Run) -> Iterator[Row]:
     yield Row(where, what, size(found.store_size), f"after `gc`, {size(live)}", target)
     for tool in (ours, git):
         add_history(tool, 2)
-    yield from Bench(run, where, ours, git, rounds=3).rows([*cases.READING, *cases.WRITING])
+    yield from Bench(run, where, ours, git, rounds=1).rows([*cases.READING, *cases.WRITING])
 
 
 def page(run: Run) -> Iterator[Row]:

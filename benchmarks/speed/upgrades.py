@@ -90,15 +90,13 @@ def _outdated(run: Run, project: Path) -> SpkSnap:
 
 
 def _conflict(run: Run) -> SpkSnap:
-    """The user and an installer have changed the same line."""
-    tool, path = run.tool("ours"), ".specify/templates/plan-template.md"
-    shipped = (tool.root / path).read_text()
+    """The user and an installer have changed the same words."""
+    tool = run.tool("ours")
+    template = tool.root / ".specify/templates/plan-template.md"
+    shipped = template.read_text()
+    template.write_text(shipped.replace("Technical Context", "Our Stack"))
     tool.do("begin")
-    (tool.root / path).write_text(shipped + "Plans are short.\n")
-    tool.do("commit")
-    (tool.root / path).write_text(shipped + "Plans are long.\n")
-    tool.do("begin")
-    (tool.root / path).write_text(shipped + "Plans are brief.\n")
+    template.write_text(shipped.replace("Technical Context", "Background"))
     tool.do("commit", status=3)
     return tool
 

@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from spk_snap.core.errors import DamagedError
@@ -40,7 +40,7 @@ _SAMPLED_PHRASES = 32
 _SIGNS_TO_SPACES = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 
 
-class Holder(NamedTuple):
+class Holder(Struct, frozen=True):
     """The snapshot, and the state of it, that has the old side of a change."""
 
     snapshot: str

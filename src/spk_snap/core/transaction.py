@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from spk_snap.core import describe, store_folders
 from spk_snap.core.errors import (
@@ -596,6 +596,6 @@ class Transaction:
 def new_record(
     workspace: Workspace, kind: Kind, scope: Scope, before: State, *, later_than: str = "", **fields: Any
 ) -> Record:
-    fields |= git_head(workspace.root)._asdict()
+    fields |= asdict(git_head(workspace.root))
     ulid = workspace.store.next_id(after=later_than)
     return Record(id=ulid, kind=kind, outcome="saved", time=time.time(), scope=scope, before=before, **fields)

@@ -3,7 +3,8 @@
 import os
 import re
 from contextlib import suppress
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from spk_snap.core.system.reading import read_file
 
@@ -56,7 +57,7 @@ def project_name(root: str) -> str:
     return "/".join([name, *os.path.relpath(root, top).split(os.sep)]).removesuffix("/.")
 
 
-class GitHead(NamedTuple):
+class GitHead(Struct, frozen=True):
     """Where a checkout stands. Each field is empty if there is none, or git keeps it in another form."""
 
     branch: str = ""

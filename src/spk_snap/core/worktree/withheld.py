@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node, ObjectStore
 
 
-class Ban(NamedTuple):
+class Ban(Struct, frozen=True):
     """Patterns for paths below a folder. In them, `*` stays within one name."""
 
     place: str
