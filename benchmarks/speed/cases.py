@@ -30,7 +30,7 @@ class Case:
     target: str = "git"
     #: Whether it goes through all files, and so is run less often.
     is_slow: bool = False
-    #: Whether the notes must afterwards be as they were before `before`.
+    #: Whether the notes must afterwards be as in the snapshot `good`.
     restores: bool = False
     event: str = ""
     status: int = 0
@@ -233,9 +233,13 @@ SAVE_NOTHING = _checkpoint("`checkpoint`, nothing changed", lambda tool: None, "
 RESTORE_SOME = _restore("`restore` of 1%", change, f"{SAVE} && reset -q --hard good", "restore")
 WRAP = Case("`wrap -- true`", "wrap -- true", "project.run(['true'])", git=f"{SAVE} && {SAVE}")
 
-WRITING = [
+RESTORING = [
     RESTORE_SOME,
     _restore("`restore` of 1%, beside a bare `git reset --hard`", change, "reset -q --hard good", ""),
+]
+
+#: Each begins where the one before it has left the project.
+ACCIDENTS = [
     _restore("`restore` of everything", _remove_notes, "reset -q --hard good", "git"),
     _status("`status` after that restore", lambda tool: None),
     _hook("`hook` after that restore", lambda tool: None, _SAVE_IF_CHANGED, is_slow=True),
@@ -246,6 +250,9 @@ WRITING = [
     _hook("`hook` after a move of a tenth", _steps(_prompt, _move), is_slow=True),
     _status("`status` after a failed command", _steps(_go_back, _fail), is_slow=True),
     _hook("`hook` after a failed command", _fail, _SAVE_IF_CHANGED, is_slow=True),
+]
+
+WRITING = [
     _status("`status`, 1% changed", _steps(_prompt, change)),
     Case("`diff`, 1% changed", "diff", "project.diff()", "diff", "diff"),
     SAVE_CHANGES,

@@ -8,6 +8,7 @@ import random
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -40,8 +41,11 @@ def _editor(tool: Tool) -> Callable[[], None]:
     return edit
 
 
-def _as_user_of(tool: SpkSnap) -> mock._patch_dict:
-    return mock.patch.dict(os.environ, tool.env, clear=True)
+@contextmanager
+def _as_user_of(tool: SpkSnap) -> Iterator[None]:
+    """Nothing is timed meanwhile, so nothing needs to be synced."""
+    with mock.patch.dict(os.environ, tool.env, clear=True), mock.patch("os.fsync", lambda fd: None):
+        yield
 
 
 def year(run: Run) -> Iterator[Row]:
@@ -69,7 +73,9 @@ def year(run: Run) -> Iterator[Row]:
     yield Row(where, what, size(found.store_size), f"after `gc`, {size(live)}", target)
     for tool in (ours, git):
         add_history(tool, 2)
-    yield from Bench(run, where, ours, git, rounds=1).rows([*cases.READING, *cases.WRITING])
+    yield from Bench(run, where, ours, git, rounds=1).rows(
+        [*cases.READING, cases.RESTORE_SOME, *cases.WRITING]
+    )
 
 
 def page(run: Run) -> Iterator[Row]:

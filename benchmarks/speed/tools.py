@@ -42,6 +42,8 @@ class Tool:
         self.notes = self.root / ".specify/memory/notes"
         #: How many notes the project has, and how often some have been changed.
         self.files = self.changes = 0
+        #: The digest of the notes in the snapshot `good`.
+        self.good = b""
         self.env = {"PATH": os.environ["PATH"], "HOME": str(base / "home"), "LANG": "C.UTF-8"}
         for kind in ("", "INTEGRATION_", "PRESET_", "WORKFLOW_", "STEP_"):
             self.env[f"SPECKIT_{kind}CATALOG_URL"] = "http://127.0.0.1:9/catalog.json"
@@ -65,7 +67,15 @@ class Tool:
 
     def do(self, line: str, event: str = "", status: int = 0) -> None:
         """`event` is the one that a hook is called for."""
-        self.measure(self.commands(line), event, status)
+        for command in self.commands(line):
+            payload = self._payload(event).encode()
+            done = subprocess.run(command, cwd=self.root, env=self.env, input=payload, capture_output=True)
+            if done.returncode != status:
+                raise SystemExit(f"{command} exited with {done.returncode}: {done.stderr.decode()[-2000:]}")
+
+    def _payload(self, event: str) -> str:
+        fields = {"cwd": str(self.root), "hook_event_name": event, "session_id": "one", "tool_use_id": "a"}
+        return json.dumps(fields)
 
     def time(self, line: str, event: str = "", status: int = 0) -> Cost:
         self.settle()
@@ -79,8 +89,7 @@ class Tool:
 
     def measure(self, commands: list[list[str]], event: str = "", status: int = 0) -> Cost:
         """Their standard error is a terminal, so they show their progress as they would to a person."""
-        fields = {"cwd": str(self.root), "hook_event_name": event, "session_id": "one", "tool_use_id": "a"}
-        argv, (ours, theirs) = [*_METER, json.dumps([commands, json.dumps(fields)])], pty.openpty()
+        argv, (ours, theirs) = [*_METER, json.dumps([commands, self._payload(event)])], pty.openpty()
         with subprocess.Popen(
             argv, cwd=self.root, env=self.env, stdout=subprocess.PIPE, stderr=theirs
         ) as meter:

@@ -45,7 +45,6 @@ class Run:
 
 def once(tool: Tool, case: Case, timed: Callable[[], Cost | float] | None = None) -> Cost | float:
     """One round. Without `timed`, it is of the tool's command."""
-    expected = case.restores and corpus.digest(tool.notes)
     case.before(tool)
     if timed:
         cost = timed()
@@ -53,7 +52,7 @@ def once(tool: Tool, case: Case, timed: Callable[[], Cost | float] | None = None
         cost = (
             tool.time(case.git) if isinstance(tool, Git) else tool.time(case.command, case.event, case.status)
         )
-    if case.restores and corpus.digest(tool.notes) != expected:
+    if case.restores and isinstance(tool, SpkSnap) and corpus.digest(tool.notes) != tool.good:
         raise SystemExit(f"{case.name} left other bytes in {tool.notes}")
     return cost
 
@@ -64,6 +63,8 @@ def add_history(tool: Tool, snapshots: int) -> None:
         cases.change(tool)
         tool.settle()
         tool.save(name)
+    if isinstance(tool, SpkSnap):
+        tool.good = corpus.digest(tool.notes)
 
 
 class Bench:
@@ -152,7 +153,12 @@ def measure(run: Run, files: int) -> Iterator[Row]:
         add_history(tool, 11)
     stores = [size(corpus.disk_use(tool.store, tool.base / "home")) for tool in (ours, git)]
     yield Row(where, "the store, with 12 snapshots", stores[0], f"git, {stores[1]}")
-    yield from bench.rows([*cases.READING, *cases.WRITING])
+    chosen = [*cases.READING, *cases.RESTORING, *cases.ACCIDENTS, *cases.WRITING]
+    # To keep the run short, the largest project is spared the slow verbs that have no target there.
+    spared = [
+        case for case in chosen if files == VERY_MANY and case.is_slow and not case.git and not run.only
+    ]
+    yield from bench.rows([case for case in chosen if case not in spared])
 
 
 def beside_earlier(run: Run, program: Path) -> Iterator[Row]:
