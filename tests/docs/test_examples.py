@@ -133,8 +133,11 @@ def new_laptop(box):
     yield
     box.git("clone", "-q", ".", box.out / "clone")
     clone = Sandbox(box.out / "clone")
+    clone.append(M, "- Pin every dependency.\n")
     yield clone.root
-    assert clone.read("CLAUDE.local.md") == "Call me Sam.\n" and clone.api.read("earlier", M)
+    yield clone.root
+    assert clone.read("CLAUDE.local.md") == "Call me Sam.\n" and "Pin every" in clone.read(M)
+    assert clone.api.read("earlier", M) == CONSTITUTION.encode()
 
 
 @story("The .specify folder was deleted")
@@ -283,8 +286,8 @@ class Shell:
             stderr=subprocess.PIPE if "-- specify" in command else subprocess.STDOUT,
             encoding="utf-8",
         )
-        # The pages leave out what Spec Kit prints.
-        output = done.stderr or done.stdout
+        # The pages leave out what Spec Kit prints, and lines of progress, whose number varies.
+        output = re.sub(r"(?m)^\w+: \d+ of \d+\n", "", done.stderr or done.stdout)
         for real, shown in self._folders.items():
             output = output.replace(str(real), shown)
         return ID.sub(lambda found: self._shown(found[0]), output)

@@ -11,6 +11,7 @@ import msgspec
 import pytest
 from support.sandbox import BIN, T, posix_only
 
+from spk_snap.api.doctor.causes import _CAUSES
 from spk_snap.core.worktree.config import Config
 
 ROOT = Path(__file__).parents[2]
@@ -53,6 +54,10 @@ def test_the_config_example_has_every_key_and_is_accepted(box):
     box.write(".spk-snap.toml", example)
     box.write("docs/adr/1.md", "One")
     assert box.api.status().protected["docs/adr"] == "track"
+
+
+def test_each_code_of_doctor_is_explained():
+    assert [code for code in _CAUSES if f"`{code}`" not in text("configuration.md")] == []
 
 
 def test_the_reference_is_current():
