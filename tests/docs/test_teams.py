@@ -91,7 +91,7 @@ def test_a_second_upgrade_in_another_clone_loses_nothing(team, speckits):
 
 def test_i_forgot_to_wrap(team):
     shell(team, " ".join(init()))
-    assert "Your edits went" in team.run("status").out
+    assert "unwrapped" in team.run("status").out
     team.run("carry", "--from", "git:HEAD", "--yes", code=3)
     assert "## Risks" in team.read(T) and team.api.status().conflicts == [SKILL, SCRIPT]
 
