@@ -304,7 +304,7 @@ def _already_rolled_back(
     if record.aborted and (kept := describe.between(workspace.objects, record.before, record.latest)):
         message += f", but for {some([change.path for change in kept])}"
     if changed_since:
-        lead = f"\nTo get {some(changed_since)} as before it, without the later changes: "
+        lead = f"\nTo get {some(list(changed_since))} as before it, without the later changes: "
         message += Hint(lead, ["restore", short(record.id), *changed_since])
     for entry in workspace.history.rows():
         stands = entry.kind == record.kind and entry.changed and entry.aborted == (entry.id in reversals)
