@@ -215,7 +215,7 @@ class FindingList(Struct, frozen=True):
 
 
 class Doctor(Tool):
-    """Check that the project works: dead edits, and names of commands, scripts or options that are gone."""
+    """Check that the project works: lost text, and names of commands, scripts or options that are gone."""
 
     path: Path | None = None
 
