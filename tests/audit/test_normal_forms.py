@@ -24,6 +24,7 @@ FORMATTING = [
     ("a.py", "a = 1  \nb = 2", "a = 1\n\nb = 2"),
 ]
 EDITS = [
+    ("a.md", "<!--\n  - a\n  - b\n-->", "<!--\n  - a\n    - b\n-->"),
     ("a.md", "use C", "use C#"),
     ("a.md", "run echo '$A'", 'run echo "$A"'),
     ("a.md", "`a  b`", "`a b`"),

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING
@@ -282,9 +282,9 @@ class _Blocks:
         if span.structure == YAML.structure:
             return [*YAML.places(body[:-1]), Place(_HTML)]
         if not (fence := _OPENING_FENCE.match(opener)) or self._is_in_code:
-            return [Place(_COMMENT if span.kind == "a comment" else VERBATIM, span.kind, self._column)] * len(
-                body
-            )
+            if span.kind == "a comment":
+                return [Place(_COMMENT, (span.kind, step), self._column) for step in _steps(body)]
+            return [Place(VERBATIM, span.kind, self._column)] * len(body)
         code = Place(VERBATIM, span.kind, fence.start(1))
         is_closed = bool(body) and _closes(body[-1], fence[1], code.indent)
         content = body[:-1] if is_closed else body
@@ -304,6 +304,21 @@ class _Blocks:
             Place(VERBATIM, "outside") if line.strip() and indentation(line) < self._column else place
             for line, place in zip(body, places, strict=True)
         ]
+
+
+def _steps(comment: Sequence[str]) -> Iterator[int]:
+    """For each line, 1 if it is indented further than the text above it, and -1 if less.
+
+    A comment may hold a list, whose nesting must survive when the whole is indented anew.
+    """
+    above = None
+    for line in comment:
+        if line.strip() in ("", "-->"):
+            yield 0
+            continue
+        width = indentation(line)
+        yield 0 if above is None else (width > above) - (width < above)
+        above = width
 
 
 # Structure.
