@@ -12,6 +12,8 @@ from support.standin import text
 from support.twelve import PLAN_SKILL
 
 from spk_snap import RefusedError
+from spk_snap.kits.speckit.bookkeeping import Bookkeeping
+from spk_snap.kits.speckit.upgrade_steps import script_type
 
 RULE = "\nEvery plan names its rollback.\n"
 OLD_PLAN = ".claude/commands/speckit.plan.md"
@@ -114,6 +116,12 @@ def test_an_extensions_command_keeps_the_paths_that_work(empty, speckits, on_pat
     speckits.specify("1.2.3", empty.root, "integration", "upgrade", "claude", "--force")
     assert {each.code for each in empty.api.fix(take).findings} == {"redirected-path"}
     assert all(each in empty.read(take) for each in working)
+
+
+def test_a_project_that_lacks_its_common_script_keeps_its_kind_of_script(empty):
+    empty.write(".claude/commands/speckit.plan.md", "Run `.specify/scripts/powershell/setup-plan.ps1`.\n")
+    root = str(empty.root)
+    assert script_type(root, Bookkeeping.of_folder(root), "claude") == "ps"
 
 
 def test_an_extensions_command_runs_powershell_in_a_project_without_records(

@@ -23,11 +23,10 @@ def script_type(root: str, bookkeeping: Bookkeeping, key: str) -> str:
     files = FolderFiles(root)
     plans = "".join(files.text(pattern.replace("*", "plan")) for pattern in layouts.patterns_before(key))
     said = bookkeeping.script(key)
-    if not bookkeeping.scripts or (said and said not in SCRIPT_FOLDERS):
-        return said or "sh"
-    return max(
-        bookkeeping.scripts, key=lambda kind: (f"scripts/{SCRIPT_FOLDERS[kind]}/" in plans, kind == said)
-    )
+    if said and said not in SCRIPT_FOLDERS:
+        return said
+    kinds = bookkeeping.scripts or SCRIPT_FOLDERS
+    return max(kinds, key=lambda kind: (f"scripts/{SCRIPT_FOLDERS[kind]}/" in plans, kind == said))
 
 
 def upgrade_steps(root: str, bookkeeping: Bookkeeping, agents: Agents, version: str) -> list[list[str]]:
