@@ -25,12 +25,12 @@ from tools import Tool
 SECTIONS = {
     "project": partial(verbs.measure, files=verbs.FEW),
     "10000": partial(verbs.measure, files=verbs.MANY),
-    "100000": partial(verbs.measure, files=verbs.VERY_MANY),
     "year": histories.year,
     "page": histories.page,
     "home": extremes.large_home,
     "upgrade": upgrades.small,
     "extensions": upgrades.large,
+    "100000": partial(verbs.measure, files=verbs.VERY_MANY),
     "space": extremes.space,
 }
 
@@ -51,9 +51,9 @@ def main() -> None:
     add("--cpu", action="store_true", help="give only the commands, in CPU time, for a busy machine")
     add("--scratch", type=Path, help="keeps the projects and corpora for the next run, about 1 GB")
     options = parser.parse_args()
-    sections = dict(SECTIONS)
+    sections = SECTIONS
     if options.earlier:
-        sections["earlier"] = partial(verbs.beside_earlier, program=options.earlier.absolute())
+        sections = {"earlier": partial(verbs.beside_earlier, program=options.earlier.absolute())} | SECTIONS
     chosen = options.sections or [name for name in sections if name != "space"]
     if unknown := [name for name in chosen if name not in sections]:
         parser.error(f"there is no section {unknown[0]}; these are there: {', '.join(sections)}")
@@ -68,8 +68,11 @@ def main() -> None:
             for row in sections[name](run):
                 rows.append(row)
                 print(f"{time.monotonic() - start:4.0f} s", table.line(row.cells()), file=sys.stderr)
-        except SystemExit as error:  # The other sections are still worth their time.
-            failed.append(f"The section {name} stopped: {error}")
+        except (SystemExit, Exception) as error:  # The other sections are still worth their time.
+            failed.append(f"The section {name} stopped: {error!r}")
+        except KeyboardInterrupt:
+            failed.append(f"The run was interrupted in the section {name}.")
+            break
     print(table.markdown([*rows, *verbs.overall(rows)]))
     module = "with" if installs.has_c_module(program) else "without"
     clock = "CPU time" if options.cpu else "time on the clock"

@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 _METER = [sys.executable, "-S", str(Path(__file__).with_name("meter.py"))]
+#: The exit code of a command that has worked, and has something to report.
+_NEEDS_ATTENTION = 3
 
 
 class Cost(NamedTuple):
@@ -70,7 +72,7 @@ class Tool:
         for command in self.commands(line):
             payload = self._payload(event).encode()
             done = subprocess.run(command, cwd=self.root, env=self.env, input=payload, capture_output=True)
-            if done.returncode != status:
+            if done.returncode not in (status, _NEEDS_ATTENTION):
                 raise SystemExit(f"{command} exited with {done.returncode}: {done.stderr.decode()[-2000:]}")
 
     def _payload(self, event: str) -> str:
@@ -96,7 +98,7 @@ class Tool:
             os.close(theirs)
             drawn, silence = _watch(ours)
             found, seconds, cpu, peak = json.loads(meter.communicate()[0])
-        if found != status:
+        if found not in (status, _NEEDS_ATTENTION):
             raise SystemExit(f"{commands} exited with {found} in {self.root}: {drawn.decode()[-2000:]}")
         return Cost(cpu, peak, silence * cpu / seconds) if self.counts_cpu else Cost(seconds, peak, silence)
 

@@ -97,7 +97,7 @@ def _conflict(run: Run) -> SpkSnap:
     template.write_text(shipped.replace("Technical Context", "Our Stack"))
     tool.do("begin")
     template.write_text(shipped.replace("Technical Context", "Background"))
-    tool.do("commit", status=3)
+    tool.do("commit")
     return tool
 
 

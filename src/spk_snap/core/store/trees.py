@@ -165,20 +165,31 @@ class TreeView:
     def __init__(self, objects: ObjectStore, root: Node) -> None:
         self.objects = objects
         self.root = root
+        self._unchecked: dict[str, Tree] = {}
         self._folders: dict[str, Tree] = {}
+        self._nodes: dict[str, Node | None] = {"": root}
+
+    def _read(self, folder: str) -> Tree:
+        if folder not in self._unchecked:
+            self._unchecked[folder] = _entries(self.objects, self.get(folder), folder)
+        return self._unchecked[folder]
 
     def entries(self, folder: str) -> Tree:
         if folder not in self._folders:
-            self._folders[folder] = load(self.objects, self.get(folder), folder)
+            _check(self._read(folder), self.get(folder), folder, whole=True)
+            self._folders[folder] = self._read(folder)
         return self._folders[folder]
 
     def get(self, path: str) -> Node | None:
-        if not path:
-            return self.root
-        if path.count("/") > MAX_DEPTH:
-            return None
-        folder, _, name = path.rpartition("/")
-        return self.entries(folder).get(os.fsencode(name))
+        """Only the entries on the way to it are checked."""
+        if path not in self._nodes:
+            if path.count("/") > MAX_DEPTH:
+                return None
+            folder, _, name = path.rpartition("/")
+            if node := self._read(folder).get(key := os.fsencode(name)):
+                _check({key: node}, self.get(folder), folder, whole=False)
+            self._nodes[path] = node
+        return self._nodes[path]
 
     def file(self, path: str) -> Node | None:
         node = self.get(path)
