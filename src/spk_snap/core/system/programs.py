@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 
 if sys.platform == "win32":
-    from spk_snap.core.system.windows.commands import candidates, command_line, is_runnable, shell_command
+    from spk_snap.core.system.windows.commands import candidates, command_line, is_runnable
+    from spk_snap.core.system.windows.commands import shell_command as shell_command
     from spk_snap.core.system.windows_job import Job
 
     _SHELL = 'cmd /c "..."'
