@@ -197,7 +197,11 @@ def test_a_withdrawn_section_takes_nothing_of_ours(source, make, done_here):
         box.replace("CLAUDE.md", "to main", "past our linter")
     else:
         box.write("CLAUDE.md", mine)
-    source.write("CLAUDE.md", "# Nothing\n")
+    source.replace("CLAUDE.md", "House rules", "Renamed")
+    before = box.picture()
+    assert "take it out of share" in box.run("carry", "--from", RULES, "--yes", code=None).err
+    assert box.picture() == before
+    share(source)
     box.api.carry(RULES)
     if done_here == "deleted it":
         assert box.read("CLAUDE.md") == mine and not (box / ".spk-snap.lock").exists()

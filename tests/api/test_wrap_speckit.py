@@ -101,3 +101,7 @@ def test_the_generic_agents_folder_is_protected_from_its_first_install(empty, sp
     assert empty.picture() == before
     empty.run("rollback", empty.api.snapshots()[-1].id, "--yes")
     assert not (empty / "my agent").exists()
+
+
+def test_an_agent_that_init_leaves_on_the_old_release_is_named(fresh):
+    assert any("gemini were not upgraded" in each for each in fresh.api.run(list(init())).warnings)

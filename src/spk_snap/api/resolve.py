@@ -22,7 +22,7 @@ from spk_snap.merge.bases.evidence import MAX_TEXT, as_it_is
 from spk_snap.merge.conflicts import decisions
 from spk_snap.merge.conflicts.open import OpenConflicts
 from spk_snap.merge.conflicts.resolving import Decision, Resolving, choice_of, marked_copy, with_hunks_decided
-from spk_snap.merge.content import Side
+from spk_snap.merge.content import Side, is_script
 from spk_snap.merge.rewrites import CatchingUp, all_behind
 
 _HOLDER = "spk-snap resolve"
@@ -78,7 +78,21 @@ def _resolve(
         if not work.keys:
             message = "" if keys else "there are no conflicts"
             return Plan(action="resolve", skipped=work.skipped, message=message)
-        return work.finish(_commit(workspace, work, work.keys, _option(decision, how)))
+        plan = work.finish(_commit(workspace, work, work.keys, _option(decision, how)))
+        remarks = [plan.message, *_missing_functions(workspace, plan)]
+        return replace(plan, message="; ".join(filter(None, remarks)))
+
+
+def _missing_functions(workspace: Workspace, plan: Plan) -> list[str]:
+    """The side that was chosen may call what the upgrade took out of another script."""
+    if not (
+        scripts := [each.path for each in plan.changes if is_script(each.path) and each.action != "removed"]
+    ):
+        return []
+    from spk_snap.api.examine import doctor
+
+    found = doctor(workspace, Selection(workspace.root, scripts))
+    return [f"{each.path} will fail: {each.message}" for each in found if each.code == "missing-function"]
 
 
 def _option(decision: Decision, how: str = "file") -> str:

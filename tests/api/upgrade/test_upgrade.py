@@ -80,3 +80,15 @@ def test_the_commit_command_works(fresh):
     command = result.out.splitlines()[-1].removeprefix("Commit: ")
     subprocess.run(command, shell=True, cwd=fresh.root, check=True, capture_output=True)
     assert fresh.git("status", "--porcelain") == ""
+
+
+def test_the_commit_command_works_after_a_resolve_which_warns_of_a_lost_function(fresh):
+    script = ".specify/scripts/bash/setup-plan.sh"
+    fresh.replace(script, '"$HAS_GIT" || exit 1', '"$HAS_GIT" || true')
+    for arguments in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "first")):
+        fresh.git(*arguments)
+    fresh.write(".specify/memory/draft.md", "Not to be committed.\n")
+    command = fresh.api.upgrade().commit_command
+    assert "check_feature_branch" in fresh.api.resolve(script, "ours").message
+    subprocess.run(command, shell=True, cwd=fresh.root, check=True)
+    assert fresh.git("status", "--short") == "?? .specify/memory/draft.md\n"

@@ -11,6 +11,7 @@ from spk_snap.core.store.trees import below, parents
 from spk_snap.core.system import git
 from spk_snap.kits.kit import listed_kind
 from spk_snap.kits.speckit import obstacles
+from spk_snap.merge.conflicts.file_names import FOLDER as CONFLICTS
 
 
 def commit_command(root: str, report: Report, message: str) -> str | None:
@@ -23,7 +24,7 @@ def commit_command(root: str, report: Report, message: str) -> str | None:
         inner = git.commit_steps(place, _in_few_words(place, inside), message)
         steps += [["git", "-C", module, *step[1:]] for step in inner]
         paths = [module if below(path, module) else path for path in paths]
-    steps += git.commit_steps(root, _in_few_words(root, paths), message, forced)
+    steps += git.commit_steps(root, _in_few_words(root, paths), message, forced, CONFLICTS)
     then = "; " if os.name == "nt" else " && "  # Windows PowerShell has no &&.
     return then.join(map(command_line, steps)) or None
 

@@ -268,16 +268,22 @@ def _is_binary(place: str) -> bool:
     return False
 
 
-def commit_steps(root: str, paths: list[str], message: str, forced: Sequence[str] = ()) -> list[list[str]]:
-    """Commands that commit these paths. Of the files that git ignores, they take only `forced`."""
+def commit_steps(
+    root: str, paths: list[str], message: str, forced: Sequence[str] = (), passing: str = ""
+) -> list[list[str]]:
+    """Commands that commit these paths. Of the files that git ignores, they take only `forced`.
+
+    What lies in the folder `passing` may be gone when they are run.
+    """
     known = _holding(root, paths, "--cached", "--others") if paths else []
     if not (known or forced):
         return []
     # `git add -A` fails on an ignored folder even if files in it are tracked. `-u` takes just those.
     with_new = _holding(root, known, "--others")
     only_tracked = [path for path in _holding(root, known, "--cached", "--ignored") if path not in with_new]
+    brief = [path for path in known if f"{path}/".startswith(f"{passing}/") and path not in only_tracked]
     groups = {
-        "-A": [path for path in known if path not in only_tracked],
+        "-A": [path for path in known if path not in (*only_tracked, *brief)],
         "-u": only_tracked,
         "-f": list(forced),
     }
@@ -290,7 +296,11 @@ def commit_steps(root: str, paths: list[str], message: str, forced: Sequence[str
     commit = ["git", "commit", "-m", message]
     if _output(root, "diff", "--cached", "--name-only") != b"":
         commit += ["--", *known, *forced]  # Work that is staged already stays out of this commit.
-    return [*([*add, flag, "--", *group, *left_out] for flag, group in groups.items() if group), commit]
+    steps = [[*add, flag, "--", *group, *left_out] for flag, group in groups.items() if group]
+    if brief:  # Unlike `git add`, it does not fail on a path that is gone.
+        files = sorted(set(_files(root, brief, "--exclude-standard", "--cached", "--others")))
+        steps.append(["git", "update-index", "--add", "--remove", "--", *files])
+    return [*steps, commit]
 
 
 def _holding(root: str, paths: list[str], *options: str) -> list[str]:

@@ -186,6 +186,8 @@ class SpecKitInstaller(Installer):
         if not (version := self._new_release()):
             return []
         found = list(self._replaced_commands())
+        if behind := some(list(self._agents_left_behind())):
+            found.append(str(Hint(f"the commands of {behind} were not upgraded. To do that: ", ["upgrade"])))
         if late := some(list(self._not_updated(version))):
             text = f"not updated to Spec Kit {version}: {late}. To update them: "
             found.append(str(Hint(text, ["upgrade", "--extensions"])))
@@ -194,6 +196,19 @@ class SpecKitInstaller(Installer):
         if self._command[1:]:
             found += self._edits_to_offer(is_edited)
         return found
+
+    def _agents_left_behind(self) -> Iterator[str]:
+        """`specify init` writes the new scripts, and the commands of only one agent."""
+        if (
+            self._invocation
+            and self._invocation.arguments[:1] == ["init"]
+            and self._then.version != self._now.version
+        ):
+            for key, agent in self.after.agents.items():
+                manifest = self._now.manifests.get(key)
+                is_current = manifest and manifest.version == self._now.version
+                if agent.is_installed and agent.commands and not is_current:
+                    yield key
 
     def _replaced_commands(self) -> Iterator[str]:
         then, now = (set(map(each.role, each.listed)) for each in (self.before, self.after))

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from spk_snap.core.errors import ConfigError
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.text.lines import is_binary, same_text
 from spk_snap.core.worktree.names import CONFIG_NAME
@@ -205,12 +206,16 @@ class OwnFiles:
         return is_lacking and self._is_own(name, path) and not _may_be_secret(name, data)
 
     def _name_idle_items(self, files: dict[str, str]) -> None:
-        """A typing error in `share` would otherwise pass for success."""
-        for pattern in self._share.unmatched(list(files)):
-            self.skipped[pattern] = "it is in the source's share, but matches no file there"
+        """A typing error in `share` would otherwise pass for success, or withdraw what it used to name."""
+        idle = dict.fromkeys(self._share.unmatched(list(files)), "matches no file there")
         for item, (file, heading) in self._share.sections.items():
             if not chosen_sections(self._there.read(files.get(file, file)) or b"", [heading]):
-                self.skipped[item] = "it is in the source's share, but there is no such section"
+                idle[item] = "there is no such section"
+        for item, why in idle.items():
+            if self._record.has_shared_files():
+                hint = f"Mend that item in the source's {CONFIG_NAME}. To withdraw it, take it out of share."
+                raise ConfigError(f"{item} is in the source's share, but {why}", hint)
+            self.skipped[item] = f"it is in the source's share, but {why}"
 
 
 def _may_be_secret(name: str, data: bytes) -> bool:

@@ -59,6 +59,9 @@ class Record:
         keys = {entry.path for entry in self._lock}
         return {key for key in keys if self.was_named(key) or self._entry("shared", key)}
 
+    def has_shared_files(self) -> bool:
+        return any(entry.kind == "shared" and entry.label == self._source for entry in self._lock)
+
     def is_from_others_too(self, key: str) -> bool:
         return any(entry.label != self._source for entry in self._lock.find("shared", key))
 
