@@ -21,7 +21,7 @@ from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.kits.calls import PROSE, SCRIPTS, Text, scripts_in
 from spk_snap.kits.files import Files, FolderFiles
-from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.kits.kit import is_bookkeeping, is_instructions
 from spk_snap.kits.line import hashes_of, short_hash
 from spk_snap.kits.speckit import layouts
 from spk_snap.kits.speckit.bookkeeping import HOOK_LIST
@@ -74,7 +74,7 @@ _IN_THE_ROOT = re.compile(
     r"(README|CONTRIBUTING|CLAUDE|AGENTS?)\b.*\.md|\.\w+rules|Makefile|[Jj]ustfile|package\.json"
 )
 #: Other Markdown may be someone else's, or a template for other projects.
-_THE_PROJECTS_OWN = re.compile(r"[^/]+|(?i:docs?|documentation|guides?)/.*|.*/(AGENTS|CLAUDE|GEMINI)\.md")
+_THE_PROJECTS_OWN = re.compile(r"[^/]+|(?i:docs?|documentation|guides?)/.*")
 
 
 class Mend(Struct, frozen=True):
@@ -323,7 +323,8 @@ def files_beside(cover: Coverage, named: Sequence[str] = ()) -> list[str]:
     """
     root = cover.root
     tracked = git.markdown_with(root, ["/speckit.", "/speckit-", ".specify/scripts/"])
-    found = {*filter(_IN_THE_ROOT.fullmatch, names_in(root)), *filter(_THE_PROJECTS_OWN.fullmatch, tracked)}
+    found = {path for path in tracked if _THE_PROJECTS_OWN.fullmatch(path) or is_instructions(path)}
+    found.update(filter(_IN_THE_ROOT.fullmatch, names_in(root)))
     for top in filter(None, named):
         inside = (
             os.path.join(folder, name)

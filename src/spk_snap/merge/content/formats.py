@@ -1,4 +1,4 @@
-"""The formats. To add one, write its outline and add a record here: nothing else goes by a file's suffix."""
+"""The formats. To add one, write its outline and add a record here."""
 
 import os
 import re
