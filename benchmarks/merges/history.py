@@ -35,8 +35,8 @@ TOTALS = {
     "doubled": "we are clean, with more copies of a long line than either side, or people, had",
     "known_wrong": "we give a result that was found wrong",
 }
-AT_LEAST = {"settled": 400, "settled_as_people": 210}
-AT_MOST = {"missing": 0, "needless_conflicts": 10, "other_bytes": 5, "doubled": 1, "known_wrong": 0}
+AT_LEAST = {"settled": 440, "settled_as_people": 220}
+AT_MOST = {"missing": 0, "needless_conflicts": 8, "other_bytes": 3, "doubled": 0, "known_wrong": 0}
 
 
 class Versions(NamedTuple):
