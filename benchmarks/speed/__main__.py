@@ -2,7 +2,8 @@
 
     python benchmarks/speed [SECTION ...] [--earlier PROGRAM]
 
-Without a section, all run but `space`. Rows also go to standard error as they are measured.
+Without a section, all run but `100000-rest` (the longest verbs at that size) and `space`.
+Rows also go to standard error as they are measured.
 Run it with the development environment's Python, on a machine that is doing nothing else.
 """
 
@@ -31,8 +32,10 @@ SECTIONS = {
     "upgrade": upgrades.small,
     "extensions": upgrades.large,
     "100000": partial(verbs.measure, files=verbs.VERY_MANY),
+    "100000-rest": partial(verbs.measure, files=verbs.VERY_MANY, longest=True),
     "space": extremes.space,
 }
+_ONLY_IF_NAMED = ("100000-rest", "space")
 
 
 def main() -> None:
@@ -54,7 +57,7 @@ def main() -> None:
     sections = SECTIONS
     if options.earlier:
         sections = {"earlier": partial(verbs.beside_earlier, program=options.earlier.absolute())} | SECTIONS
-    chosen = options.sections or [name for name in sections if name != "space"]
+    chosen = options.sections or [name for name in sections if name not in _ONLY_IF_NAMED]
     if unknown := [name for name in chosen if name not in sections]:
         parser.error(f"there is no section {unknown[0]}; these are there: {', '.join(sections)}")
 
@@ -74,6 +77,8 @@ def main() -> None:
             failed.append(f"The run was interrupted in the section {name}.")
             break
     print(table.markdown([*rows, *verbs.overall(rows)]))
+    if left_out := [name for name in SECTIONS if name not in chosen]:
+        print(f"These sections were not run: {', '.join(left_out)}.")
     module = "with" if installs.has_c_module(program) else "without"
     clock = "CPU time" if options.cpu else "time on the clock"
     print(f"Commands are in {clock}, {module} the C module. The run took {time.monotonic() - start:.0f} s.")

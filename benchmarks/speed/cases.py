@@ -64,6 +64,12 @@ def _empty_project(tool: Tool) -> None:
     (tool.base / "other/.specify").mkdir(parents=True)
 
 
+def _empty_project_and_archive(tool: Tool) -> None:
+    _empty_project(tool)
+    if not (tool.base / "one.tar.gz").exists():
+        tool.do("export good ../one.tar.gz")
+
+
 def _as_new(tool: Tool) -> None:
     """The files are read beforehand, since some machines drop the page cache while the other tool works."""
     tool.forget_history()
@@ -207,7 +213,7 @@ READING = [
         "`import` of a snapshot",
         "-C ../other import ../one.tar.gz",
         "spk_snap.Project.open('../other').import_archive('../one.tar.gz')",
-        before=_empty_project,
+        before=_empty_project_and_archive,
         is_slow=True,
     ),
     Case(

@@ -144,7 +144,8 @@ def _newest_turn(tool: SpkSnap) -> str:
     return max((file.stem for file in tool.store.glob("records/*.record")), default="")
 
 
-def measure(run: Run, files: int) -> Iterator[Row]:
+def measure(run: Run, files: int, *, longest: bool = False) -> Iterator[Row]:
+    """At the largest size, the `longest` cases are a section of their own, to keep the usual run short."""
     where = "Spec Kit project" if files == FEW else f"{files:,} files"
     ours, git = run.tool("ours", files), run.git(files)
     bench = Bench(run, where, ours, git, rounds=1 if files == VERY_MANY else 3)
@@ -154,11 +155,14 @@ def measure(run: Run, files: int) -> Iterator[Row]:
     stores = [size(corpus.disk_use(tool.store, tool.base / "home")) for tool in (ours, git)]
     yield Row(where, "the store, with 12 snapshots", stores[0], f"git, {stores[1]}")
     chosen = [*cases.READING, *cases.RESTORING, *cases.ACCIDENTS, *cases.WRITING]
-    # To keep the run short, the largest project is spared the slow verbs that have no target there.
-    spared = [
-        case for case in chosen if files == VERY_MANY and case.is_slow and not case.git and not run.only
-    ]
-    yield from bench.rows([case for case in chosen if case not in spared])
+    if files == VERY_MANY:
+        chosen = [case for case in chosen if _takes_long(case) == longest]
+    yield from bench.rows(chosen)
+
+
+def _takes_long(case: Case) -> bool:
+    """Whether it is slow and has no counterpart, or is one for which git packs its whole history."""
+    return case.is_slow and (not case.git or any(word in case.git for word in ("bundle", "fetch", "gc ")))
 
 
 def beside_earlier(run: Run, program: Path) -> Iterator[Row]:
