@@ -159,7 +159,7 @@ def test_a_month_in_a_browser(tmp_path):
         page.select_option("#by-agent", "codex")
         expect(page.locator(".item")).to_have_count(10)
         page.locator(".item", has_text="lost text").click()
-        page.locator(".alert a").click()
+        page.locator("main p", has_text="has come back").get_by_role("link").click()
         page.reload()
         expect(page.locator(".plot text.loss")).to_contain_text("lost")
         expect(page.locator(".heading").first).to_contain_text("Data")

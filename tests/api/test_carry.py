@@ -73,7 +73,8 @@ def test_edits_that_a_bare_upgrade_wiped_come_back(empty, speckits, saved):
     if saved == "checkpoint":
         box.api.autosave()
     said = box.run("status").out
-    assert "from 0.14.0 to 1.2.3" in said and PLAN_SKILL in said and f"spk-snap carry --from {source}" in said
+    assert "2 files lost your edits" in said and PLAN_SKILL in said and f"carry --from {source}" in said
+    assert "from 0.14.0 to 1.2.3" in box.run("doctor", ".", code=3).out
     box.run("carry", "--from", source, "--yes")
     assert {path: box.read(path) for path in stock} == {path: text + RULE for path, text in stock.items()}
     assert box.api.status().lost_edits is None

@@ -117,7 +117,7 @@ def test_a_command_takes_each_agents_format_and_is_followed_there(source, make):
     goose = yaml.safe_load(box.read(".goose/recipes/deploy.yaml"))
     for each in (gemini, goose):
         assert (each["description"], each["prompt"]) == ("Ship it.", prompt)
-    (source / command).unlink()
+    share(source)
     assert list(actions(box.api.carry(RULES)).values()) == ["removed"] * 4
 
 

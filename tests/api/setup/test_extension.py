@@ -168,10 +168,11 @@ def test_the_reconcile_commands_work_as_the_agent_is_told(conflicted):
     assert "two versions of a line" in box.run(*both, code=1).err
     box.run(*theirs)
     box.run(*undo)
-    for command in (rewrites, fix, doctor):
-        box.run(*command)
+    box.run(*rewrites)
     box.write("../out/merged", "by meaning\n")
     box.run(*resolve)
     assert box.read(T).split("\n\n\n") == ["my top", "by meaning", "new end\n"] and box.api.conflicts() == []
+    for command in (fix, doctor):
+        box.run(*command)
     box.run(*undo)
     assert box.api.status().conflicts == [T]
