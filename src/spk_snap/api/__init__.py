@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from spk_snap.api import gc as gc
     from spk_snap.api import histories as histories
     from spk_snap.api import hook as hook
+    from spk_snap.api import listing as listing
     from spk_snap.api import log as log
     from spk_snap.api import recover as recover
     from spk_snap.api import resolve as resolve

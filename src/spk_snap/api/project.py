@@ -166,7 +166,7 @@ class Project:
     def turns(self, *, limit: int | None = None, session: str | None = None) -> list[Snapshot]:
         """The agents' turns that changed something, newest first. `rollback` takes one back."""
         with self._open() as workspace:
-            return api.log.turns(workspace, limit, session)
+            return api.listing.turns(workspace, limit, session)
 
     def restore(
         self,
@@ -268,7 +268,7 @@ class Project:
     ) -> list[Snapshot]:
         """Newest first. With `path`, those that hold it."""
         with self._open() as workspace:
-            return api.log.listing(workspace, limit, path, earliest(since), with_changes=False).snapshots
+            return api.listing.listing(workspace, limit, path, earliest(since), with_changes=False).snapshots
 
     @rereads
     def listing(
@@ -276,7 +276,7 @@ class Project:
     ) -> Listing:
         """`snapshots`, with their number, what each changed, and the store's size."""
         with self._open() as workspace:
-            return api.log.listing(workspace, limit, path, earliest(since), with_changes=True)
+            return api.listing.listing(workspace, limit, path, earliest(since), with_changes=True)
 
     @rereads
     def status(self) -> Status:
@@ -346,7 +346,7 @@ class Project:
         Raises UsageError if there are several.
         """
         with self._open() as workspace:
-            return api.log.locate(workspace, NamedPath(self._root, path), ending or os.fspath(path))
+            return api.listing.locate(workspace, NamedPath(self._root, path), ending or os.fspath(path))
 
     @rereads
     def browse(self, path: PathArg = "", *, output: PathArg | None = None, since: When | None = None) -> Page:
