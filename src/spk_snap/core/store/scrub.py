@@ -165,6 +165,7 @@ def replace_history(store: Store, changes: list[tuple[Record, Record]]) -> None:
     store.flush()
     _drop_caches(store)
     for old, new in changes:
+        store.objects.pulse()
         if store.spare and (store.spare.trusts(old) or store.spare.trusts(new)):
             store.spare.trust(new)
         else:
