@@ -13,7 +13,7 @@ from support.conflicts import ship
 from support.sandbox import M, Sandbox, T, posix_only
 from support.turns import Session, rules
 
-from spk_snap import NotFoundError, RefusedError
+from spk_snap import NotFoundError, Project, RefusedError
 from spk_snap.api.browse.texts import Texts
 from spk_snap.core.store.trees import TreeView
 from spk_snap.kits.line import UNKNOWN_LINE, hashes_of, stored_lines
@@ -188,3 +188,10 @@ def test_a_loss_that_was_mended_has_no_command(box):
     assert commands() == [True]
     box.api.undo(force=True)
     assert commands() == [False]
+
+
+def test_the_commands_on_the_homes_page_name_the_home(box):
+    Sandbox(Path.home()).write(".claude/CLAUDE.md", "Mine\n")
+    box.run("--home", "checkpoint")
+    (row,) = history_in(Project.home().browse())["rows"]
+    assert row["versions"][0]["command"].startswith("spk-snap --home restore ")

@@ -54,11 +54,8 @@ def on_event(
     root: str, event: Event, reporter: Reporter, before_loading: Callable[[], None] = lambda: None
 ) -> "Snapshot | None":
     """Returns the snapshot, if it took one. `before_loading` is called if the store has to be loaded."""
-    sessions, saved, newest = (
-        Sessions(root),
-        None,
-        newest_if_unchanged(root, may_search=event.moment == "prompt"),
-    )
+    sessions, saved = Sessions(root), None
+    newest = newest_if_unchanged(root, may_search=event.moment == "prompt")
     try:
         if newest is None:
             before_loading()

@@ -1,6 +1,5 @@
 """What a page shows: the rows of `list`, each with the versions that `log` gives for it."""
 
-import os
 from collections import defaultdict
 from contextlib import suppress
 from typing import Literal
@@ -18,6 +17,7 @@ from spk_snap.core.store import ledger, trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.records import Loss, Record
 from spk_snap.core.store.trees import Difference, TreeView
+from spk_snap.core.system.places import home_folder
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.kits.keys import often_holds_tokens
@@ -130,7 +130,7 @@ class _Builder:
         self._reversals = workspace.history.reversals()
         self.texts = Texts(workspace.objects, _BUDGET)
         # Nobody works in their home folder, so its commands have to name it.
-        self._aim = ["-C", workspace.root] if workspace.root == os.path.expanduser("~") else []
+        self._aim = workspace.root if workspace.root == home_folder() else None
 
     def row(self, record: Record, found: list[tuple[Version, list[Difference]]]) -> Row:
         lost = [
@@ -150,7 +150,7 @@ class _Builder:
         )
         self.texts.room -= _BYTES_OF_A_ROW + len(record.message)
         if record.kind in ("turn", "transaction") and not (record.aborted or row.snapshot.reversed_by):
-            row.command = str(Hint([*self._aim, "rollback", short(record.id)]))
+            row.command = Hint(["rollback", short(record.id)]).outside(self._aim)
         with suppress(DamagedError):  # The walk through the versions has named the damage.
             if len(found) > 1 and (record.turn or record.aborted):
                 row.overall = self._overall(record, found[-1][0], lost)
@@ -181,7 +181,7 @@ class _Builder:
         )
 
     def _restore(self, ref: str, path: str) -> str:
-        return str(Hint([*self._aim, "restore", ref, f"./{path}" if path.startswith("-") else path]))
+        return Hint(["restore", ref, f"./{path}" if path.startswith("-") else path]).outside(self._aim)
 
     def _overall(self, record: Record, last: Version, lost: list[Loss]) -> list[FileVersion]:
         state, name = (record.replaced, "raw") if record.aborted else (record.latest, "after")
