@@ -140,10 +140,11 @@ def _work(
 
 def soundness(planned: Upgrade, workspace: Workspace) -> Callable[[str], None]:
     """A check of the upgraded project, which forgives the faults that it has now."""
-    earlier, omit = upgrade_steps.faults(workspace.root, planned.agents), workspace.config.omit
+    earlier, omit = upgrade_steps.Health(workspace.root, planned.agents), workspace.config.omit
 
     def check(upgraded: str) -> None:
-        if fault := upgrade_steps.fault_in(upgraded, planned.agents, planned.to_version or "", earlier, omit):
+        now = upgrade_steps.Health(upgraded, planned.agents)
+        if fault := now.new_fault(earlier, planned.to_version or "", omit):
             raise Failure(f"the result is not sound: {fault}")
 
     return check

@@ -92,30 +92,38 @@ def for_every_agent(root: str, keys: list[str], default: str) -> list[list[str]]
     return [*turns, ["integration", "upgrade", served[-1], "--force"]] if len(turns) > 1 else []
 
 
-def faults(root: str, keys: list[str]) -> dict[str, str]:
-    """By path: shell scripts that do not parse, and files that a manifest lists but are missing."""
-    manifests = Bookkeeping.of_folder(root).manifests
-    listed = [path for key in (*keys, SHARED) if key in manifests for path in manifests[key].files]
-    broken = {p: "is in a manifest, but missing" for p in listed if not os.path.isfile(os.path.join(root, p))}
-    for path in sorted(glob.glob(".specify/**/scripts/**/*.sh", root_dir=root, recursive=True)):
-        place = os.path.realpath(os.path.join(root, path))
-        if os.path.isfile(place) and (error := shell_error(path, read_file(place, 64 << 20))):
-            broken[path] = f"does not parse: {error}"
-    return broken
+class Health:
+    """What an upgrade must not break: the files that the manifests list, and the shell scripts."""
 
+    def __init__(self, root: str, keys: list[str]) -> None:
+        self._keys, self._bookkeeping = keys, Bookkeeping.of_folder(root)
+        manifests = self._bookkeeping.manifests
+        listed = (path for key in (*keys, SHARED) if key in manifests for path in manifests[key].files)
+        self._missing = [path for path in listed if not os.path.isfile(os.path.join(root, path))]
+        self._scripts: dict[str, bytes] = {}
+        for path in sorted(glob.glob(".specify/**/scripts/**/*.sh", root_dir=root, recursive=True)):
+            if os.path.isfile(place := os.path.realpath(os.path.join(root, path))):
+                self._scripts[path] = read_file(place, 64 << 20)
 
-def fault_in(
-    root: str, keys: list[str], version: str, earlier: dict[str, str], omit: list[str]
-) -> str | None:
-    """What the upgrade broke, if anything. `earlier` are the faults that it started with."""
-    bookkeeping = Bookkeeping.of_folder(root)
-    if version_key(version) >= _SEVERAL_AGENTS and (
-        lost := [key for key in keys if key not in bookkeeping.registered]
-    ):
-        return f"{some(lost)} would no longer be registered"
-    new = [
-        f"{path} {fault}"
-        for path, fault in faults(root, keys).items()
-        if path not in earlier and not is_omitted(path, omit)
-    ]
-    return some(new, 3) or None
+    def _has_fault(self, path: str) -> bool:
+        return path in self._missing or (
+            path in self._scripts and bool(shell_error(path, self._scripts[path]))
+        )
+
+    def new_fault(self, earlier: "Health", version: str, omit: list[str]) -> str | None:
+        """What the upgrade to `version` broke, if anything."""
+        if version_key(version) >= _SEVERAL_AGENTS and (
+            lost := [key for key in self._keys if key not in self._bookkeeping.registered]
+        ):
+            return f"{some(lost)} would no longer be registered"
+        faults = dict.fromkeys(self._missing, "is in a manifest, but missing")
+        for path, data in self._scripts.items():
+            # Each question starts bash, and a script that has not changed can have no new fault.
+            if data != earlier._scripts.get(path) and (error := shell_error(path, data)):
+                faults[path] = f"does not parse: {error}"
+        new = [
+            f"{path} {fault}"
+            for path, fault in faults.items()
+            if not (earlier._has_fault(path) or is_omitted(path, omit))
+        ]
+        return some(new, 3) or None
