@@ -5,14 +5,17 @@ The file is one zstd frame of MessagePack. `benchmarks/fingerprints` writes it.
 
 import os
 from bisect import bisect_left
+from collections import Counter
 from functools import cache, cached_property
+from operator import attrgetter
 
 import msgspec
 
 from spk_snap.core.store.blocks import zstd
 from spk_snap.kits.kit import DATA, Kit
-from spk_snap.kits.line import Hashes, short_hash
+from spk_snap.kits.line import NO_GIST, Hashes, short_hash
 from spk_snap.kits.manifests import version_key
+from spk_snap.kits.text.likeness import numbered
 
 
 class Packed(msgspec.Struct, array_like=True):
@@ -36,13 +39,20 @@ class Group(msgspec.Struct, array_like=True):
     files: dict[str, list[int]]
 
 
-class Shipped(msgspec.Struct, frozen=True):
+class Shipped(msgspec.Struct, frozen=True, dict=True):
     """One content of one path."""
 
     path: str
     lines: tuple[Hashes, ...]
     #: The indexes of the releases that installed it.
     releases: range
+
+    @cached_property
+    def gists(self) -> list[bytes]:
+        """One for each line with words."""
+        counts = Counter(map(attrgetter("gist"), self.lines))
+        del counts[NO_GIST]
+        return numbered(counts)
 
 
 def release_key(version: str) -> tuple[tuple[int, ...], bool]:
@@ -58,6 +68,7 @@ class Fingerprints:
         self._groups: dict[int, Group] = {}
         self._contents: dict[tuple[int, int], tuple[Hashes, ...]] = {}
         self._lines: dict[int, Hashes] = {}
+        self.of_path = cache(self._of_path)
 
     @cached_property
     def gists(self) -> dict[bytes, bytes]:
@@ -79,7 +90,7 @@ class Fingerprints:
             max(first - 1, 0), bisect_left(self.releases, (version_key(version), True), key=release_key) + 1
         )
 
-    def of_path(self, path: str) -> list[Shipped]:
+    def _of_path(self, path: str) -> list[Shipped]:
         if (number := self._packed.group_of_path.get(path)) is None:
             return []
         runs, found, content = self._group(number).files[path], [], 0

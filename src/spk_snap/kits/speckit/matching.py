@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
-from operator import attrgetter
 
 from msgspec import Struct
 
@@ -12,10 +11,10 @@ from spk_snap.core.text.lines import lines_of
 from spk_snap.kits import thresholds
 from spk_snap.kits.fingerprints import Shipped, fingerprints
 from spk_snap.kits.installation import Installation, Origin
-from spk_snap.kits.line import NO_GIST, Hashes, Line, read_lines, short_hash, stored_lines, with_text_from
+from spk_snap.kits.line import Hashes, Line, read_lines, short_hash, stored_lines, with_text_from
 from spk_snap.kits.manifests import top_folder
 from spk_snap.kits.speckit import layouts
-from spk_snap.kits.text.likeness import gists_in, is_version_of
+from spk_snap.kits.text.likeness import gists_in, is_version_of, numbered
 
 #: Gives the normal form of a line.
 Normal = Callable[[str], str]
@@ -35,8 +34,13 @@ class Match(Struct, frozen=True):
         return self.added + (0 if self.is_likely else thresholds.OTHER_RELEASE_LINES)
 
     @property
+    def rank(self) -> tuple[int, bool, int]:
+        """The lower, the better."""
+        return self.cost, not self.is_likely, self.missing
+
+    @property
     def is_akin(self) -> bool:
-        return is_version_of(self.missing, sum(each.gist != NO_GIST for each in self.shipped.lines))
+        return is_version_of(self.missing, len(self.shipped.gists))
 
 
 class Matcher:
@@ -45,6 +49,7 @@ class Matcher:
         self.table = fingerprints(installation.kit)
         # The vote on the project's release asks about every file, and each is then asked about again.
         self.exact, self.candidates = cache(self._exact), cache(self._candidates)
+        self.matches = cache(self._matches)
 
     def _hash(self, line: Line) -> bytes:
         """The line's hash, after putting the usual value in place of one that the kit fills in."""
@@ -66,30 +71,31 @@ class Matcher:
         hashes = list(map(self._hash, lines)) if alike else []
         return [each for each in alike if [line.line for line in each.lines] == hashes]
 
-    def _matches(
-        self,
-        candidates: list[Shipped],
-        data: bytes | None,
-        window: range | None,
-        normal: Normal | None = None,
-        successor: bytes | None = None,
-    ) -> list[Match]:
-        """The best first. Missing lines decide only ties, or a deletion would pass for an old file."""
+    def _matches(self, name: str, data: bytes | None, window: range | None, any_agent: bool) -> list[Match]:
+        candidates = self.candidates(name)
+        if any_agent:
+            kind = name.rpartition(".")[2]
+            paths = [path for path in self.table.alike(candidates[0].path) if path.endswith(kind)]
+            candidates = [each for path in paths for each in self.table.of_path(path)]
+        shipped = set[bytes]().union(*(each.gists for each in candidates))
+        mine = set(numbered(gists_in(lines_of(data), shipped)))
+        found = []
+        for each in candidates:
+            both = len(mine.intersection(each.gists))
+            is_likely = window is None or _overlap(each.releases, window)
+            found.append(Match(each, len(mine) - both, len(each.gists) - both, is_likely))
+        return found
+
+    def _best(
+        self, matches: list[Match], data: bytes | None, normal: Normal | None, successor: bytes | None
+    ) -> Match:
+        """Missing lines decide only ties, or a deletion would pass for an old file."""
+        least = min(match.rank for match in matches)
+        tied = [match for match in matches if match.rank == least]
+        if len(tied) == 1:
+            return tied[0]
         lines = lines_of(data)
-        shipped = [Counter(map(attrgetter("gist"), each.lines)) for each in candidates]
-        for old in shipped:
-            del old[NO_GIST]
-        mine, exact = gists_in(lines, set().union(*shipped)), set(map(self._hash, lines))
-        shared = [sum(min(mine[gist], old[gist]) for gist in mine.keys() & old.keys()) for old in shipped]
-        found = [
-            Match(
-                each,
-                mine.total() - both,
-                old.total() - both,
-                window is None or _overlap(each.releases, window),
-            )
-            for each, old, both in zip(candidates, shipped, shared, strict=True)
-        ]
+        exact = set(map(self._hash, lines))
 
         # Two texts with the same gists may differ in a sign, which a formatter leaves alone.
         forms = (
@@ -99,14 +105,13 @@ class Matcher:
         # Where the user replaced the only line that tells two forms apart, the next version may have it.
         later = set(map(self._hash, lines_of(successor)))
 
-        def rank(match: Match) -> tuple[int, ...]:
+        def distance(match: Match) -> tuple[int, ...]:
             old = match.shipped.lines
             unlike = sum(line.line not in exact and line.form[:4] not in forms for line in old)
             hashes = {line.line for line in old}
-            closeness = (unlike, len(exact ^ hashes), len(hashes - exact - later))
-            return match.cost, not match.is_likely, match.missing, *closeness, -match.shipped.releases[-1]
+            return unlike, len(exact ^ hashes), len(hashes - exact - later), -match.shipped.releases[-1]
 
-        return sorted(found, key=rank)
+        return min(tied, key=distance)
 
     def nearest(
         self,
@@ -118,20 +123,18 @@ class Matcher:
         any_agent: bool = False,
     ) -> Match | None:
         """With `any_agent`, also among the other agents' forms, since people copy commands between agents."""
-        candidates = self.candidates(origin.name)
-        if any_agent and candidates:
-            kind = origin.name.rpartition(".")[2]
-            paths = [path for path in self.table.alike(candidates[0].path) if path.endswith(kind)]
-            candidates = [each for path in paths for each in self.table.of_path(path)]
-        if not candidates or not self.is_recognised:
+        if not self.candidates(origin.name) or not self.is_recognised:
             return None
         window = self.window(origin)
-        matches = self._matches(candidates, data, window, normal, successor)
+        matches = self.matches(origin.name, data, window, any_agent)
         # Without a manifest, nothing says that the file has changed since it came.
-        best = next((m for m in matches if not (m.added or m.missing or origin.digest)), matches[0])
+        whole = [each for each in matches if not (each.added or each.missing or origin.digest)]
+        best = self._best(whole or matches, data, normal, successor)
         if window is None and not best.is_akin:
             # Nothing tells its release. With the oldest, no change of upstream's counts as already there.
-            best = min(matches, key=lambda each: each.shipped.releases[0])
+            first = min(each.shipped.releases[0] for each in matches)
+            oldest = [each for each in matches if each.shipped.releases[0] == first]
+            best = self._best(oldest, data, normal, successor)
         # A text that shares next to nothing may be a rewrite. But the user's own `plan.md` is not the one
         # that the first releases shipped, nor their own `.gitignore` the one that a later release does.
         may_be_rewrite = origin.ships and origin.name.endswith((".md", ".toml"))
@@ -151,7 +154,7 @@ class Matcher:
             data = files.read(name)
             found = self.exact(name, data)
             if not found and data:
-                matches = self._matches(self.candidates(name), data, None)
+                matches = self.matches(name, data, None, False)
                 least = min(each.added + each.missing for each in matches)
                 found = [m.shipped for m in matches if m.added + m.missing == least and m.is_akin]
             for part in (self._part(name), "") if found else ():
