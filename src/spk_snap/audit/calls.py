@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from spk_snap.audit.normal.code import function_name
@@ -71,6 +72,11 @@ def sourced_by(name: str, folder: Mapping[str, Script]) -> list[str]:
     """The script itself, those that it names, and so on. Python names one without its suffix."""
     found = [name]
     for each in found:
-        words = set(_WORD.findall(_COMMENT.sub("", "\n".join(folder[each].result))))
+        words = _words_in("\n".join(folder[each].result))
         found += [other for other in folder if other not in found and posixpath.splitext(other)[0] in words]
     return found
+
+
+@lru_cache(maxsize=64)  # Most scripts of a folder load the same library.
+def _words_in(script: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(_COMMENT.sub("", script)))

@@ -60,7 +60,7 @@ def fault_in(
     return next((each.message for each in findings(form, base, ours, theirs, result, due)), None)
 
 
-@lru_cache(maxsize=1)  # The audit of the state often asks what the merge has just asked.
+@lru_cache(maxsize=256)  # The audit of the state, and the file of each conflict, ask what the merges asked.
 def findings(
     form: Format, base: bytes | None, ours: bytes, theirs: bytes, result: bytes, due: Due
 ) -> Sequence[Finding]:
