@@ -49,12 +49,12 @@ def fix(workspace: Workspace, selection: Selection, *, dry_run: bool, expect: Pl
     with opened(workspace):
         subject = _subject(workspace, selection)
         mends = [each for each in _examine(subject, selection) if isinstance(each, Mend)]
-        texts = {each.path: each for each in subject.documents}
+        by_file = mending.by_file(mends)
+        texts = {each.path: each for each in subject.documents(lambda path: path in by_file)}
     if not mends:
         return Plan(action="fix", message="no finding has one sure answer")
     plan = Plan(action="fix", findings=checks.findings(mends))
     check_unchanged((expect or plan).findings, plan.findings)
-    by_file = mending.by_file(mends)
     with opened(workspace, "read" if dry_run else "change", "spk-snap doctor --fix"):
         cover = current_cover(workspace, more={name: "track" for name in by_file if not texts[name].node})
         with Transaction.start(workspace, "fix", cover) as transaction:

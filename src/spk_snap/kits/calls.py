@@ -22,7 +22,7 @@ KIT_FILE = re.compile(
     r"|templates/[\w-]+-template\.md))(?![\w-]|\.\w)",
     re.ASCII,
 )
-_ADDONS = re.compile(r"\.specify/(extensions|presets|integrations)/")
+_ADDONS = (".specify/extensions/", ".specify/presets/", ".specify/integrations/")
 _EXTENSION = re.compile(r"\.specify/extensions/([\w-]+)")
 _OBEYED = re.compile(
     r"^\.[^/]+/(.*/)?(commands?|prompts|agents|skills|rules|steering|workflows|templates|memory|instructions)/"
@@ -47,11 +47,6 @@ class Text:
         return self._files.text(self.path)
 
     @property
-    def is_source(self) -> bool:
-        """Whether it is in the folder of an add-on or an integration, which has files for every system."""
-        return _ADDONS.match(self.path) is not None
-
-    @property
     def is_guide(self) -> bool:
         """Whether it is prose for people. That may tell of what was, or of what other projects have."""
         if not self.path.endswith(PROSE):
@@ -64,7 +59,7 @@ class Text:
     @cached_property
     def code(self) -> str:
         """The text without what only speaks of a file, and with Python's names spelled as the others are."""
-        only_describes = self.is_source or self.is_guide or self.path.startswith(".specify/memory/")
+        only_describes = is_source(self.path) or self.is_guide or self.path.startswith(".specify/memory/")
         if only_describes and not self.path.endswith((*SCRIPTS, "extension.yml")):
             return ""
         text = self.text
@@ -98,9 +93,8 @@ class Calls(Generic[_T]):
         """The calls of any form of a script or template, since a team may be on several systems."""
         name = stem(path)
         pattern = re.compile(rf"{re.escape(name)}(?![\w-])")
-        words = set(_WORD.findall(name))
         for text in self.texts:
-            if text.path != path and words <= text.words:
+            if text.path != path and name in text.code:
                 yield from filter(None, (_call(text, found, path) for found in pattern.finditer(text.code)))
 
     def callers(self, path: str) -> list[str]:
@@ -110,6 +104,11 @@ class Calls(Generic[_T]):
     def mentions(self, path: str) -> Iterator[str]:
         """The files that have its name and suffix, with whatever folder."""
         return (call.caller.path for call in self.to(path) if call.has_suffix)
+
+
+def is_source(path: str) -> bool:
+    """Whether it is in the folder of an add-on or an integration, which has files for every system."""
+    return path.startswith(_ADDONS)
 
 
 def scripts_in(text: str) -> list[str]:

@@ -6,7 +6,7 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, TypeVar
 
 from spk_snap.core.results import Policy
@@ -82,6 +82,8 @@ class TreeFiles(Files):
         self.tree = view.root
         self.root = cover.root
         self._first_link = cache(self._find_first_link)
+        self._found: dict[str, Node | None] = {}
+        self._texts: dict[str, str] = {}
 
     def tree_path(self, path: str) -> str:
         return path.removeprefix(ITSELF) if path.startswith(ITSELF) else self.cover.behind_links(path)
@@ -102,17 +104,25 @@ class TreeFiles(Files):
         return self.cover.covers(self.tree_path(path))
 
     def get(self, path: str) -> Node | None:
-        return self.view.get(self.tree_path(path))
+        if path not in self._found:
+            self._found[path] = self.view.get(self.tree_path(path))
+        return self._found[path]
 
     def file(self, path: str) -> Node | None:
-        return self.view.file(self.tree_path(path))
+        node = self.get(path)
+        return node if node and node.is_file else None
 
     def read(self, path: str) -> bytes | None:
         node = self.file(path)
         return nodes.read(self.objects, node) if node and node.size <= _MAX_SIZE else None
 
+    def text(self, path: str) -> str:
+        if path not in self._texts:
+            self._texts[path] = super().text(path)
+        return self._texts[path]
+
     def size(self, path: str) -> int | None:
-        node = self.file(self.resolved(path))
+        node = self.file(path) or self.file(self.resolved(path))
         return node.size if node else None
 
     def names(self, folder: str) -> list[str]:
@@ -123,6 +133,13 @@ class TreeFiles(Files):
         """Everything below a folder, each folder before its entries."""
         found = trees.walk(self.objects, self.get(folder), self.tree_path(folder))
         return ((self.shown_path(path), node) for path, node in found)
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        """Every file and link."""
+        found = {path: node for path, node in self.walk() if not node.is_folder}
+        self._found.update(found)
+        return found
 
     def changes_to(self, later: "TreeFiles") -> Iterator[Difference]:
         for step in trees.compare(self.objects, self.tree, later.tree):
@@ -145,6 +162,11 @@ class TreeFiles(Files):
             return above
         node = self.view.get(place)
         return (place, node) if node and node.is_link else None
+
+
+def name_of(path: str) -> str:
+    """What the user calls it. A followed link has another path than what lies behind it, but one name."""
+    return path.removeprefix(ITSELF)
 
 
 def link_target(path: str, link: Node) -> str:

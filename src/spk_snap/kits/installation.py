@@ -132,7 +132,7 @@ class Origin(Struct, frozen=True, dict=True):
     def digest(self) -> str | None:
         if listed := self.installation.listed.get(self.name):
             return listed.digest
-        addon = self.addon
+        addon = self.addon if self.name.endswith(".yml") else None  # Only its manifest has a hash.
         return addon.digest if addon and addon.digest and addon.manifest == self.name else None
 
     @cached_property

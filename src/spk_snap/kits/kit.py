@@ -206,7 +206,10 @@ def scope_of(kits: list[Kit], config: Config) -> Scope:
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
     # The cheap test first: compiling every pattern would cost more than the merge.
-    return any(part in path and fnmatchcase(path, each) for part, each in _with_fixed_parts(tuple(patterns)))
+    for part, pattern in _with_fixed_parts(tuple(patterns)):
+        if part in path and fnmatchcase(path, pattern):
+            return True
+    return False
 
 
 @cache

@@ -75,7 +75,7 @@ class Layout(TreeFiles):
 
     @cached_property
     def calls(self) -> Calls[Text]:
-        return self.calls_among(path for path, _ in self.walk())
+        return self.calls_among(self.nodes)
 
     def calls_among(self, paths: Iterable[str]) -> Calls[Text]:
         """The index of those that are merged. Specs and a kit's records call nothing."""

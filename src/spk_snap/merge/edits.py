@@ -8,14 +8,19 @@ from msgspec.structs import replace
 
 from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node
+from spk_snap.core.text.lines import is_binary, lines_of
 from spk_snap.core.worktree.config import is_omitted
-from spk_snap.kits.files import ITSELF
+from spk_snap.kits import thresholds
+from spk_snap.kits.files import name_of
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
+from spk_snap.kits.line import read_lines
+from spk_snap.kits.text.likeness import compared
 from spk_snap.merge.apply import Edit, Merger, is_readable, with_mode
-from spk_snap.merge.bases.authorship import Authorship, authorship, damage_in, is_rewrite
+from spk_snap.merge.bases.authorship import Authorship, authorship, is_formatted
 from spk_snap.merge.bases.base import has_own_mode
 from spk_snap.merge.bases.evidence import Evidence
+from spk_snap.merge.content import format_of
 
 
 class Found(Struct, frozen=True):
@@ -97,7 +102,7 @@ class Command:
 
     @cached_property
     def earlier_roles(self) -> set[str]:
-        return {self.role_of(path) for path, node in self.before.walk() if node.is_file}
+        return {self.role_of(path) for path, node in self.before.nodes.items() if node.is_file}
 
     def find(self, path: str, ours: Node, theirs: Node | None = None) -> Found:
         """`theirs` is the file that is to get the edits. It has the text of many lines of the base."""
@@ -134,16 +139,36 @@ class Command:
         return any(node and node.permissions & 0o100 for node in shipped)
 
 
-def name_of(path: str) -> str:
-    """What the user calls it. A followed link has another path than what lies behind it, but one name."""
-    return path.removeprefix(ITSELF)
-
-
 def classified(merger: Merger, edit: Edit) -> Edit:
     """The same edit, marked if it is damage or a rewrite. Neither is merged line by line."""
     if not (edit.base and is_readable(edit.base, edit.ours)):
         return edit
     base, mine = merger.read(edit.base), merger.read(edit.ours)
-    if damage := damage_in(base, mine):
+    if damage := _damage_in(base, mine):
         return replace(edit, damage=damage)
-    return replace(edit, is_rewrite=is_rewrite(edit.name, base, mine))
+    return replace(edit, is_rewrite=_is_rewrite(edit.name, base, mine))
+
+
+def _is_rewrite(path: str, base: bytes | None, mine: bytes | None) -> bool:
+    """Whether most of a shipped template's or command's lines gave way to others, as in a translation."""
+    if mine is None or not format_of(path).holds_prose:
+        return False
+    added, gone, shipped = compared(base, mine)
+    is_other = shipped > thresholds.SHORT_FILE_LINES and gone > shipped * thresholds.REWRITE_SHARE
+    return is_other and added > 0 and not is_formatted(path, base, mine)
+
+
+def _damage_in(base: bytes | None, mine: bytes | None) -> str | None:
+    """How a shipped text was harmed, where no editor leaves a file so, but a sync tool or a full disk may."""
+    old, new = read_lines(base), lines_of(mine)
+    if mine is None or len(old) <= thresholds.SHORT_FILE_LINES:
+        return None
+    if is_binary(mine):
+        return "is no longer text"
+    if not "".join(new).strip():
+        return "is empty"
+    if mine.endswith(b"\n") or len(new) >= len(old) or new[:-1] != old[: len(new) - 1]:
+        return None
+    whole = old[len(new) - 1]
+    is_cut = not isinstance(whole, str) or (whole != new[-1] and whole.startswith(new[-1]))
+    return "ends in the middle of a line" if is_cut else None

@@ -7,12 +7,13 @@ from spk_snap.core.results import Note
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.trees import Difference, below
 from spk_snap.kits.calls import SCRIPTS
+from spk_snap.kits.files import name_of
 from spk_snap.kits.kit import listed_kind
 from spk_snap.kits.layout import Layout
 from spk_snap.merge import settings
 from spk_snap.merge.apply import with_mode
 from spk_snap.merge.bases.authorship import is_blank
-from spk_snap.merge.edits import Command, Found, name_of
+from spk_snap.merge.edits import Command, Found
 from spk_snap.merge.outcome import MAYBE_EDITED, Fate, Fates, given_up, kept
 from spk_snap.merge.routes import Route
 

@@ -12,19 +12,19 @@ from spk_snap.core.store.trees import Difference
 from spk_snap.core.text.lines import decode, is_binary, restyle
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.config import is_omitted
+from spk_snap.kits.files import name_of
 from spk_snap.kits.kit import is_bookkeeping, listed_kind
 from spk_snap.kits.line import readable
 from spk_snap.merge.bases.authorship import Authorship, authorship
 from spk_snap.merge.bases.base import Base, has_own_mode
 from spk_snap.merge.bases.evidence import Evidence, as_it_is
 from spk_snap.merge.bases.ledgers import shipped_paths
-from spk_snap.merge.edits import name_of
 
 
 def list_edits(workspace: Workspace, selected: Callable[[str], bool], patch: bool) -> list[Edit]:
     evidence = as_it_is(workspace)
     layout, found = evidence.layout, []
-    files = {path: node for path, node in layout.walk() if not node.is_folder}
+    files = layout.nodes
     paths = [path for path in (*files, *shipped_paths(evidence) - files.keys()) if selected(name_of(path))]
     policies = {path: layout.policy(path) for path in paths if not is_bookkeeping(name_of(path))}
     # The files that can start a replay go first, so that its word counts for the others.

@@ -10,11 +10,12 @@ from spk_snap.core.results import Note
 from spk_snap.core.store import trees
 from spk_snap.core.store.ledger import Base, Ledger, OpenConflict
 from spk_snap.core.store.nodes import Node, same
+from spk_snap.kits.files import name_of
 from spk_snap.kits.layout import Layout
 from spk_snap.merge.apply import Edit, Merger
 from spk_snap.merge.bases.lock import Lock
 from spk_snap.merge.conflicts.view import in_force, side_of
-from spk_snap.merge.edits import Found, name_of
+from spk_snap.merge.edits import Found
 
 MAYBE_EDITED = "it may have held edits of yours"
 UNCONFIRMED = "its base is not confirmed"

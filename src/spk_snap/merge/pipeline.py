@@ -17,6 +17,7 @@ from spk_snap.core.text.lines import decode
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.calls import scripts_in
+from spk_snap.kits.files import name_of
 from spk_snap.kits.installer import Installer
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.speckit.layouts import pattern_of
@@ -25,7 +26,7 @@ from spk_snap.merge.apply import DoesNotFit, Edit, unverified
 from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.callers import broken_calls
 from spk_snap.merge.content import Reason, format_of
-from spk_snap.merge.edits import Command, name_of
+from spk_snap.merge.edits import Command
 from spk_snap.merge.outcome import Fate, Fates, Outcome, conflicted, kept
 from spk_snap.merge.routes import Route, find_routes
 

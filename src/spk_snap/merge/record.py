@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from spk_snap.core.store.ledger import Base, Ledger
 from spk_snap.core.text.lines import same_text
+from spk_snap.kits.files import name_of
 from spk_snap.kits.kit import listed_kind
 from spk_snap.merge.bases import ledgers
 from spk_snap.merge.bases.authorship import authorship
@@ -14,7 +15,7 @@ from spk_snap.merge.bases.base import without_mode
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.lock import Entry, Lock, release_digest
 from spk_snap.merge.content import format_of
-from spk_snap.merge.edits import Command, name_of
+from spk_snap.merge.edits import Command
 from spk_snap.merge.outcome import Fate, Fates
 
 

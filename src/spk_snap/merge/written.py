@@ -10,13 +10,14 @@ from spk_snap.core.store import nodes
 from spk_snap.core.store.ledger import OpenConflict
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.text.lines import lines_of, restyle
+from spk_snap.kits.files import name_of
 from spk_snap.kits.kit import listed_kind
 from spk_snap.merge import content, settings
 from spk_snap.merge.apply import Applied, DoesNotFit, Edit, is_readable, merged_mode, waiting_edit, with_mode
 from spk_snap.merge.bases.authorship import Authorship, authorship
 from spk_snap.merge.bases.base import Base, without_mode
 from spk_snap.merge.content import BASH, Reason, kit_blocks
-from spk_snap.merge.edits import Command, Found, classified, name_of
+from spk_snap.merge.edits import Command, Found, classified
 from spk_snap.merge.in_place import holds_edits, is_in_place, loses_no_line, ungarbled
 from spk_snap.merge.outcome import MAYBE_EDITED, UNCONFIRMED, Fate, conflicted, given_up, kept
 

@@ -127,8 +127,8 @@ def _command_names(before: Subject, after: Subject) -> Iterator[Remark]:
         role = min(
             old.commands.keys() & new.commands.keys(), key=lambda role: (role != "plan", role), default=None
         )
-        if role and old.names[role] != new.names[role]:
-            renamed.setdefault((old.sign + old.names[role], new.sign + new.names[role]), []).append(new.key)
+        if role and (was := old.name_of(role)) != (now := new.name_of(role)):
+            renamed.setdefault((old.sign + was, new.sign + now), []).append(new.key)
     if renamed:
         is_for_all = [len(keys) for keys in renamed.values()] == [len(after.agents)]
         changes = (
@@ -182,13 +182,15 @@ def _hooks(before: Subject, after: Subject) -> Iterator[Remark]:
 
 def _as_typed(subject: Subject, command: str) -> str:
     role = layouts.role_of(command)
-    return next((each.sign + each.names[role] for each in subject.agents if role in each.commands), command)
+    return next((each.sign + each.name_of(role) for each in subject.agents if role in each.commands), command)
 
 
 def _ignored(before: Subject, after: Subject, findings: list[Finding]) -> Iterator[Remark]:
     """Where git tracks nothing, the owner expects no clone to have anything."""
     root, told = after.workspace.root, {each.path for each in findings if each.code == IGNORED}
-    added = after.nodes.keys() - before.nodes.keys() - told
+    added = {
+        step.path for step in before.layout.changes_to(after.layout) if step.new_file and not step.old_file
+    } - told
     new = sorted(path for path in added if after.layout.origin(path).ships)
     if ignored := git.ignored(root, new) if new else None:
         tracked = git.tracked(root, sorted(set(map(top_folder, ignored))))

@@ -19,6 +19,7 @@ _BARE_CALL = re.compile(
 )
 _NO_COMMAND = re.compile(r".*\.(md|toml|ya?ml|json|sh|ps1|py|js)|.*[.-](x+|cmd|command|name|foo)|.*-")
 _MAY_HAVE_BARE_CALLS = re.compile(r"/(?:specify(?![\w/-]|\.\w)|[a-z]+`? command)")
+_WITH_STEPS = re.compile(rf"{re.escape(HOOK_LIST)}\Z|\.specify/workflows/.*\.ya?ml")
 _STEP = re.compile(r"^[\s-]*command: *[\"']?(speckit\.[\w.-]+)")
 #: What stands before an address on the web, or a route, which may be spelled like a command.
 _ADDRESS = re.compile(r"(?:://\S*|\]\(<?|\]: |[#?&]|\w=[\"']?|\b(?:GET|POST|PUT|PATCH|DELETE|HEAD)\W{1,6})$")
@@ -110,10 +111,8 @@ def _is_own_command(subject: Subject, name: str) -> bool:
 
 def check_steps(subject: Subject) -> Iterator[Finding]:
     """The hooks of extensions, and the steps of workflows, name commands by a dotted id for every agent."""
-    for document in subject.documents if subject.agents else ():
+    for document in subject.documents(_WITH_STEPS.match) if subject.agents else ():
         is_hook_list = document.path == HOOK_LIST
-        if not (is_hook_list or re.match(r"\.specify/workflows/.*\.ya?ml", document.path)):
-            continue
         for number, line in enumerate(document.lines, 1):
             step = _STEP.match(line)
             if not step or layouts.role_of(step[1]) in subject.roles:

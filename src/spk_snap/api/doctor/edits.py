@@ -34,14 +34,18 @@ def check_behind(subject: Subject) -> Iterator[Finding]:
 
 def check_out_of_step(subject: Subject) -> Iterator[Finding]:
     """For an agent that lacks another's edits. It asks `carry`, so following the hint ends it."""
-    agents = subject.layout.agents if subject.is_live else {}
+    layout = subject.layout
+    agents = layout.agents if subject.is_live else {}
     if len(agents) < 2:
         return
     from spk_snap.merge.carry.merging import carry_edits
     from spk_snap.merge.carry.sources import Source  # Slow to load, and most projects have one agent.
 
     # Each agent may have an extension's command from another release of it, which is no edit.
-    commands = (each for each in subject.documents if each.role and not (each.is_as_shipped or each.source))
+    documents = subject.documents(
+        lambda path: subject.role_of(path) and not layout.spec_kit.sources_of(layout.origin(path).name)
+    )
+    commands = (each for each in documents if not each.is_as_shipped)
     edited = {each.path: each for each in commands if not each.author.is_unedited}
     followed = {entry.label for entry in subject.evidence.lock}
     #: The files that lag behind an agent which they follow. What they have may be a rule that it withdrew.

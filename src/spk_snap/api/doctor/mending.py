@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 
 from spk_snap.api.doctor.subject import Mend
 from spk_snap.core.store import nodes
@@ -44,17 +44,18 @@ def with_working_paths(before: Layout, after: Layout, root: str) -> Layout:
     redirects, changes = Redirects(after.spec_kit, root), dict[str, Node]()
     if not after.addons:
         return after
-    earlier: dict[str, list[str]] = {}
-    for agent in before.agents.values():
-        for role, path in agent.commands.items():
-            earlier.setdefault(role, []).append(before.resolved(path))
+
+    @cache
+    def as_it_was(role: str) -> str:
+        paths = (agent.commands[role] for agent in before.agents.values() if role in agent.commands)
+        return "\n".join(before.text(before.resolved(path)) for path in paths)
+
     for step in before.changes_to(after):
         origin = after.origin(step.path)
         if not (step.new_file and step.new_file.is_file and origin.role) or origin.digest:
             continue
         text = after.text(step.path)
-        was = "\n".join(map(before.text, earlier.get(origin.role, ()))) if ".specify/" in text else ""
-        if working := redirects.in_command(origin.name, text, was):
+        if working := redirects.in_command(origin.name, text, partial(as_it_was, origin.role)):
             mend = partial(PATH.sub, lambda found, working=working: working.get(found[0], found[0]))
             mended = {line: mend(line) for line in re.split(r"\r?\n", text) if ".specify/" in line}
             changes[step.path] = with_lines(after.objects, step.new_file, mended)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -16,10 +16,10 @@ from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.store.trees import parents
 from spk_snap.core.system import git
 from spk_snap.core.system.reading import names_in
-from spk_snap.core.text.lines import decode
+from spk_snap.core.text.lines import bare_lines, decode
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
-from spk_snap.kits.calls import PROSE, SCRIPTS, Text, scripts_in
+from spk_snap.kits.calls import PROSE, SCRIPTS, Text, is_source, scripts_in
 from spk_snap.kits.files import Files, FolderFiles
 from spk_snap.kits.kit import is_bookkeeping, is_instructions
 from spk_snap.kits.line import hashes_of, short_hash
@@ -95,12 +95,21 @@ class Document(Text):
         self._evidence, self.node = evidence, node
         #: The command that it is.
         self.role = layouts.command_name(self.origin.name)
-        # One long line may be asked about thousands of times.
-        self.is_users, self.is_use = cache(self._is_users), cache(self._is_use)
+
+    # One long line may be asked about thousands of times, and most documents are never asked.
+
+    @cached_property
+    def is_users(self) -> Callable[[str], bool]:
+        return cache(self._is_users)
+
+    @cached_property
+    def is_use(self) -> Callable[[int], bool]:
+        return cache(self._is_use)
 
     @cached_property
     def lines(self) -> list[str]:
-        return [line.rstrip("\r") for line in self.text.split("\n")]
+        lines = self.text.split("\n")
+        return bare_lines(lines) if "\r" in self.text else lines
 
     @cached_property
     def scripts_named(self) -> list[str]:
@@ -178,8 +187,11 @@ class Document(Text):
 
     def found(self, pattern: re.Pattern[str], *needles: str) -> Iterator[tuple[int, re.Match[str]]]:
         """Each match within a line, with the line's number. For speed, only lines with a needle are tried."""
-        present = (needle for needle in needles if needle in self.text)
-        for at in sorted({at for needle in present for at, line in enumerate(self.lines) if needle in line}):
+        rows: set[int] = set()
+        for needle in needles:
+            if needle in self.text:
+                rows.update([at for at, line in enumerate(self.lines) if needle in line])
+        for at in sorted(rows):
             for match in pattern.finditer(self.lines[at]):
                 yield at + 1, match
 
@@ -213,12 +225,12 @@ class Subject:
         self.is_live = is_live
         #: Where only some findings are wanted: the roles of those commands, and the paths of other files.
         self.about: set[str] | None = None
-        self.earlier_texts = cache(self._earlier_texts)
+        self.document, self.earlier_texts = cache(self._document), cache(self._earlier_texts)
 
     @cached_property
     def nodes(self) -> dict[str, Node]:
         """Every protected file and link."""
-        return {path: node for path, node in self.layout.walk() if not node.is_folder}
+        return self.layout.nodes
 
     @cached_property
     def kit_files(self) -> dict[str, list[str]]:
@@ -228,39 +240,48 @@ class Subject:
             found.setdefault(path.rpartition("/")[2], []).append(path)
         return found
 
-    @cached_property
-    def documents(self) -> list[Document]:
-        layout, found = self.layout, []
-        for path, node in self.nodes.items():
-            if (
-                not node.is_file
-                or node.size > _LARGEST
-                or not (path.endswith(_SUFFIXES) or path in self.beside)
-            ):
-                continue
-            # Memory and other skills can have thousands of files, and few of them are about the kit.
-            if ("/memory/" in path or "/skills/" in path) and "speckit" not in path:
-                data = nodes.read(layout.objects, node)
-                if not any(word in data for word in _ABOUT_THE_KIT):
-                    continue
-            if path in self.beside or (_is_instruction(path) and not layout.is_another_kits(path)):
-                found.append(Document(layout, self.evidence, path, node))
-        disk = FolderFiles(layout.root)
-        return found + [
-            Document(disk, self.evidence, path, None) for path in self.beside if path not in self.nodes
-        ]
+    def documents(self, is_wanted: Callable[[str], object]) -> list[Document]:
+        """Those at the wanted paths."""
+        paths = (*self.nodes, *(path for path in self.beside if path not in self.nodes))
+        return list(filter(None, map(self.document, filter(is_wanted, paths))))
+
+    def _document(self, path: str) -> Document | None:
+        """None for a file that instructs no agent or program."""
+        layout = self.layout
+        if (node := self.nodes.get(path)) is None:
+            return (
+                Document(FolderFiles(layout.root), self.evidence, path, None) if path in self.beside else None
+            )
+        if not node.is_file or node.size > _LARGEST or not (path.endswith(_SUFFIXES) or path in self.beside):
+            return None
+        # Memory and other skills can have thousands of files, and few of them are about the kit.
+        if ("/memory/" in path or "/skills/" in path) and "speckit" not in path:
+            data = nodes.read(layout.objects, node)
+            if not any(word in data for word in _ABOUT_THE_KIT):
+                return None
+        if path in self.beside or (_is_instruction(path) and not layout.is_another_kits(path)):
+            return Document(layout, self.evidence, path, node)
+        return None
+
+    def role_of(self, path: str) -> str | None:
+        """The command that a file is."""
+        return layouts.command_name(self.layout.origin(path).name)
 
     @property
     def suspects(self) -> list[Document]:
-        """The texts to check. What a source names is judged in the commands that are rendered from it."""
-        texts = (each for each in self.documents if not each.is_source)
-        return [each for each in texts if self.about is None or (each.role or each.path) in self.about]
+        """The texts to check."""
+        if (about := self.about) is None:
+            return self._all_suspects
+        return self.documents(lambda path: not is_source(path) and (self.role_of(path) or path) in about)
+
+    @cached_property
+    def _all_suspects(self) -> list[Document]:
+        """What a source names is judged in the commands that are rendered from it."""
+        return self.documents(lambda path: not is_source(path))
 
     @cached_property
     def scripts(self) -> list[Document]:
-        return [
-            each for each in self.documents if CALLED.fullmatch(each.path) and each.path.endswith(SCRIPTS)
-        ]
+        return self.documents(lambda path: path.endswith(SCRIPTS) and CALLED.fullmatch(path))
 
     def user_of(self, path: str) -> str | None:
         """The command, rule or program whose calls lead to a script or template. "" if git cannot tell."""

@@ -1,12 +1,12 @@
 """Spec Kit in one state of a project: its agents' layouts, and what it renders from add-ons."""
 
+import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 
 from spk_snap.core.store.records import is_safe_path
-from spk_snap.core.store.trees import below
-from spk_snap.core.text.lines import joined, lines_of
+from spk_snap.core.store.trees import parents
 from spk_snap.kits.files import TreeFiles, first_text, table
 from spk_snap.kits.installation import Installation, Rendering
 from spk_snap.kits.kit import Kit
@@ -17,9 +17,11 @@ from spk_snap.kits.speckit.bookkeeping import HOOK_LIST, WORKFLOWS, Bookkeeping,
 from spk_snap.kits.speckit.hook_list import as_generated
 from spk_snap.kits.speckit.inventory import AgentInUse, inventory
 from spk_snap.kits.speckit.matching import Matcher
-from spk_snap.kits.speckit.rendered import Source, Sources
+from spk_snap.kits.speckit.rendered import Sources
 
 INIT = ("init", "--here", "--force", "--ignore-agent-tools", "--integration")
+_COMMAND_NAME = re.compile(r"/speckit[^/]*")
+_SEPARATOR = re.compile(r"[.-]")
 
 
 class SpecKit(Installation):
@@ -52,10 +54,22 @@ class SpecKit(Installation):
         return release
 
     def addon(self, path: str) -> Addon | None:
-        for each in () if path in self.listed else self.addons:
-            if below(path, each.folder) or f"/speckit-{each.key}-" in path or f"/speckit.{each.key}." in path:
-                return each
-        return None
+        if path in self.listed:
+            return None
+        signs = [path, *parents(path)]
+        for name in _COMMAND_NAME.findall(path):
+            signs += (name[: mark.end()] for mark in _SEPARATOR.finditer(name))
+        places = [self._addon_signs[sign] for sign in signs if sign in self._addon_signs]
+        return self.addons[min(places)] if places else None
+
+    @cached_property
+    def _addon_signs(self) -> dict[str, int]:
+        """The place in `addons` of each one, by its folder and by how the names of its commands start."""
+        found: dict[str, int] = {}
+        for at, each in enumerate(self.addons):
+            for sign in (each.folder, f"/speckit-{each.key}-", f"/speckit.{each.key}."):
+                found.setdefault(sign, at)
+        return found
 
     def has_registered(self, path: str) -> bool:
         """The registries name each workflow, and the commands that each agent got from an add-on."""
@@ -114,17 +128,13 @@ class SpecKit(Installation):
         return as_generated(self) if path == HOOK_LIST else None
 
     def sources_of(self, path: str) -> list[str]:
-        return [source.path for source in self._sources_of(path, {})]
+        role = self.role(path)
+        return self._sources.paths(role) if role else []
 
     def renderings(self, path: str, data: bytes, instead: Mapping[str, bytes | None]) -> list[Rendering]:
-        return [
-            Rendering(source.addon, source.path, joined(source.base_of(lines_of(data))))
-            for source in self._sources_of(path, instead)
-        ]
-
-    def _sources_of(self, path: str, instead: Mapping[str, bytes | None]) -> Iterable[Source]:
         role = self.role(path)
-        return self._sources.of(role, instead) if role else ()
+        sources = self._sources.of(role, instead) if role else ()
+        return [Rendering(source.addon, source.path, source.base_of(data)) for source in sources]
 
     @cached_property
     def _sources(self) -> Sources:

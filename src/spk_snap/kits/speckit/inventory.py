@@ -57,10 +57,13 @@ class AgentInUse:
         before, _, after = layouts.pattern_of(path).partition("*")
         return path[before.rfind("/") + 1 : len(path) - len(after)]
 
+    def name_of(self, role: str) -> str:
+        """The name by which the user calls this command."""
+        return self._name(self.commands[role])
+
     @cached_property
     def names(self) -> dict[str, str]:
-        """For each role, the name by which the user calls it."""
-        return {role: self._name(path) for role, path in self.commands.items()}
+        return {role: self.name_of(role) for role in self.commands}
 
     @cached_property
     def every_name(self) -> set[str]:
@@ -72,7 +75,8 @@ class AgentInUse:
     def sign(self) -> str:
         """What comes before a name, as its commands write it when they call each other."""
         calls = (call for path in self.commands.values() for call in COMMAND_CALL.finditer(self._text(path)))
-        signs = Counter(call["sign"] for call in calls if call["name"] in self.names.values())
+        names = set(self.names.values())
+        signs = Counter(call["sign"] for call in calls if call["name"] in names)
         return signs.most_common(1)[0][0] if signs else "/"
 
     def reads(self, path: str) -> bool:

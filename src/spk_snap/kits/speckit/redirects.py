@@ -6,6 +6,7 @@ one of its own scripts, or a path into the project's `docs`, can come to name no
 
 import os
 import re
+from collections.abc import Callable, Collection
 from functools import cache
 
 from spk_snap.kits.speckit.installation import SpecKit
@@ -27,23 +28,23 @@ class Redirects:
             return files.get(files.resolved(path)) is not None
         return os.path.exists(os.path.join(self._root, path))
 
-    def in_command(self, name: str, text: str, earlier: str = "") -> dict[str, str]:
-        """The path that works, for each that went astray. `earlier` is the command as it was before."""
+    def in_command(self, name: str, text: str, earlier: Callable[[], str] = lambda: "") -> dict[str, str]:
+        """The path that works, for each that went astray. `earlier` reads the command as it was before."""
         named = {found[0]: found for found in PATH.finditer(text)}
         doubtful = [
             found
             for path, found in named.items()
-            if not self._exists(path) or (earlier and self._is_projects_folder(found, list(named)))
+            if not self._exists(path) or (self._is_projects_folder(found, named) and earlier())
         ]
         sources = list(filter(_FOLDER.match, self._kit.sources_of(name))) if doubtful else []
         if not sources:
             return {}
-        source, had = "".join(map(self._kit.files.text, sources)), set(_ANY_PATH.findall(earlier))
+        source, had = "".join(map(self._kit.files.text, sources)), set(_ANY_PATH.findall(earlier()))
         folder = _FOLDER.findall(sources[0])[0]
         redirected = (found for found in doubtful if found["rest"] in source and found[0] not in source)
         return {found[0]: path for found in redirected if (path := self._meant(found, folder, had))}
 
-    def _is_projects_folder(self, found: re.Match[str], named: list[str]) -> bool:
+    def _is_projects_folder(self, found: re.Match[str], named: Collection[str]) -> bool:
         """For a bare `docs/`, which both have, in a command that names none of the extension's documents."""
         is_bare = bool(found["extension"]) and found["rest"].count("/") == 1 and found[0].endswith("/")
         if not (is_bare and self._exists(found["rest"])):

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 
 from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.text.diff import diff
-from spk_snap.core.text.lines import lines_of
+from spk_snap.core.text.lines import joined, lines_of, same_text
 from spk_snap.kits.files import Files, first_text, parse_yaml, table
 from spk_snap.kits.fingerprints import fingerprints
 from spk_snap.kits.installation import Installation
@@ -44,7 +44,13 @@ _ALWAYS_A_USER_EDIT = "disable-model-invocation: true"
 
 @lru_cache(maxsize=1 << 16)  # Each agent has the same lines.
 def _plain(line: str) -> str:
-    line = _ARGUMENTS.sub("$ARGUMENTS", _CHANGED.sub("", line.rstrip()))
+    # These patterns are slow to search for, and most lines have nothing that they need.
+    line = line.rstrip()
+    if "/" in line or "\\" in line:
+        line = _CHANGED.sub("", line)
+    line = _ARGUMENTS.sub("$ARGUMENTS", line)
+    if "speckit" not in line:
+        return line
     return _CALL.sub(lambda call: call[0][call[0].index("speckit") :].replace(".", "-"), line)
 
 
@@ -68,6 +74,7 @@ class Source:
         self.addon = addon
         self.path = path
         self._table, self._role = fingerprints(spec_kit()), role
+        self._bases: dict[bytes, bytes] = {}
         front, self._body = front_matter.split(lines_of(data))
         self._front = parse_yaml("\n".join(front[1:-1]))
         self._said = {_value(each) for each in (described, *_values(self._front))}
@@ -99,8 +106,14 @@ class Source:
                 return key
         return plain
 
-    def base_of(self, lines: list[str]) -> list[str]:
-        """`lines` without what the user added, and with what the user took out."""
+    def base_of(self, data: bytes) -> bytes:
+        """The command `data` without what the user added, and with what the user took out."""
+        if data not in self._bases:  # A carry asks once for each agent that could take the edits.
+            made = joined(self._base_lines(lines_of(data)))
+            self._bases[data] = data if same_text(made, data) else made
+        return self._bases[data]
+
+    def _base_lines(self, lines: list[str]) -> list[str]:
         front, rest = front_matter.split(lines)
         # In a YAML recipe, the whole text is indented.
         margin = "  " if any(line.startswith("prompt: |") for line in rest) else ""
@@ -181,6 +194,10 @@ class Sources:
         for addon in installation.addons:
             for role, file, described in _provided(self._files, addon):
                 self._by_role.setdefault(role, []).append((addon, file, described))
+
+    def paths(self, role: str) -> list[str]:
+        files = (file for _, file, _ in self._by_role.get(role, ()))
+        return [file for file in files if (node := self._files.file(file)) and node.size]
 
     def of(self, role: str, instead: Mapping[str, bytes | None]) -> Iterator[Source]:
         """`instead` has the text to assume for some of them."""

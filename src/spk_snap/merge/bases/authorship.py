@@ -4,17 +4,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from spk_snap.audit.normal.proof import is_reformatted
 from spk_snap.core.store.nodes import Node
-from spk_snap.core.text.lines import is_binary, lines_of, same_text
-from spk_snap.kits import thresholds
+from spk_snap.core.text.lines import lines_of, same_text
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.line import read_lines
-from spk_snap.kits.text.likeness import compared
 from spk_snap.merge.bases.base import Base
 from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.bases.search import Search
-from spk_snap.merge.content import format_of
 
 
 class Authorship(Struct, frozen=True):
@@ -38,46 +34,22 @@ def authorship(
 ) -> Authorship:
     """`onto` is the state that the file's edits are going to. `Search` explains the other options."""
     sources = _replaced_sources(evidence, path, onto, search=search) if onto else {}
-    normal = format_of(path).normal.text
-    ask = Search(evidence, path, node, normal, is_thorough=search, successor=successor, sources=sources)
+    ask = Search(evidence, path, node, is_thorough=search, successor=successor, sources=sources)
     if not (base := ask.base()):
         if ask.origin.digest:
             return Authorship("edited")
         return Authorship("own" if ask.is_own() else "unknown")
     if evidence.same_text(node, base.node):
         return Authorship("untouched", base)
-    is_formatted = _is_formatted(ask.origin.name, base.data, ask.data)
-    return Authorship("formatted" if is_formatted else "edited", base)
+    return Authorship("formatted" if is_formatted(ask.origin.name, base.data, ask.data) else "edited", base)
 
 
-def _is_formatted(path: str, base: bytes | None, mine: bytes | None) -> bool:
+def is_formatted(path: str, base: bytes | None, mine: bytes | None) -> bool:
+    from spk_snap.audit.normal.proof import is_reformatted
+    from spk_snap.merge.content import format_of  # Slow to load, and an untouched file does not need it.
+
     old, new = read_lines(base), lines_of(mine)
     return bool(old and new) and is_reformatted(old, new, format_of(path, start=mine or b"").normal)
-
-
-def is_rewrite(path: str, base: bytes | None, mine: bytes | None) -> bool:
-    """Whether most of a shipped template's or command's lines gave way to others, as in a translation."""
-    if mine is None or not format_of(path).holds_prose:
-        return False
-    added, gone, shipped = compared(base, mine)
-    is_other = shipped > thresholds.SHORT_FILE_LINES and gone > shipped * thresholds.REWRITE_SHARE
-    return is_other and added > 0 and not _is_formatted(path, base, mine)
-
-
-def damage_in(base: bytes | None, mine: bytes | None) -> str | None:
-    """How a shipped text was harmed, where no editor leaves a file so, but a sync tool or a full disk may."""
-    old, new = read_lines(base), lines_of(mine)
-    if mine is None or len(old) <= thresholds.SHORT_FILE_LINES:
-        return None
-    if is_binary(mine):
-        return "is no longer text"
-    if not "".join(new).strip():
-        return "is empty"
-    if mine.endswith(b"\n") or len(new) >= len(old) or new[:-1] != old[: len(new) - 1]:
-        return None
-    whole = old[len(new) - 1]
-    is_cut = not isinstance(whole, str) or (whole != new[-1] and whole.startswith(new[-1]))
-    return "ends in the middle of a line" if is_cut else None
 
 
 def _replaced_sources(
@@ -89,9 +61,10 @@ def _replaced_sources(
     """
     origin, found = evidence.layout.origin(path), {}
     for source in origin.installation.sources_of(origin.name):
-        place, later = evidence.layout.path_of(source), onto.layout.read(source)
-        node = evidence.layout.file(place)
-        if node and later and not is_bookkeeping(source) and not same_text(later, evidence.text(node) or b""):
+        node = evidence.layout.file(place := evidence.layout.path_of(source))
+        if not node or node == onto.layout.file(source) or is_bookkeeping(source):
+            continue
+        if (later := onto.layout.read(source)) and not same_text(later, evidence.text(node) or b""):
             author = authorship(evidence, place, node, search=search, successor=later)
             if not author.is_unedited:
                 found[source] = author.base.data if author.base else None

@@ -49,13 +49,12 @@ class Search:
         evidence: Evidence,
         path: str,
         node: Node,
-        normal: Normal,
         *,
         is_thorough: bool,
         successor: bytes | None,
         sources: Mapping[str, bytes | None],
     ) -> None:
-        self.evidence, self.path, self.node, self.normal = evidence, path, node, normal
+        self.evidence, self.path, self.node = evidence, path, node
         #: Whether to try the places that may take seconds.
         self.is_thorough = is_thorough
         #: A later version of the file, which has the text of many old lines.
@@ -122,6 +121,12 @@ class Search:
         if matcher.covers(self.origin) or (matcher.is_recognised and not self.origin.ships):
             return True
         return self.evidence.replays.rule_out(self.origin)
+
+    @cached_property
+    def normal(self) -> Normal:
+        from spk_snap.merge.content import format_of  # Slow to load, and an exact match does not need it.
+
+        return format_of(self.path).normal.text
 
     @cached_property
     def is_as_listed(self) -> bool:

@@ -15,12 +15,10 @@ from spk_snap.merge.routes import Route
 def deleted_there(source: Source, here: Layout) -> Iterator[tuple[str, str]]:
     """The files here whose shipped counterpart the source has deleted, each with what to say."""
     there, was_shipped = source.evidence.layout, source.evidence.was_shipped
-    present = {
-        (pattern_of(path), there.origin(path).role) for path, node in there.walk() if not node.is_folder
-    }
+    present = {(pattern_of(path), there.origin(path).role) for path in there.nodes}
     # A clone lacks all of an agent's files if git ignores them, and nobody has deleted those.
     in_use = {pattern for pattern, _ in present}
-    for path, node in here.walk():
+    for path, node in here.nodes.items():
         if not node.is_file or here.policy(path) != "merge" or is_bookkeeping(path):
             continue
         if (role := here.origin(path).role) and (key := here.agent_of(path)):

@@ -76,13 +76,8 @@ class OwnFiles:
     def _files(self) -> Iterator[tuple[str, str]]:
         """Each name with the path that it leads to. Installers of skills link them into agents' folders."""
         there = self._there
-        for name, node in there.walk():
-            if (
-                node.is_folder
-                or name.startswith(ITSELF)
-                or is_bookkeeping(name)
-                or not self._is_offered(name)
-            ):
+        for name, node in there.nodes.items():
+            if name.startswith(ITSELF) or is_bookkeeping(name) or not self._is_offered(name):
                 continue
             path = there.resolved(name) if node.is_link else name
             if (behind := there.get(path)) and behind.is_folder:
