@@ -19,8 +19,6 @@ from spk_snap.kits.files import FolderFiles
 from spk_snap.kits.layout import installer_of
 from spk_snap.merge.bases.authorship import is_blank, template_for
 from spk_snap.merge.bases.evidence import Evidence
-from spk_snap.merge.carry.merging import carry_edits
-from spk_snap.merge.carry.sources import open_source
 from spk_snap.merge.conflicts.open import StateConflicts
 from spk_snap.merge.edits import Command
 from spk_snap.merge.outcome import Outcome
@@ -71,6 +69,9 @@ def after_carry(
     transaction: str,
 ) -> Reconciled:
     """The state `now` with the edits of `source`. With `names`, only those of these files."""
+    from spk_snap.merge.carry.merging import carry_edits
+    from spk_snap.merge.carry.sources import open_source  # Slow to load, and an upgrade needs neither.
+
     here, conflicts = _opened(workspace, objects, cover, now)
     conflicts.check()
     opened = open_source(workspace, source, here)

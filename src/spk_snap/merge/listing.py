@@ -1,6 +1,7 @@
 """Who wrote each protected file, for `edits`."""
 
 from collections.abc import Callable
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -23,19 +24,22 @@ from spk_snap.merge.bases.ledgers import shipped_paths
 
 def list_edits(workspace: Workspace, selected: Callable[[str], bool], patch: bool) -> list[Edit]:
     evidence = as_it_is(workspace)
-    layout, found = evidence.layout, []
-    files = layout.nodes
-    paths = [path for path in (*files, *shipped_paths(evidence) - files.keys()) if selected(name_of(path))]
-    policies = {path: layout.policy(path) for path in paths if not is_bookkeeping(name_of(path))}
+    layout, found, merged = evidence.layout, [], []
+    for path in (*layout.nodes, *shipped_paths(evidence) - layout.nodes.keys()):
+        if not selected(name := name_of(path)) or is_bookkeeping(name):
+            continue
+        policy = layout.policy(path)
+        if path not in layout.nodes:
+            if layout.covers(path) and not is_omitted(path, workspace.config.omit):
+                found.append(Edit(path, "missing", policy))
+        elif policy == "merge":
+            merged.append(path)
+        else:
+            found.append(Edit(name, "unknown" if policy == "upstream" else "own", policy))
     # The files that can start a replay go first, so that its word counts for the others.
-    for path in sorted(policies, key=lambda path: policies[path] != "merge" or not layout.origin(path).ships):
-        if path in files and (policy := policies[path]) != "merge":
-            found.append(Edit(name_of(path), "unknown" if policy == "upstream" else "own", policy))
-        elif path in files:
-            found.append(_examine(workspace, evidence, path, files[path], patch))
-        elif layout.covers(path) and not is_omitted(path, workspace.config.omit):
-            found.append(Edit(path, "missing", policies[path]))
-    return sorted(found, key=lambda edit: edit.path)
+    for path in sorted(merged, key=lambda path: not layout.origin(path).ships):
+        found.append(_examine(workspace, evidence, path, layout.nodes[path], patch))
+    return sorted(found, key=attrgetter("path"))
 
 
 def _examine(workspace: Workspace, evidence: Evidence, path: str, node: Node, patch: bool) -> Edit:

@@ -33,8 +33,8 @@ def check(subject: Subject) -> Iterator[Finding]:
             known.update(re.findall(_ASKING, script.text))
             calls: dict[str, int] = {}
             for number, line in enumerate(script.lines, 1):
-                for name in call.findall(line) if script.is_use(number) else ():
-                    if name not in known and re.search("[_-]", name):
+                for name in call.findall(line):
+                    if name not in known and ("_" in name or "-" in name) and script.is_use(number):
                         calls.setdefault(name, number)
             gone = [name for name in calls if _was_defined(subject, name, definition, loaded)]
             # The user's own script may be run by hand.

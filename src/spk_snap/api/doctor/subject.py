@@ -67,8 +67,8 @@ _RUNS = re.compile(
 )
 #: The scripts and templates of Spec Kit and its extensions. They act only when something else calls them.
 CALLED = re.compile(r"\.specify/(extensions/[\w-]+/)?(scripts/.*\.(sh|ps1|py)|templates/[\w-]+\.md)")
-#: A zero byte is a sign of UTF-16, in which no word would be found.
-_ABOUT_THE_KIT = (b"speckit", b"specify", b".sh", b".ps1", b"\0")
+#: They are apart because a pattern with one fixed start is far quicker to search for.
+_KITS_NAME, _SCRIPT_SUFFIX = re.compile(rb"spec(?:kit|ify)"), re.compile(rb"\.(?:sh|ps1)")
 _LARGEST = 1 << 20
 _IN_THE_ROOT = re.compile(
     r"(README|CONTRIBUTING|CLAUDE|AGENTS?)\b.*\.md|\.\w+rules|Makefile|[Jj]ustfile|package\.json"
@@ -255,10 +255,9 @@ class Subject:
         if not node.is_file or node.size > _LARGEST or not (path.endswith(_SUFFIXES) or path in self.beside):
             return None
         # Memory and other skills can have thousands of files, and few of them are about the kit.
-        if ("/memory/" in path or "/skills/" in path) and "speckit" not in path:
-            data = nodes.read(layout.objects, node)
-            if not any(word in data for word in _ABOUT_THE_KIT):
-                return None
+        is_one_of_many = ("/memory/" in path or "/skills/" in path) and "speckit" not in path
+        if is_one_of_many and not _may_be_about_the_kit(nodes.read(layout.objects, node)):
+            return None
         if path in self.beside or (_is_instruction(path) and not layout.is_another_kits(path)):
             return Document(layout, self.evidence, path, node)
         return None
@@ -331,6 +330,11 @@ class Subject:
     def text(self, path: str) -> str:
         """That of a protected file, also behind links."""
         return self.layout.text(self.layout.resolved(path))
+
+
+def _may_be_about_the_kit(data: bytes) -> bool:
+    """A zero byte is a sign of UTF-16, in which no word would be found."""
+    return bool(_KITS_NAME.search(data) or _SCRIPT_SUFFIX.search(data)) or b"\0" in data
 
 
 def _is_instruction(path: str) -> bool:

@@ -6,14 +6,13 @@ import os
 import re
 from typing import Any
 
-import yaml
-
 from spk_snap.api.setup.files import read
 from spk_snap.api.setup.texts import DATA, packaged
 from spk_snap.core.system import fs
 from spk_snap.core.system.fs import save
 from spk_snap.core.system.reading import is_link, names_in, within
 from spk_snap.core.text import lines as text
+from spk_snap.kits.files import parse_yaml
 from spk_snap.kits.speckit.bookkeeping import MANIFESTS, RECORDS, Bookkeeping
 from spk_snap.kits.speckit.claimed import generic_folder
 from spk_snap.kits.speckit.layouts import agents
@@ -45,7 +44,7 @@ def stage(folder: str) -> None:
 
 
 def version() -> str:
-    return str(yaml.safe_load(packaged(f"{ID}/extension.yml"))["extension"]["version"])
+    return str(parse_yaml(packaged(f"{ID}/extension.yml").decode())["extension"]["version"])
 
 
 def command_files(root: str, agent: str | None = None) -> list[str]:

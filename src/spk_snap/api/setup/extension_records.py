@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-import yaml
-
 from spk_snap.api.setup.extension_files import ID, REGISTRY, registry_text
 from spk_snap.api.setup.files import read
 from spk_snap.core.text import lines as text
@@ -21,6 +19,8 @@ _BLANK_HOOKS = {"installed": [], "settings": {"auto_execute_hooks": True}, "hook
 
 def shared_records(root: str) -> dict[str, object]:
     """The two files that all extensions share, parsed. Raises ValueError, naming one that does not parse."""
+    import yaml  # It is slow to load.
+
     records: dict[str, object] = {}
     for path, parse in ((HOOK_LIST, yaml.safe_load), (REGISTRY, json.loads)):
         try:
@@ -45,6 +45,8 @@ def is_contained(old: object, new: object) -> bool:
 
 def with_comments(before: bytes, after: bytes) -> bytes | None:
     """specify writes its YAML afresh. This is `after` with the comments of `before`, if they fit."""
+    import yaml
+
     mine, theirs = text.lines_of(before), text.lines_of(after)
     lines, at = list[str](), 0
     for start, end, new_start, new_end in diff([_COMMENT.sub("", line) for line in mine], theirs):

@@ -48,6 +48,7 @@ class Coverage:
         self.own_folders = list(private)
         self.private = [path for path in map(self.tree_path, self.own_folders) if path]
         self._bans = bans
+        self._outside = sorted(scope.outside, key=len, reverse=True)
         self.withheld = Withheld((path, ban) for ban in bans for path in self._paths_of(ban.place))
         self.skip = frozenset(path.lower() for path in (*scope.skip, *self.private))
         self._skips_in = {path.rpartition("/")[0] for path in self.skip}
@@ -95,7 +96,7 @@ class Coverage:
 
     def behind_links(self, path: str) -> str:
         """The reverse of `shown`."""
-        for name in sorted(self.scope.outside, key=len, reverse=True):
+        for name in self._outside:
             if below(path, shown(name)):
                 return name + path[len(shown(name)) :]
         return path
@@ -140,7 +141,9 @@ class Coverage:
     def policy(self, path: str) -> Policy:
         """The policy of the longest matching rule. A folder on the way to one is only tracked."""
         rules = self.scope.rules
-        return next((rules[step] for step in (path, *parents(path)) if step in rules), "track")
+        while path and path not in rules:
+            path = path.rpartition("/")[0]
+        return rules.get(path, "track")
 
 
 def _matcher(patterns: list[str]) -> Callable[[str], bool] | None:

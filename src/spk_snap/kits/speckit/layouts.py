@@ -79,9 +79,14 @@ def _by_top_folder() -> dict[str, dict[str, list[str]]]:
 def command_name(path: str) -> str | None:
     """The role of a command's file. An extension's is `git.commit` as a file, and `git-commit` as a skill."""
     found = _PREFIXED.fullmatch(path)
-    if not found and any(matches(path, each.unprefixed) for each in agents().values()):
+    if not found and matches(path, _unprefixed()):
         found = _UNPREFIXED.fullmatch(path)
     return found[1].replace(".", "-") if found else None
+
+
+@cache
+def _unprefixed() -> tuple[str, ...]:
+    return tuple(pattern for each in agents().values() for pattern in each.unprefixed)
 
 
 @cache

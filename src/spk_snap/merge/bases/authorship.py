@@ -1,5 +1,6 @@
 """Who wrote a file: the installer, the user, or both."""
 
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -44,6 +45,7 @@ def authorship(
     return Authorship("formatted" if is_formatted(ask.origin.name, base.data, ask.data) else "edited", base)
 
 
+@lru_cache(maxsize=16)  # An edited file is asked about again before each merge.
 def is_formatted(path: str, base: bytes | None, mine: bytes | None) -> bool:
     from spk_snap.audit.normal.proof import is_reformatted
     from spk_snap.merge.content import format_of  # Slow to load, and an untouched file does not need it.

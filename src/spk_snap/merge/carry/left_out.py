@@ -15,7 +15,9 @@ from spk_snap.merge.routes import Route
 def deleted_there(source: Source, here: Layout) -> Iterator[tuple[str, str]]:
     """The files here whose shipped counterpart the source has deleted, each with what to say."""
     there, was_shipped = source.evidence.layout, source.evidence.was_shipped
-    present = {(pattern_of(path), there.origin(path).role) for path in there.nodes}
+    layouts = {pattern for agent in there.agents.values() for pattern in agent.patterns}
+    commands = (path for path in there.nodes if pattern_of(path) in layouts)
+    present = {(pattern_of(path), there.origin(path).role) for path in commands}
     # A clone lacks all of an agent's files if git ignores them, and nobody has deleted those.
     in_use = {pattern for pattern, _ in present}
     for path, node in here.nodes.items():

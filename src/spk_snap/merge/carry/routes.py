@@ -15,10 +15,14 @@ def carry_routes(source: Source, here: Layout) -> Iterator[Route]:
     The largest files come first: where a command is two files, the other one only points to it.
     """
     there = source.evidence.layout
-    sizes = {path: node.size for path, node in there.nodes.items() if node.is_file}
+    sizes = {
+        path: node.size
+        for path, node in there.nodes.items()
+        if node.is_file and there.policy(path) == "merge"
+    }
     for path in sorted(sizes, key=lambda path: -sizes[path]):
         name = there.origin(path).name
-        if there.policy(path) != "merge" or is_bookkeeping(name):
+        if is_bookkeeping(name):
             continue
         if (role := there.spec_kit.role(name)) and (agent := there.agent_of(name)):
             keys = agents_for(source, agent, here)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from spk_snap.core.errors import ConfigError
-from spk_snap.core.text.patterns import matcher
 from spk_snap.core.worktree.config import load_config
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.files import FolderFiles
@@ -33,7 +32,7 @@ class Share:
                 else:
                     self._patterns.append(item)
             self.has = _from_the_root(self._patterns)
-            self.excludes = matcher(config.exclude)
+            self.excludes = _matcher(config.exclude)
         except ConfigError as error:
             raise ConfigError(f"in the source, {root}: {error.message}", error.hint) from error
 
@@ -52,9 +51,17 @@ class Share:
         return [pattern for pattern in taking if not any(map(_from_the_root([pattern]), names))]
 
 
+def _matcher(patterns: list[str]) -> Callable[[str], bool]:
+    if not patterns:
+        return lambda _: False
+    from spk_snap.core.text.patterns import matcher  # It loads pathspec, which few projects need.
+
+    return matcher(patterns)
+
+
 def _from_the_root(patterns: list[str]) -> Callable[[str], bool]:
     anchored = [("!/" if each[0] == "!" else "/") + each.lstrip("!/") for each in patterns]
     try:
-        return matcher(anchored)
+        return _matcher(anchored)
     except ConfigError as error:
         raise ConfigError(f"{CONFIG_NAME}: a pattern in share is not valid", error.hint) from error
