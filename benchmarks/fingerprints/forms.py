@@ -75,7 +75,7 @@ def main(clone, *folders):
     table = fingerprints(spec_kit())
     files = (path for folder in folders for path in Path(folder).rglob("*") if path.is_file())
     lines = candidates([*history(clone), *(path.read_bytes() for path in files)])
-    texts = {hashed: line for line in lines if (hashed := short_hash(line)) in table.gists}
+    texts = {hashed: line for line in lines if (hashed := short_hash(line)) in table.hashes}
 
     @cache
     def with_form(hashes, normal):
@@ -89,7 +89,7 @@ def main(clone, *folders):
     Path(file_of(spec_kit())).write_bytes(pack(installs, table.releases))
     every = [bool(each.form) for _, hashes in installs for each in hashes]
     print(
-        f"{len(texts):,} of {len(table.gists):,} distinct lines found, {sum(every) / len(every):.1%} of all"
+        f"{len(texts):,} of {len(table.hashes):,} distinct lines found, {sum(every) / len(every):.1%} of all"
     )
 
 

@@ -71,13 +71,13 @@ class Fingerprints:
         self.of_path = cache(self._of_path)
 
     @cached_property
-    def gists(self) -> dict[bytes, bytes]:
-        """For the hash of each line that was ever shipped, that of its gist."""
+    def hashes(self) -> set[bytes]:
+        """That of each line that was ever shipped."""
         lines = self._packed.lines
-        return {lines[at : at + 4]: lines[at + 4 : at + 8] for at in range(0, len(lines), 8)}
+        return {lines[at : at + 4] for at in range(0, len(lines), 8)}
 
     def has_line(self, line: str) -> bool:
-        return short_hash(line) in self.gists
+        return short_hash(line) in self.hashes
 
     def window(self, version: str) -> range | None:
         """The releases whose files this version may have. None for one that is newer than all of them."""

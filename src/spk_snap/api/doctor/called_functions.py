@@ -29,7 +29,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             loaded = _loaded_by(script, scripts)
             if all(each.is_as_shipped for each in loaded):
                 continue
-            known = {name for each in loaded for name in functions_in(each.lines)}
+            known = {name for each in loaded for name in each.functions}
             known.update(re.findall(_ASKING, script.text))
             calls: dict[str, int] = {}
             for number, line in enumerate(script.lines, 1):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from spk_snap.audit.calls import functions_in
 from spk_snap.core.hints import Hint
 from spk_snap.core.results import Finding
 from spk_snap.core.store import nodes
@@ -110,6 +111,10 @@ class Document(Text):
     def lines(self) -> list[str]:
         lines = self.text.split("\n")
         return bare_lines(lines) if "\r" in self.text else lines
+
+    @cached_property
+    def functions(self) -> set[str]:
+        return functions_in(self.lines)
 
     @cached_property
     def scripts_named(self) -> list[str]:

@@ -50,7 +50,8 @@ def plan(workspace: Workspace, to: str | None, options: Options) -> tuple[Upgrad
         hint = Hint("Wrap the fork's own upgrade: ", ["wrap", "--", "COMMAND"], "\n")
         hint += Hint("To change to Spec Kit itself: ", ["upgrade", "--integration", "KEY"])
         raise RefusedError(f"this project comes from a fork of Spec Kit ({sign}), so it is left alone", hint)
-    obstacles.check_checkout(root)
+    submodules = obstacles.submodules(root)
+    obstacles.check_checkout(root, submodules)
     found = _agents(root, bookkeeping, options.integrations)
     if not found.keys:
         return Upgrade(
@@ -70,9 +71,7 @@ def plan(workspace: Workspace, to: str | None, options: Options) -> tuple[Upgrad
     successors = [
         f"serve {old}, which Spec Kit has retired, as {new}" for old, new in agents.replaced.items()
     ]
-    modules = [
-        f"{path} is a git submodule, so its part is committed there" for path in obstacles.submodules(root)
-    ]
+    modules = [f"{path} is a git submodule, so its part is committed there" for path in submodules]
     planned = Upgrade(
         outcome="planned",
         from_version=bookkeeping.version or None,

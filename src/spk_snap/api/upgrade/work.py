@@ -116,7 +116,7 @@ class WrappedUpgrade:
     """What `upgrade` would do besides the user's own `specify` command. Make it before that runs."""
 
     def __init__(self, workspace: Workspace, launcher: list[str]) -> None:
-        obstacles.check_checkout(workspace.root)
+        obstacles.check_checkout(workspace.root, obstacles.submodules(workspace.root))
         self._root, self._reporter, self._launcher = workspace.root, workspace.reporter, launcher
         self._needs = continuity.needs_of(workspace.root)
         self.earliest_files = continuity.earliest_files(workspace.root)

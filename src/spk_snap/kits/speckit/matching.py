@@ -55,7 +55,7 @@ class Matcher:
         """The line's hash, after putting the usual value in place of one that the kit fills in."""
         if isinstance(line, Hashes):
             return line.line
-        if (hashed := short_hash(line)) not in self.table.gists:
+        if (hashed := short_hash(line)) not in self.table.hashes:
             for pattern, usual in self.installation.kit.variables.items():
                 if self.table.has_line(plain := re.sub(pattern, usual, line)):
                     return short_hash(plain)

@@ -35,9 +35,9 @@ def submodules(root: str) -> list[str]:
     return [path for path in found if any(below(folder, path) for folder in folders)]
 
 
-def check_checkout(root: str) -> None:
+def check_checkout(root: str, modules: list[str]) -> None:
     """An upgrade would take a file that is not checked out for deleted, and put a stock one in its place."""
-    if empty := [path for path in submodules(root) if not names_in(os.path.join(root, path))]:
+    if empty := [path for path in modules if not names_in(os.path.join(root, path))]:
         raise RefusedError(
             f"{some(empty)} is a git submodule that is not checked out, so your files there cannot be merged",
             f"First run: {command_line(['git', '-C', root, 'submodule', 'update', '--init', '--', *empty])}",
