@@ -33,6 +33,24 @@ def test_a_file_behind_a_link_out_of_the_project_goes_by_the_links_name(box):
     assert later.read(path) == b"new\n" and later.get("./.gemini").is_link
 
 
+@pytest.mark.parametrize(
+    ("path", "key"),
+    [
+        (".specify/extensions/git", "git"),
+        (".specify/extensions/git-flow/commands/start.md", "git-flow"),
+        (".claude/skills/speckit-git-commit/SKILL.md", "git"),
+        (".claude/skills/speckit-git-flow-start/SKILL.md", "git-flow"),
+        (".gemini/commands/speckit.git-flow.start.toml", "git-flow"),
+        (".gemini/commands/speckit.github.start.toml", None),
+        (".gemini/commands/speckit.git-start.toml", None),
+    ],
+)
+def test_a_file_belongs_to_the_extension_with_the_longest_key_that_fits(box, path, key):
+    box.write(".specify/extensions/.registry", json.dumps({"extensions": {"git": {}, "git-flow": {}}}))
+    addon = layout_of(box).origin(path).addon
+    assert (addon and addon.key) == key
+
+
 def test_upgrade_and_the_merge_see_the_same_agents(box):
     for role in ("specify", "plan", "tasks"):
         box.write(f".agents/skills/speckit-{role}/SKILL.md", role)

@@ -6,14 +6,14 @@ import subprocess
 
 import pytest
 import yaml
-from support.sandbox import Sandbox, T, posix_only
+from support.sandbox import Sandbox, T, needs_bash, posix_only
 from support.speckit import init
 from support.standin import text
 from support.twelve import PLAN_SKILL
 
 from spk_snap import RefusedError
 from spk_snap.kits.speckit.bookkeeping import Bookkeeping
-from spk_snap.kits.speckit.upgrade_steps import script_type
+from spk_snap.kits.speckit.upgrade_steps import Health, script_type
 
 RULE = "\nEvery plan names its rollback.\n"
 OLD_PLAN = ".claude/commands/speckit.plan.md"
@@ -122,6 +122,26 @@ def test_a_project_that_lacks_its_common_script_keeps_its_kind_of_script(empty):
     empty.write(".claude/commands/speckit.plan.md", "Run `.specify/scripts/powershell/setup-plan.ps1`.\n")
     root = str(empty.root)
     assert script_type(root, Bookkeeping.of_folder(root), "claude") == "ps"
+
+
+@needs_bash
+@pytest.mark.parametrize(
+    ("before", "after", "is_new"),
+    [
+        ("echo\n", "if\n", True),
+        (None, "if\n", True),
+        ("if\n", "if\n", False),
+        ("if\n", "while\n", False),
+        ("echo\n", "true\n", False),
+    ],
+)
+def test_only_a_script_that_the_upgrade_broke_is_its_fault(empty, before, after, is_new):
+    if before:
+        empty.write(CREATE, before)
+    earlier = Health(str(empty.root), [])
+    empty.write(CREATE, after)
+    fault = Health(str(empty.root), []).new_fault(earlier, "1.2.3", [])
+    assert fault.startswith(f"{CREATE} does not parse") if is_new else fault is None
 
 
 def test_an_extensions_command_runs_powershell_in_a_project_without_records(
