@@ -52,11 +52,15 @@ def check_out_of_step(subject: Subject) -> Iterator[Finding]:
     lagging = set[str]()
     for key in sorted(agents, key=lambda key: f"agent:{key}" not in followed):
         paths = agents[key].commands
-        if edited.keys().isdisjoint(paths.values()) and f"agent:{key}" not in followed:
+        # An agent that others follow may also have withdrawn an edit.
+        roles = (
+            None if f"agent:{key}" in followed else {role for role, path in paths.items() if path in edited}
+        )
+        if roles == set():
             continue
         here = copy(subject.evidence)
         here.lock = deepcopy(here.lock)  # A carry records what it takes.
-        source = Source(here, agent=key, name=f"agent:{key}")
+        source = Source(here, agent=key, roles=roles, name=f"agent:{key}")
         hint = str(Hint("To bring them here: ", ["carry", "--from", source.name]))
         for note in carry_edits(source, here, [], new_id(), search=False).account.notes:
             origin = paths.get(layouts.command_name(note.path) or "", "")

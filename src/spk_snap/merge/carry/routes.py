@@ -25,6 +25,8 @@ def carry_routes(source: Source, here: Layout) -> Iterator[Route]:
         if is_bookkeeping(name):
             continue
         if (role := there.spec_kit.role(name)) and (agent := there.agent_of(name)):
+            if source.roles is not None and role not in source.roles:
+                continue
             keys = agents_for(source, agent, here)
             targets: dict[str, str] = {}
             for key in keys:

@@ -49,6 +49,8 @@ class Source(Struct, frozen=True):
     evidence: Evidence
     #: For `agent:KEY`: only this agent's commands count.
     agent: str = ""
+    #: The only commands to look at, by their roles. None stands for all.
+    roles: set[str] | None = None
     #: Whether it is another project, whose git and whose records of releases we must not run.
     is_foreign: bool = False
     #: What people and the lock call it. It holds no path of this machine.
