@@ -1,6 +1,7 @@
 """The user is told of lost text, and its last full copy stays."""
 
 import json
+import shutil
 import time
 
 import pytest
@@ -220,3 +221,36 @@ def test_to_fill_in_the_empty_form_is_no_loss(empty, speckits, has_template):
     with session.turn():
         box.write(M, rules(30))
     assert session.told == [] and box.api.status().lost_text == []
+
+
+def test_a_lost_folder_is_one_loss_and_is_counted_in_files(box, turn):
+    folder = ".specify/memory/notes"
+    for number in range(60):
+        box.write(f"{folder}/{number % 3}/{number}.md", rules(20 * number + 20, 20 * number))
+    full = turn()
+    shutil.rmtree(box / folder)
+    turn()
+    assert len(told(box)) == 1 and "it had 60 files, and has 0" in told(box)[0]
+    box.api.restore(full.id, f"{folder}/0")
+    [loss] = box.api.status().lost_text
+    assert (loss.path, loss.files, loss.files_now) == (folder, 60, 20)
+    box.api.restore(loss.ref, loss.path)
+    assert not box.api.status().lost_text
+
+
+def test_a_hook_that_goes_with_a_lost_folder_is_told_too(box):
+    for number in range(30):
+        box.write(f".claude/agent-memory/{number}.md", rules(20 * number + 20, 20 * number))
+    box.write(".claude/settings.json", '{"command": "spk-snap hook"}')
+    box.api.checkpoint()
+    shutil.rmtree(box / ".claude")
+    now = box.api.status()
+    assert [loss.path for loss in now.lost_text] == [".claude"]
+    assert now.lost_hooks == [".claude/settings.json"]
+
+
+def test_a_snapshot_alone_is_that_of_its_report(box):
+    made = box.api.run(py(f"open({M!r}, 'w').write('new')"), accept=True).report.snapshot
+    box.api.rollback()
+    assert box.api.snapshot(made.id) == box.api.report(made.id).snapshot
+    assert box.api.snapshot(made.id).reversed_by == box.api.snapshot().id

@@ -9,7 +9,6 @@ from spk_snap.core.history import FIRST_STEP
 from spk_snap.core.results import Diff
 from spk_snap.core.scope import current_cover
 from spk_snap.core.selection import Paths, Selection
-from spk_snap.core.store import trees
 from spk_snap.core.store.trees import TreeView
 from spk_snap.core.workspace import Workspace
 
@@ -47,7 +46,7 @@ def between(workspace: Workspace, old: str | None, new: str | None, paths: Paths
             )
     if reverse:
         before, after = after, before
-    steps = trees.compare(objects, before, after, enter=selection.visits, known=workspace.known)
+    steps = workspace.compare(before, after, selection)
     return of_steps(
         workspace, [step for step in in_both(steps, cover, later) if selection.matches(step.path)]
     )

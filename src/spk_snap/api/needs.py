@@ -68,6 +68,8 @@ class Needs(Struct, kw_only=True):
         for texts, aim in ((self.lost_text, []), (self.lost_in_home, ["--home"])):
             for text in texts:
                 sizes = f"it had {count(text.lines, 'line')}, and has {text.lines_now:,}"
+                if text.files:
+                    sizes = f"it had {count(text.files, 'file')}, and has {text.files_now:,}"
                 step = Hint("To bring it back: ", [*aim, "restore", text.ref, text.path])
                 path = f"~/{text.path}" if aim else text.path
                 yield "lost-text", path, f"it lost most of its text: {sizes}", step

@@ -282,12 +282,18 @@ class Project:
     def status(self) -> Status:
         return api.status.status(self._workspace())
 
+    def snapshot(self, ref: str = "last") -> Snapshot:
+        """One snapshot. Unlike `report`, this compares no files."""
+        with self._open() as workspace:
+            record = refs.find(workspace, ref)
+            return describe.snapshot(record, workspace.history.reversals().get(record.id))
+
     def report(self, ref: str = "last") -> Report:
         """What a snapshot did."""
         with self._open() as workspace:
             record = refs.find(workspace, ref)
             refs.state_of(record, ref)
-            return describe.report(workspace.store, record, workspace.history.reversals().get(record.id))
+            return describe.report(workspace, record, workspace.history.reversals().get(record.id))
 
     def markdown(self, ref: str = "last") -> str:
         """The report, as the body of a pull request."""

@@ -34,7 +34,7 @@ def recover(workspace: Workspace, choice: recovery.Choice | None) -> Plan:
             raise DecisionNeededError(error.message, error.hint) from error
         if record:
             try:
-                changes = describe.between(workspace.objects, record.replaced, record.latest)
+                changes = describe.between(workspace, record.replaced, record.latest)
             except DamagedError:
                 changes = []
                 workspace.reporter.notice(

@@ -43,7 +43,7 @@ def restore(
                 )
                 raise NotFoundError(f"snapshot {short(record.id)} does not hold {path.name}", hint)
         today = workspace.cover(scope_of(kits_for_restore(workspace.root, record.scope), workspace.config))
-        steps = transaction.steps_to(wanted, selection)
+        steps = workspace.compare(current.tree, wanted.tree, selection)
         edits: dict[str, Node | None] = {}
         skipped: dict[str, str] = {}
         for step in steps:

@@ -35,9 +35,7 @@ def commit(workspace: Workspace, *, accept: bool, force: bool) -> Report:
             raise NotFoundError("no transaction is open", Hint("To open one: ", ["begin"]))
         with Transaction.resume(workspace) as transaction:
             if not force and (question := why_ask_to_end(workspace)):
-                changes = describe.between(
-                    workspace.in_memory, transaction.before, State(transaction.written())
-                )
+                changes = describe.between(workspace, transaction.before, State(transaction.written()))
                 check_consent(Plan(action="commit", changes=changes), None, question)
             transaction.reconcile(accept=accept)
             transaction.commit()

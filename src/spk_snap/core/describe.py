@@ -13,7 +13,6 @@ from spk_snap.core.store import trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.nodes import Node, ObjectStore, same
 from spk_snap.core.store.records import Record, State
-from spk_snap.core.store.store import Store
 from spk_snap.core.store.trees import Difference
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
@@ -70,20 +69,20 @@ def changes(differences: Iterable[Difference]) -> list[Change]:
     return found
 
 
-def between(objects: ObjectStore, old: State, new: State) -> list[Change]:
-    return changes(trees.compare(objects, old.tree, new.tree))
+def between(workspace: Workspace, old: State, new: State) -> list[Change]:
+    return changes(workspace.compare(old.tree, new.tree))
 
 
 def action(old: Node | None, new: Node | None) -> Literal["added", "modified", "removed"]:
     return "modified" if old and new else "added" if new else "removed"
 
 
-def report(store: Store, record: Record, reversed_by: str | None = None) -> Report:
+def report(workspace: Workspace, record: Record, reversed_by: str | None = None) -> Report:
     result = record.replaced if record.aborted else record.latest
-    not_back = between(store.objects, record.before, record.latest) if record.aborted else []
+    not_back = between(workspace, record.before, record.latest) if record.aborted else []
     return Report(
         snapshot=snapshot(record, reversed_by),
-        changes=between(store.objects, record.before, result),
+        changes=between(workspace, record.before, result),
         notes=[with_code(note) for note in record.notes],
         unedited=record.unedited,
         reason=record.reason,
@@ -170,7 +169,7 @@ def in_both(steps: Iterable[Difference], *covers: Coverage) -> list[Difference]:
 
 
 def since(workspace: Workspace, record: Record, now: Scan) -> list[Difference]:
-    steps = trees.compare(workspace.in_memory, record.latest.tree, now.tree, known=now.changed_entries)
+    steps = workspace.compare(record.latest.tree, now.tree)
     return in_both(steps, workspace.cover(record.scope), now.cover)
 
 

@@ -56,16 +56,16 @@ def of_record(workspace: Workspace, record: Record, paths: Paths = ()) -> Diff:
     record = workspace.history.without_withheld(objects, record)
     if record.after:
         result = record.replaced if record.aborted else record.latest
-        steps = list(trees.compare(objects, record.before.tree, result.tree, enter=selection.visits))
+        steps = workspace.compare(record.before.tree, result.tree, selection)
     else:
         older = (each for each in workspace.history.records() if each.id < record.id)
         previous = next((each for each in older if each.paths in ([], record.paths)), None)
         if previous:
             workspace.history.check_size(previous)
             previous = workspace.history.without_withheld(objects, previous)
-        start = previous.latest.tree if previous else None
+        start = previous.latest.tree if previous else trees.EMPTY
         steps = in_both(
-            trees.compare(objects, start, record.latest.tree, enter=selection.visits),
+            workspace.compare(start, record.latest.tree, selection),
             workspace.cover(record.scope),
             workspace.cover((previous or record).scope),
         )

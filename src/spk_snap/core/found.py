@@ -29,7 +29,7 @@ def changes_since_last(workspace: Workspace, cover: Coverage, tree: Node, head: 
     with suppress(DamagedError, RefusedError, FileNotFoundError):
         last = workspace.history.baseline()
         if last and not last.imported:
-            steps = trees.compare(workspace.objects, last.latest.tree, tree, known=workspace.known)
+            steps = workspace.compare(last.latest.tree, tree)
             seen = describe.in_both(steps, workspace.cover(last.scope), cover)
             return Found(last, _without_gits_work(workspace, last, head, seen) if seen else [])
     return None

@@ -6,17 +6,18 @@ retention keeps that copy for as long as the file has not got its text back.
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
+from xxhash import xxh3_128_digest
 
 from spk_snap.core.errors import DamagedError
 from spk_snap.core.results import LostText
-from spk_snap.core.store import nodes, trees
+from spk_snap.core.store import nodes
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Loss, LossKind, Record, StateName
@@ -71,82 +72,92 @@ def judge(
     texts = _NewTexts(workspace, steps)
     arrived = {step.new.ref for step in steps if step.new_file and step.new}
     earlier = {loss.path: loss for loss in recorded(workspace, but_turn=turn)}
+    went_with = _removed_folders(steps)
+    texts_lost_in = Counter[str]()
+
+    def verdict(step: Difference, old: Node, new: Node | None) -> Loss | None:
+        name = shown(step.path)
+        loss = Loss("deleted", step.path, holder.snapshot, holder.state, had=old, has=new.ref if new else b"")
+        if workspace.holds_hook(name, partial(_read, workspace, old)):
+            has_hook = workspace.holds_hook(name, partial(_read, workspace, new))
+            return None if has_hook else replace(loss, kind="hook")
+        folder = went_with.get(step.path.rpartition("/")[0])
+        if folder and texts_lost_in[folder.path] > _MOST_IN_A_FOLDER:
+            return None  # The whole folder counts as lost already.
+        if _SMALLEST_TEXT <= old.size <= _LARGEST_TEXT and _is_memory(workspace, cover, step.path):
+            if new and new.size >= old.size and not rewrites:
+                return None
+            lost = _lost_text(workspace, loss, new, texts, earlier.get(step.path))
+            if lost and lost.kind == "text" and new and workspace.is_empty_form(cover, step.path, old):
+                return None
+            return lost
+        is_own = own_files and new is None and not workspace.is_shipped(name)
+        return loss if is_own and not texts.have_most_of(_read(workspace, old)) else None
+
     found = []
     for step in steps:
-        old, new, name = step.old_file, step.new_file, shown(step.path)
-        if old is None or not old.is_file or workspace.is_bookkeeping(name):
+        old, new = step.old_file, step.new_file
+        is_renamed = new is None and old is not None and old.ref in arrived
+        if old is None or not old.is_file or is_renamed:
             continue
-        if new is None and old.ref in arrived:  # It was only renamed.
+        try:
+            loss = verdict(step, old, new)
+        except DamagedError:
             continue
-        loss = Loss("deleted", step.path, holder.snapshot, holder.state, had=old, has=new.ref if new else b"")
-        with suppress(DamagedError):
-            if workspace.holds_hook(name, partial(_read, workspace, old)):
-                if not workspace.holds_hook(name, partial(_read, workspace, new)):
-                    found.append(replace(loss, kind="hook"))
-            elif _is_memory(workspace, cover, step.path) and _SMALLEST_TEXT <= old.size <= _LARGEST_TEXT:
-                if new is None or new.size < old.size or rewrites:
-                    found += [
-                        each
-                        for each in _lost_text(workspace, loss, new, texts, earlier.get(step.path))
-                        if not (
-                            new and each.kind == "text" and workspace.is_empty_form(cover, step.path, old)
-                        )
-                    ]
-            elif (
-                own_files
-                and new is None
-                and not workspace.is_shipped(name)
-                and not texts.have_most_of(_read(workspace, old))
-            ):
-                found.append(loss)
-    return _by_folder(workspace, found, steps)
+        if loss and not workspace.is_bookkeeping(shown(step.path)):
+            found.append(loss)
+            if loss.kind == "text" and (folder := went_with.get(step.path.rpartition("/")[0])):
+                texts_lost_in[folder.path] += 1
+    return _by_folder(found, went_with)
+
+
+def _removed_folders(steps: list[Difference]) -> dict[str, Difference]:
+    """For each folder that was removed, the topmost folder that it was removed with."""
+    tops: dict[str, Difference] = {}
+    for step in steps:
+        if step.new is None and step.old and step.old.is_folder:
+            tops[step.path] = tops.get(step.path.rpartition("/")[0], step)
+    return tops
 
 
 def _lost_text(
     workspace: Workspace, loss: Loss, new: Node | None, texts: "_NewTexts", earlier: Loss | None
-) -> list[Loss]:
+) -> Loss | None:
     """`earlier` is the last verdict on this file."""
-    old_text, new_text = _read(workspace, loss.had), _read(workspace, new)
+    new_text = _read(workspace, new)
+    if xxh3_128_digest(new_text[: loss.had.size]) == loss.had.ref:  # Notes mostly grow at their end.
+        return None
+    old_text = _read(workspace, loss.had)
     if is_binary(old_text) or old_text in new_text:
-        return []
-    was_larger = earlier is not None and earlier.had.size > loss.had.size
-    if (
-        earlier
-        and was_larger
-        and earlier.kind == "text"
-        and _has_most_of(_read(workspace, earlier.had), old_text)
-    ):
-        return []  # What is left of a text that is known to be lost.
+        return None
+    if earlier and earlier.had.size <= loss.had.size:
+        earlier = None
+    if earlier and earlier.kind == "text" and _has_most_of(_read(workspace, earlier.had), old_text):
+        return None  # What is left of a text that is known to be lost.
     if new_text and _has_most_of(new_text, old_text):
         if len(new_text) >= len(old_text):
-            return []
-        if earlier and was_larger and earlier.kind == "trimmed":
+            return None
+        if earlier and earlier.kind == "trimmed":
             # A file that wastes away a little at a time is set against what it was at first.
             loss, old_text = replace(earlier, has=loss.has), _read(workspace, earlier.had)
         if 2 * len(new_text) >= len(old_text) or _has_most_of(new_text, old_text):
-            return [replace(loss, kind="trimmed")]
+            return replace(loss, kind="trimmed")
     kind: LossKind = "moved" if texts.have_most_of(old_text, new_text) else "text"
-    return [replace(loss, kind=kind, lines=len(lines_of(old_text)))]
+    return replace(loss, kind=kind, lines=len(lines_of(old_text)))
 
 
-def _by_folder(workspace: Workspace, found: list[Loss], steps: list[Difference]) -> list[Loss]:
+def _by_folder(found: list[Loss], went_with: dict[str, Difference]) -> list[Loss]:
     """So that the loss of a whole folder is one line to tell, and one thing to check later."""
     gone = [loss for loss in found if not loss.has and loss.kind in ("text", "deleted")]
     if len(gone) <= _MOST_IN_A_FOLDER:
         return found
-    removed = {step.path: step.old for step in steps if step.old and step.old.is_folder and step.new is None}
-    folders: dict[str, list[Loss]] = defaultdict(list)
+    by_path: dict[str, Loss] = {}
     for loss in gone:
-        folders[[loss.path, *(up for up in trees.parents(loss.path) if up in removed)][-1]].append(loss)
-    rest = [loss for loss in found if loss.has or loss.kind not in ("text", "deleted")]
-    for path, inside in folders.items():
-        if path not in removed:
-            rest += inside
-            continue
-        kind: LossKind = "text" if any(loss.kind == "text" for loss in inside) else "deleted"
-        lines = sum(loss.lines for loss in inside)
-        rest.append(replace(inside[-1], kind=kind, path=path, had=removed[path], lines=lines))
-    return rest
+        if (folder := went_with.get(loss.path.rpartition("/")[0])) and folder.old:
+            loss = replace(loss, path=folder.path, had=folder.old, lines=0)
+        if loss.kind == "text" or loss.path not in by_path:
+            by_path[loss.path] = loss
+    return [*(loss for loss in found if loss.has or loss.kind not in ("text", "deleted")), *by_path.values()]
 
 
 class _NewTexts:
@@ -255,8 +266,10 @@ def _stands(workspace: Workspace, loss: Loss, now: Node | None) -> bool:
 
 
 def as_lost_text(workspace: Workspace, loss: Loss, tree: Node) -> LostText:
-    now = _read(workspace, TreeView(workspace.objects, tree).get(loss.path))
-    return LostText(shown(loss.path), ref_of(loss), loss.lines, len(lines_of(now)))
+    now = TreeView(workspace.objects, tree).get(loss.path)
+    if loss.had.is_folder:
+        return LostText(shown(loss.path), ref_of(loss), 0, 0, loss.had.files, now.files if now else 0)
+    return LostText(shown(loss.path), ref_of(loss), loss.lines, len(lines_of(_read(workspace, now))))
 
 
 def ref_of(loss: Loss) -> str:

@@ -189,8 +189,8 @@ def recovery_in_words(workspace: Workspace, record: Record, *, as_it_was_left: b
         return f"{what}; the files stay as they are"
     if not record.aborted:
         return f"{what}; it is now {'rolled back' if record.reason else 'finished'}"
-    changes = describe.between(workspace.objects, record.replaced, record.latest)
-    kept = describe.between(workspace.objects, record.before, record.latest)
+    changes = describe.between(workspace, record.replaced, record.latest)
+    kept = describe.between(workspace, record.before, record.latest)
     if not changes and not kept:
         return f"{what}; it had changed no protected file"
     but = f" but for {some([change.path for change in kept])}" if kept else ""

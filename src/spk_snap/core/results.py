@@ -207,7 +207,7 @@ class LostEdits(Struct, frozen=True):
 
 
 class LostText(Struct, frozen=True):
-    """A memory or instruction file that lost most of its text."""
+    """A memory or instruction file that lost most of its text, or a folder that lost many such files."""
 
     path: str
     #: What to give `restore`, with `path`, to bring the last full copy back.
@@ -215,6 +215,9 @@ class LostText(Struct, frozen=True):
     #: How many lines that copy has, and how many the file has now.
     lines: int
     lines_now: int
+    #: For a folder, its files are counted in place of lines.
+    files: int = 0
+    files_now: int = 0
 
 
 class Told(Struct, frozen=True):

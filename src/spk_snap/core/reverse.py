@@ -187,7 +187,7 @@ def _around_later_edits(
 ) -> tuple[State, list[str], list[Difference]]:
     """The state with `record` reversed; the later edits that this overwrites; and those that it leaves."""
     objects, left, back = workspace.objects, record.latest, record.replaced
-    edits = {step.path: step.new for step in trees.compare(objects, left.tree, back.tree)}
+    edits = {step.path: step.new for step in workspace.compare(left.tree, back.tree)}
     tree, expected = trees.edit(objects, current.tree, edits, back.tree), TreeView(objects, left.tree)
 
     def is_edited(path: str, now: Node | None, then: Node | None) -> bool:
@@ -196,7 +196,7 @@ def _around_later_edits(
             return now.ref != then.ref
         return not same(now, then)
 
-    steps = list(trees.compare(objects, current.tree, tree))
+    steps = workspace.compare(current.tree, tree)
     worktrees = worktrees_in(workspace.cover(record.scope), steps)
     overwrites: list[str] = [
         shown(step.path)
@@ -207,7 +207,7 @@ def _around_later_edits(
     ]
     passed_over = [
         step
-        for step in trees.compare(objects, left.tree, current.tree)
+        for step in workspace.compare(left.tree, current.tree)
         if step.old_file and step.path not in edits and is_edited(step.path, step.new, step.old)
     ]
     known = _reversed_ledger(objects, current.ledger, left.ledger, back.ledger, set(edits))
@@ -301,7 +301,7 @@ def _already_rolled_back(
     workspace: Workspace, record: Record, reversals: dict[str, str], changed_since: Sequence[str] = ()
 ) -> Plan:
     message = f"{short(record.id)} is rolled back already"
-    if record.aborted and (kept := describe.between(workspace.objects, record.before, record.latest)):
+    if record.aborted and (kept := describe.between(workspace, record.before, record.latest)):
         message += f", but for {some([change.path for change in kept])}"
     if changed_since:
         lead = f"\nTo get {some(list(changed_since))} as before it, without the later changes: "
@@ -333,9 +333,7 @@ def _abort_open(workspace: Workspace, *, force: bool, expect: Plan | None) -> Pl
     with Transaction.resume(workspace) as transaction:
         if question or expect or not workspace.is_locked:
             written = State(transaction.written())
-            plan = Plan(
-                action="rollback", changes=describe.between(workspace.in_memory, written, transaction.before)
-            )
+            plan = Plan(action="rollback", changes=describe.between(workspace, written, transaction.before))
             if not workspace.is_locked:
                 return plan
             check_consent(plan, expect, question)
@@ -345,7 +343,7 @@ def _abort_open(workspace: Workspace, *, force: bool, expect: Plan | None) -> Pl
         return Plan(
             action="rollback",
             target=snapshot,
-            changes=describe.between(workspace.objects, record.replaced, record.latest),
+            changes=describe.between(workspace, record.replaced, record.latest),
             applied=True,
             snapshot=snapshot,
             skipped=transaction.left,

@@ -39,13 +39,11 @@ from spk_snap.core.reporter import some
 from spk_snap.core.results import GO_AHEAD, ConsentError, Diff, Kind, Outcome, Plan, Report, Snapshot
 from spk_snap.core.retention import tidy
 from spk_snap.core.scope import names_at_start, tell_skipped, with_arrivals
-from spk_snap.core.selection import Selection
 from spk_snap.core.store import trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.layout import FIXES
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Record, Scope, State
-from spk_snap.core.store.trees import Difference
 from spk_snap.core.system import fs
 from spk_snap.core.system.git_folders import GitHead, git_head
 from spk_snap.core.system.programs import shell_command
@@ -101,7 +99,6 @@ class Transaction:
         self._live = live
         self._scan: Scan | None = None
         self._found: Found | None = None
-        self._steps: dict[Node, list[Difference]] = {}
         self._journal: Journal | None = None
         self._watch: Watch | None = None
         self._owned_by_root: set[str] | None = None
@@ -189,7 +186,7 @@ class Transaction:
         self.record = replace(self.record, **fields)
 
     def report(self) -> Report:
-        return replace(describe.report(self.workspace.store, self.record), skipped=self.left)
+        return replace(describe.report(self.workspace, self.record), skipped=self.left)
 
     # Saving, and going to a chosen state.
 
@@ -199,25 +196,16 @@ class Transaction:
         self.publish()
         return describe.snapshot(self.record)
 
-    def steps_to(self, state: State, selection: Selection | None = None) -> list[Difference]:
-        """From `before`. With a selection, the folders that it does not visit are not looked into."""
-        objects, start, known = self.workspace.objects, self.before.tree, self.scan.changed_entries
-        if selection:
-            return list(trees.compare(objects, start, state.tree, enter=selection.visits, known=known))
-        if state.tree not in self._steps:
-            self._steps[state.tree] = list(trees.compare(objects, start, state.tree, known=known))
-        return self._steps[state.tree]
-
     def change_to(
         self, after: State, plan: Plan, *, expect: Plan | None = None, question: str = "", instead: str = ""
     ) -> Plan:
         """Returns `plan` with its changes. The keywords are those of `check_consent`."""
         workspace, kind = self.workspace, self.record.kind
         after, skipped = self._sparing_worktrees(after)
-        steps = self.steps_to(after)
-        check_plan(self.cover, steps)
+        steps = workspace.compare(self.before.tree, after.tree)
         plan = replace(plan, changes=describe.changes(steps), skipped=plan.skipped | skipped)
         if not workspace.is_writable:
+            check_plan(self.cover, steps)  # A real run leaves that to the apply.
             return plan
         check_consent(plan, expect, question if steps else "", instead)
         tell_skipped(workspace, self.scan)
@@ -227,13 +215,13 @@ class Transaction:
         if kind == "fix":
             workspace.store.objects.needs.add(FIXES)
         self.update(after=after, outcome="committed" if kind == "transaction" else "applied")
-        self.finish(self.before.tree, steps)
+        self.finish(self.before.tree)
         snapshot = describe.snapshot(self.record)
         return replace(plan, applied=True, snapshot=snapshot, skipped=plan.skipped | self.left)
 
     def _sparing_worktrees(self, after: State) -> tuple[State, dict[str, str]]:
         """`after` without what it has in linked git worktrees, and those worktrees with the reason."""
-        steps = self.steps_to(after)
+        steps = self.workspace.compare(self.before.tree, after.tree)
         worktrees = worktrees_in(self.cover, steps)
         edits = {step.path: step.old for step in steps if is_among(step.path, worktrees)}
         tree = trees.edit(self.workspace.objects, after.tree, edits, self.before.tree)
@@ -337,7 +325,7 @@ class Transaction:
         """A file into which the command has put a key is left alone. Its earlier text gets a snapshot."""
         workspace, whole = self.workspace, self.record
         rest = workspace.history.without_withheld(workspace.objects, whole)
-        steps = trees.compare(workspace.objects, whole.before.tree, rest.before.tree)
+        steps = workspace.compare(whole.before.tree, rest.before.tree)
         if names := [trees.shown(step.path) for step in steps if step.old_file]:
             saved = new_record(workspace, "rescue", whole.scope, whole.before, later_than=whole.id)
             saved = replace(saved, message=f"before {short(whole.id)}", paths=names)
@@ -363,7 +351,7 @@ class Transaction:
         if accept or (raw.tree == self.before.tree and not raw.written):
             result = as_written(self.before, raw.tree)
             # The command may be an agent, and no merge has looked at its work.
-            steps = list(trees.compare(self.workspace.objects, self.before.tree, raw.tree))
+            steps = self.workspace.compare(self.before.tree, raw.tree)
             cost = judge(self.workspace, raw.cover, steps, Holder(self.record.id), rewrites=True)
             self.update(losses=[*(self.record.losses or ()), *cost])
         else:
@@ -420,9 +408,7 @@ class Transaction:
         record, asked_at = replace(self.record, outcome="committed"), time.time_ns()
         try:
             with programs.signals.interruptible():
-                return review(
-                    describe.report(self.workspace.store, record), of_record(self.workspace, record)
-                )
+                return review(describe.report(self.workspace, record), of_record(self.workspace, record))
         except KeyboardInterrupt:  # The question may have stood for hours, until its terminal was closed.
             self._watch.note_work_since(asked_at)
             return False
@@ -483,7 +469,7 @@ class Transaction:
 
     def _refuse_if_edited_while_suspended(self) -> None:
         assert self._live and self.record.after and self._watch
-        self._watch.ask_before(trees.compare(self.workspace.objects, self._live, self.record.after.tree))
+        self._watch.ask_before(self.workspace.compare(self._live, self.record.after.tree))
 
     def _stop_running(self) -> None:
         assert self._live and self._watch
@@ -497,33 +483,27 @@ class Transaction:
 
     # The journaled apply.
 
-    def finish(self, source: Node, steps: list[Difference] | None = None) -> None:
+    def finish(self, source: Node) -> None:
         """Take the project from `source`, which was just scanned, to the record's `after`, and publish."""
         workspace, record = self.workspace, self.record
         assert record.after
         journal = Journal(phase="applying", record=record, store=workspace.store.layout.path, source=source)
         with HeldSignals(deliver=True) as signals:
-            self.left |= self.make_live(source, record.after.tree, journal, steps)
+            self.left |= self.make_live(source, record.after.tree, journal)
             self.publish()
             if signals.first:
                 workspace.reporter.notice(
                     f"interrupted while writing files, so {short(record.id)} was finished first"
                 )
 
-    def make_live(
-        self,
-        source: Node,
-        target: Node,
-        journal: Journal | None = None,
-        steps: list[Difference] | None = None,
-    ) -> dict[str, str]:
+    def make_live(self, source: Node, target: Node, journal: Journal | None = None) -> dict[str, str]:
         """Apply the difference, and return what could not be made as planned.
 
         `journal` is written once every new file is ready, before the first change. A path that cannot be
         changed stops nothing else: UnchangeableError comes last.
         """
         workspace, cover, objects = self.workspace, self.cover, self.workspace.objects
-        intended = steps = steps or list(trees.compare(objects, source, target))
+        intended = steps = workspace.compare(source, target)
         refused: dict[str, str] = {}
         left: dict[str, str] = {}
         for attempt in range(1, _ATTEMPTS + 1):
@@ -531,9 +511,8 @@ class Transaction:
                 break
             workspace.flush()
             try:
-                with Apply(
-                    cover, objects, steps, workspace.store.layout.runtime, workspace.reporter
-                ) as apply:
+                runtime = workspace.store.layout.runtime
+                with Apply(cover, objects, steps, runtime, workspace.reporter, workspace.cache) as apply:
                     apply.prepare()
                     if journal:
                         workspace.write_journal(journal)
@@ -554,7 +533,7 @@ class Transaction:
             refused |= unreadable
             if foreign := foreign_paths(objects, intended, scan.tree):
                 self.rescue(scan.tree, foreign)
-            steps = list(trees.compare(objects, scan.tree, finished(objects, intended, scan.tree, target)))
+            steps = workspace.compare(scan.tree, finished(objects, intended, scan.tree, target))
             steps, _ = without_unsaved(steps, scan)
         for path, why in left.items():
             workspace.reporter.notice(f"{path}: {why}")

@@ -46,9 +46,9 @@ def author_of_changes(turns: Mapping[str, OpenTurn], event: Event | None) -> tup
 def as_step(workspace: Workspace, record: Record, found: Found, author: OpenTurn, *, is_sure: bool) -> Record:
     """`record`, which has just saved the changes `found`, as the next step of a turn."""
     objects, now = workspace.objects, record.before
-    start = trees.edit(
-        objects, now.tree, {step.path: step.old for step in found.steps}, found.since.latest.tree
-    )
+    start = found.since.latest.tree
+    if found.steps != workspace.compare(start, now.tree):  # The rest is not the turn's, so it stays.
+        start = trees.edit(objects, now.tree, {step.path: step.old for step in found.steps}, start)
     unsure: set[str] = (
         set() if is_sure else {shown(step.path) for step in found.steps if step.old_file or step.new_file}
     )
@@ -70,7 +70,7 @@ def as_step(workspace: Workspace, record: Record, found: Found, author: OpenTurn
         session=author.session,
         mid_turn=record.mid_turn or author.reports_tools,
     )
-    changes = list(trees.compare(objects, start, now.tree))
+    changes = workspace.compare(start, now.tree)
     cover, own_files = workspace.cover(step.scope), author.reports_tools
     cost = judge(
         workspace, cover, changes, Holder(step.id), rewrites=True, turn=author.id, own_files=own_files
@@ -85,7 +85,7 @@ def without_turn(workspace: Workspace, turn: Record, current: Node) -> tuple[Nod
         return turn.before.tree, [], []
     edits: dict[str, Node | None] = {}
     merged, clashes = [], []
-    for step in trees.compare(objects, turn.latest.tree, turn.before.tree):
+    for step in workspace.compare(turn.latest.tree, turn.before.tree):
         node, left, back = now.get(step.path), step.old, step.new
         if any(each and each.is_folder for each in (left, back)):
             if _folder_can_go_back(objects, step, node):

@@ -31,14 +31,15 @@ from spk_snap.core.journal import (
 from spk_snap.core.memory_objects import MemoryObjects
 from spk_snap.core.reconciled import Reconciled, as_written
 from spk_snap.core.reporter import Reporter, command_line, count
-from spk_snap.core.store import deletions
+from spk_snap.core.selection import Selection
+from spk_snap.core.store import deletions, trees
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.objects import Objects
 from spk_snap.core.store.records import Record, Scope
 from spk_snap.core.store.spare import Spare
 from spk_snap.core.store.store import Store
-from spk_snap.core.store.trees import Known
+from spk_snap.core.store.trees import Difference
 from spk_snap.core.store_folders import store_path
 from spk_snap.core.system import fs, locks
 from spk_snap.core.system.fs import nearest_existing
@@ -87,8 +88,8 @@ class Workspace:
         self._locks = ExitStack()
         self._cache: StatCache | None = None
         self._cover: Coverage | None = None
-        #: What the last scan found out about pairs of trees. To compare those again takes no read.
-        self.known: Known = {}
+        self._known: trees.Known = {}
+        self._steps: dict[tuple[bytes, bytes], list[Difference]] = {}
 
     # What a subclass knows better. The core knows no kit, and accepts whatever a command wrote.
 
@@ -222,6 +223,7 @@ class Workspace:
         vars(self).pop("config", None)
         self._forget_bans()
         self._cache, self.is_writable, self.journal_damage = None, False, None
+        self._known, self._steps = {}, {}
         self.spare = Spare(self.root)
         spare = self.spare if os.access(self.spare.layout.path, os.R_OK | os.X_OK) else None
         self.journal = self._read_journal(spare.layout) if spare else None
@@ -444,9 +446,24 @@ class Workspace:
         objects.read_on_demand(scan)
         return self._finished(scan, objects)
 
+    def compare(self, old: Node, new: Node, selection: Selection | None = None) -> list[Difference]:
+        """Each path that differs. With a selection, the folders that it does not visit are not read.
+
+        One command often asks about a pair more than once, so the answers are kept.
+        """
+        if selection:
+            return list(trees.compare(self.in_memory, old, new, enter=selection.visits, known=self._known))
+        if (old.ref, new.ref) not in self._steps:
+            if backwards := self._steps.get((new.ref, old.ref)):
+                steps = [Difference(step.path, step.new, step.old) for step in backwards]
+            else:
+                steps = list(trees.compare(self.in_memory, old, new, known=self._known))
+            self._steps[old.ref, new.ref] = steps
+        return list(self._steps[old.ref, new.ref])
+
     def _finished(self, scan: Scan, objects: ObjectStore) -> Scan:
         """The permissions that this system lacks stay as the history last had them."""
-        self.known = scan.changed_entries
+        self._known |= scan.changed_entries
         if not ABSENT_MODE_BITS:
             return scan
         with suppress(DamagedError, FileNotFoundError):

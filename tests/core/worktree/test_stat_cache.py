@@ -15,6 +15,7 @@ from xxhash import xxh3_64_digest
 
 from spk_snap.core.store.layout import Layout
 from spk_snap.core.system import reading
+from spk_snap.core.worktree.reader import Reader
 from spk_snap.core.worktree.statcache import Clock, StatCache
 
 
@@ -22,8 +23,13 @@ def meddle(rng, box, number):
     path = f".specify/memory/{rng.choice(['', 'a/', 'a/b/', 'c/'])}{rng.choice(['x.md', 'y.md', 'z.tmp'])}"
     place, action = (
         box / path,
-        rng.choice(["write"] * 4 + ["in place"] * 4 + ["mode", "gone", "link", "folder"]),
+        rng.choice(["write"] * 4 + ["in place"] * 4 + ["mode", "gone", "link", "folder", "move"]),
     )
+    if action == "move" and (old := box / ".specify/memory" / rng.choice("ac")).is_dir():
+        new = old.with_name("a" if old.name == "c" else "c")
+        new.mkdir(exist_ok=True)
+        old.rename(new / str(number) if rng.random() < 0.5 else old.with_name(f"moved-{number}"))
+        return
     if place.is_file() and not place.is_symlink() and action in ("in place", "mode"):
         old = place.stat()
         if action == "mode":
@@ -129,3 +135,51 @@ def test_after_a_large_restore_a_reader_reads_no_file_again(box, monkeypatch):
     box.api.restore("all")
     monkeypatch.setattr("spk_snap.core.worktree.reader.Reader.file", lambda _, path, *rest: pytest.fail(path))
     assert box.api.status().changes == []
+
+
+def files_read(monkeypatch):
+    paths, real = [], Reader.file
+    monkeypatch.setattr(
+        Reader, "file", lambda self, path, *rest: paths.append(path) or real(self, path, *rest)
+    )
+    return paths
+
+
+def test_a_large_restore_reads_each_file_back_only_once(box, monkeypatch):
+    monkeypatch.setattr("spk_snap.core.worktree.statcache.Clock._is_settled", lambda clock, info: True)
+    monkeypatch.setattr("spk_snap.core.transaction._WORTH_A_SCAN", 10)
+    for number in range(20):
+        box.write(f"specs/many/{number}.md", str(number))
+    box.api.checkpoint("all")
+    shutil.rmtree(box / "specs/many")
+    read = files_read(monkeypatch)
+    box.api.restore("all")
+    assert read == [] and box.api.status().changes == []
+
+
+def test_of_a_moved_folder_only_the_changed_files_are_read(box, monkeypatch):
+    monkeypatch.setattr("spk_snap.core.worktree.statcache.SETTLE_NANOSECONDS", 0)
+    for number in range(6):
+        box.write(f"specs/old/{number % 2}/{number}.md", f"text {number}")
+    time.sleep(0.011)
+    box.api.checkpoint()
+    (box / "specs/old").rename(box / "specs/new")
+    before = (edited := box / "specs/new/1/3.md").stat()
+    edited.write_text("other!")
+    os.utime(edited, ns=(before.st_atime_ns, before.st_mtime_ns))
+    read = files_read(monkeypatch)
+    saved = box.api.checkpoint()
+    assert read == ["specs/new/1/3.md"]
+    assert box.api.read(saved.id, "specs/new/1/3.md") == b"other!"
+    assert box.api.read(saved.id, "specs/new/0/4.md") == b"text 4"
+
+
+def test_moved_files_with_one_stat_are_not_taken_for_each_other(box, monkeypatch):
+    monkeypatch.setattr("spk_snap.core.worktree.statcache.Clock._is_settled", lambda clock, info: True)
+    monkeypatch.setattr("spk_snap.core.worktree.statcache.stat_hash", lambda info: 1)
+    for name in "ab":
+        box.write(f"specs/old/{name}/spec.md", name)
+    box.api.checkpoint()
+    (box / "specs/old").rename(box / "specs/new")
+    saved = box.api.checkpoint()
+    assert [box.api.read(saved.id, f"specs/new/{name}/spec.md") for name in "ab"] == [b"a", b"b"]

@@ -133,9 +133,9 @@ def body_for(workspace: Workspace, ref: str) -> str:
     )
     if not ref and main and main.kind == "transaction" and not main.aborted:
         record = workspace.history.load(main.id)
-    told = report(workspace.store, record)
+    told = report(workspace, record)
     if record.id != last.id:
-        since = between(workspace.objects, record.latest, last.latest)
+        since = between(workspace, record.latest, last.latest)
         told = _without_what_is_settled(workspace, told, {each.path for each in since})
     return markdown(told, open_after(workspace, last))
 

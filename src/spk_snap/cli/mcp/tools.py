@@ -90,7 +90,7 @@ class TurnTakeBack(Tool):
     confirm: Confirm = False
 
     def run(self, call: Call) -> results.Plan:
-        if (kind := call.project.report(self.name).snapshot.kind) != "turn":
+        if (kind := call.project.snapshot(self.name).kind) != "turn":
             raise RefusedError(f"{self.name} is a {kind}, not a turn", "The tool turn_list has the turns.")
         plan = call.project.rollback(self.name, force=self.confirm, dry_run=not self.confirm)
         if plan.changes and not plan.applied:

@@ -61,7 +61,7 @@ def _restore(
 def _versions_of_path(context: Context, word: str) -> list[Version]:
     """None for the name of a snapshot, which comes first, or for a word that is neither."""
     try:
-        context.project.report(word)
+        context.project.snapshot(word)
     except NotFoundError:
         path = context.saved_path(word)
         with suppress(NotFoundError, UsageError):

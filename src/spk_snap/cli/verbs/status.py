@@ -47,7 +47,7 @@ def _show_holders(project: Project, files: list[LostText]) -> None:
     if files:
         ids = dict.fromkeys(lost.ref.partition(":")[0] for lost in files)
         out(Hint("  The full text is kept for you. If nobody needs it: ", ["delete", *ids]))
-        for it in (project.report(each).snapshot for each in ids):
+        for it in map(project.snapshot, ids):
             if it.kind != "hook":
                 what = f"your checkpoint {it.name}" if it.name else f'the snapshot "{clipped(title(it), 60)}"'
                 out(f"  {it.short_id} is {what}. Deleting it gives up all the files that it holds.")

@@ -53,17 +53,17 @@ class Node(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self.mode & _MODES[self.mode & 0o170000]
 
     def is_valid(self) -> bool:
-        if not 0 <= self.mode <= 0o177777 or self.mode & 0o170000 not in _MODES:
-            return False
         if not 0 <= (self.size | self.files | self.folders) < 1 << 60:  # This holds only if it does for each.
             return False
-        if self.is_folder:
+        kind = self.mode & ~0o7777
+        if kind == stat.S_IFDIR:
             return len(self.ref) == 16 and not self.chunks
-        if (self.files, self.folders) != (1, 0):
+        if self.files != 1 or self.folders:
             return False
-        if self.is_link:
+        if kind == stat.S_IFLNK:
             return 0 < len(self.ref) <= 4096 and b"\0" not in self.ref and not (self.size or self.chunks)
-        return len(self.ref) == 16 and len(self.chunks) == (16 if self.size > CHUNKED_ABOVE else 0)
+        chunks = 16 if self.size > CHUNKED_ABOVE else 0
+        return kind == stat.S_IFREG and len(self.ref) == 16 and len(self.chunks) == chunks
 
 
 def same_mode(a: Node, b: Node) -> bool:

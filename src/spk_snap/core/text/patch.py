@@ -1,6 +1,7 @@
 """Patches in git's format, byte for byte: here line endings and a final newline do count."""
 
 import base64
+import io
 import stat
 import zlib
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from spk_snap.core.text.diff import Change, diff
 
 _CONTEXT = 3
 _ESCAPES = {byte: b"\\%c" % name for byte, name in zip(b'\a\b\t\n\v\f\r"\\', b'abtnvfr"\\', strict=True)}
+_PLAIN = bytes(byte for byte in range(32, 127) if byte not in _ESCAPES)
 
 
 class Version(msgspec.Struct, frozen=True):
@@ -92,13 +94,13 @@ def _escaped(byte: int) -> bytes:
 
 
 def _quote(name: bytes) -> bytes:
-    escaped = b"".join(map(_escaped, name))
-    return name if escaped == name else b'"%s"' % escaped
+    if not name.translate(None, _PLAIN):
+        return name
+    return b'"%s"' % b"".join(map(_escaped, name))
 
 
 def _lines(data: bytes) -> list[bytes]:
-    *whole, rest = data.split(b"\n")
-    return [line + b"\n" for line in whole] + ([rest] if rest else [])
+    return io.BytesIO(data).readlines()  # Unlike `splitlines`, it takes no lone CR for a line's end.
 
 
 def _literal(data: bytes) -> Iterator[bytes]:

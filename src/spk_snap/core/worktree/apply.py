@@ -30,6 +30,7 @@ from spk_snap.core.system.spelling import Spellings, are_one_name, folded, windo
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.core.worktree.names import DEFAULT_STORE
 from spk_snap.core.worktree.staging import Staging
+from spk_snap.core.worktree.statcache import Clock, StatCache
 
 _MODE_NOT_KEPT = "this file system does not keep its mode, {:o}"
 IS_A_WORKTREE = "it is a git worktree, which is never changed"
@@ -80,8 +81,16 @@ class Apply:
     """`prepare` may fail and has changed nothing. `run` changes the project, then checks the result."""
 
     def __init__(
-        self, cover: Coverage, objects: ObjectStore, plan: list[Difference], runtime: str, reporter: Reporter
+        self,
+        cover: Coverage,
+        objects: ObjectStore,
+        plan: list[Difference],
+        runtime: str,
+        reporter: Reporter,
+        cache: StatCache | None = None,
     ) -> None:
+        """`cache` learns of the files that are read back, so that the next scan need not read them again."""
+        self._cache = cache
         self._cover = cover
         self._objects = objects
         worktrees = worktrees_in(cover, plan)
@@ -258,6 +267,7 @@ class Apply:
             self._to_sync.add(place)
 
     def _check_result(self) -> None:
+        clock = self._cache.read_clock() if self._cache else Clock()
         listings: dict[str, set[str]] = {}
         gone = {step.path for step in self._plan if step.new is None and step.path not in self.left}
         for step in tracked(self._reporter, "Checking", self._plan):
@@ -276,8 +286,11 @@ class Apply:
                 right = info is not None and is_folder(info)
             else:
                 right = holds(place, step.new, info)
-                if right and info and step.new.is_file and (info.st_mode ^ step.new.mode) & MODE_BITS:
-                    self.left[step.path] = _MODE_NOT_KEPT.format(step.new.permissions)
+                if right and info and step.new.is_file:
+                    if (info.st_mode ^ step.new.mode) & MODE_BITS:
+                        self.left[step.path] = _MODE_NOT_KEPT.format(step.new.permissions)
+                    if self._cache:
+                        self._cache.remember_file(step.path, clock.stat_hash(info), step.new)
             if not right:
                 raise NotAsScanned(step.path)
 

@@ -96,6 +96,7 @@ class Scanner:
         self._reader = Reader(objects, self._meter, self._clock, unlock=unlock)
         self._cached = cache.folders_for(cover)
         self._stale: dict[bytes, list[bytes] | None] = {}
+        self._gone: list[bytes] = []
         self._done: dict[bytes, Node | None] = {}
         self._links: set[str] = set()
 
@@ -106,6 +107,7 @@ class Scanner:
             while True:
                 cover = self._meter.cover = scan.cover
                 self._stale = statcache.check(cover, self._cached)
+                self._gone = [key for key, stale in self._stale.items() if stale is None]
                 scan.tree = self._on_the_way("", os.fsencode(cover.root), 0)
                 if join_links:
                     scan.cover, scan.leaving = join_link_targets(cover, sorted(self._links))
@@ -163,6 +165,8 @@ class Scanner:
             raise CannotSave(RefusedError(message, f"Flatten it, or {EXCLUDE_IT}."))
         stale = self._stale.get(key)
         known = _Known() if stale is None else self._known(key)
+        if key not in self._cached:
+            self._expect_moved_files()
         with self._reader.opened(place, mode, 0o500):
             try:
                 known.doubted.update(name for name in stale or () if name != ITSELF)
@@ -179,6 +183,14 @@ class Scanner:
             except OSError as error:
                 raise unreadable(path, error) from error
             return self._read_entries(key, path, place, mode, known, own, found)
+
+    def _expect_moved_files(self) -> None:
+        """A new folder may be one that has gone from elsewhere. Its files then have the same stats."""
+        while self._gone:
+            known = self._known(self._gone.pop())
+            for name, was in known.hashes.items():
+                if node := known.tree.get(name):
+                    self._cache.remember_file(trees.join("", name), was, node)
 
     def _known(self, key: bytes) -> _Known:
         if old := self._cached.get(key):
@@ -272,6 +284,8 @@ class Scanner:
                 return self._folder(path, place, info.st_mode)
             if stat.S_ISREG(info.st_mode):
                 self._note_time(path, info)
+                if stored := self._cache.remembered_file(path, info):
+                    return stored
                 node, steady = self._reader.file(path, place, info)
                 if steady:
                     return node

@@ -65,7 +65,8 @@ class Staging:
                     fs.write(fd, piece)
                     reporter.progress("Writing", done, total)
                     done += len(piece)
-                fs.set_mode(place, node.permissions)
+                if os.fstat(fd).st_mode != node.mode:
+                    fs.set_mode(place, node.permissions)
                 fs.start_sync(fd)
             except DamagedError as error:
                 raise DamagedError(f"cannot bring back {shown(path)}: {error.message}", error.hint) from error

@@ -95,6 +95,7 @@ class StatCache:
         self._path = os.path.join(layout.derived, "stats")
         self._saved = self._load()
         self._dirty = False
+        self._files: dict[tuple[str, int], Node | None] = {}
         self.revalidate()
 
     def _load(self) -> _Saved:
@@ -122,6 +123,7 @@ class StatCache:
 
     def clear(self) -> None:
         self._saved = _Saved(self._saved.exclusions, {}, {})
+        self._files.clear()
         self._dirty = True
 
     def folders_for(self, cover: Coverage) -> dict[bytes, Folder]:
@@ -142,6 +144,19 @@ class StatCache:
             fs.touch(self._layout.derived)
             return Clock(lstat_if_there(self._layout.derived))
         return Clock()
+
+    def remember_file(self, path: str, its_hash: int, node: Node) -> None:
+        """A scan need not read a file of that name and stat hash, in whatever folder. This is not saved."""
+        key = path.rpartition("/")[2], its_hash
+        # Where inode numbers are made up, two files can have one stat.
+        if its_hash != UNSETTLED and self._files.setdefault(key, node) != node:
+            self._files[key] = None
+
+    def remembered_file(self, path: str, info: os.stat_result) -> Node | None:
+        if not (self._files and info.st_ino):
+            return None
+        node = self._files.get((path.rpartition("/")[2], stat_hash(info)))
+        return node if node and (node.mode, node.size) == (info.st_mode, info.st_size) else None
 
     def nodes(self) -> list[Node]:
         return [folder.node for folder in self._saved.folders.values()]
