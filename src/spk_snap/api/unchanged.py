@@ -17,6 +17,8 @@ from spk_snap.core.system.reading import read_file
 from spk_snap.core.worktree.stat_hashes import Listed, changed, stat_hash_at
 
 _MAX_SIZE = 256 << 20
+#: So many folders are looked at together. After a change the others need no look, since a scan follows.
+_BATCH = 200
 #: How long the hook goes without searching the source tree for new instruction files.
 SEARCH_HOLDS_SECONDS = 600
 
@@ -51,7 +53,7 @@ def newest_if_unchanged(root: str, *, may_search: bool = False) -> str | None:
         holds = (
             all(stat_hash_at(path) == was for path, was in hashes.items())
             and all(os.path.realpath(path) == was for path, was in links.items())
-            and not changed(folders)
+            and not any(changed(folders[at : at + _BATCH]) for at in range(0, len(folders), _BATCH))
         )
     except OSError:
         return None

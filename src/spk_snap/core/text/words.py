@@ -1,9 +1,9 @@
 """Which words differ between two texts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from spk_snap.core.text.diff import diff
+from spk_snap.core.text.diff import Change, matches
 
 #: Chinese and Japanese have no spaces, so each of their characters is a word.
 _WORD = re.compile(r"[^\W\u2e80-\u9fff\uf900-\ufaff]+|[ \t]+|.", re.DOTALL)
@@ -20,11 +20,27 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
+def _changes(old: list[str], new: list[str]) -> Iterator[Change]:
+    """Spaces would match anywhere, and make the diff slow. So they are kept only beside a word that is."""
+    rows, columns = ([at for at, word in enumerate(side) if word[0] not in " \t"] for side in (old, new))
+    kept = matches([old[at] for at in rows], [new[at] for at in columns])
+    start = new_start = 0
+    for row, column in [*((rows[x], columns[y]) for x, y in kept), (len(old), len(new))]:
+        if old[start:row] != new[new_start:column]:
+            end, new_end = row, column
+            if start < end and new_start < new_end and old[start] == new[new_start]:
+                start, new_start = start + 1, new_start + 1
+            if start < end and new_start < new_end and old[end - 1] == new[new_end - 1]:
+                end, new_end = end - 1, new_end - 1
+            yield Change(start, end, new_start, new_end)
+        start, new_start = row + 1, column + 1
+
+
 def changed_words(old: list[str], new: list[str]) -> tuple[list[bool], list[bool]]:
     """For each word of each, whether the other lacks it."""
     gone, added = [False] * len(old), [False] * len(new)
     last = None
-    for change in diff(old, new):
+    for change in _changes(old, new):
         start, new_start = change.start, change.new_start
         if last and len("".join(old[last.end : start]).encode(errors="replace")) <= _CHANCE:
             start, new_start = last.end, last.new_end
