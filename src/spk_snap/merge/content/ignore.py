@@ -1,9 +1,12 @@
 """The ignore-file merge: a union of lines, in which the last pattern that matches a path decides."""
 
+import re
 from collections import Counter
 
 from spk_snap.core.errors import ConfigError
 from spk_snap.core.text.lines import bare
+
+_WILDCARD = re.compile(r"\[.*\]|[*?\\]")
 
 
 def merge_ignore(base: list[str], ours: list[str], theirs: list[str], newline: str) -> list[str]:
@@ -67,9 +70,33 @@ def _in_force_again(pattern: str, above: list[str], kits: set[str]) -> list[str]
     """What to repeat below a new negation that could undo a rule of the user's: that, and its exceptions."""
     rules = [rule for rule in above if rule.startswith("!") or (rule not in kits and rule[0] != "#")]
     for at, rule in enumerate(rules):
-        if not rule.startswith("!") and (_ignores(rule, pattern) or _ignores(pattern, rule)):
+        if not rule.startswith("!") and _may_overlap(rule, pattern):
             return rules[at:]
     return []
+
+
+def _may_overlap(rule: str, other: str) -> bool:
+    """False only if no path can match both. A rule that is repeated without need does no harm."""
+    ours, theirs = (each.rstrip("/").split("/") for each in (rule, other))
+    if len(ours) > 1 and len(theirs) > 1:  # Both start at the top.
+        ours, theirs = (["", *filter(None, each)] for each in (ours, theirs))
+    for names in zip(reversed(ours), reversed(theirs), strict=False):
+        if "**" in names:
+            break
+        if not _may_be_one_name(*names):
+            return False
+    return True
+
+
+def _may_be_one_name(name: str, other: str) -> bool:
+    """Judged by the plain text before the first wildcard and after the last."""
+    a, b = sorted((_WILDCARD.split(name), _WILDCARD.split(other)), key=len)
+    if len(b) == 1:
+        return name == other
+    starts, ends = a[0].startswith(b[0]), a[-1].endswith(b[-1])
+    if len(a) == 1:
+        return starts and ends
+    return (starts or b[0].startswith(a[0])) and (ends or b[-1].endswith(a[-1]))
 
 
 def _reopen(rule: str, exceptions: list[str], existing: list[str]) -> list[str]:
