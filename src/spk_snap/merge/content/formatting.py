@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from spk_snap.audit.normal.form import NormalForm, margin
 from spk_snap.audit.normal.proof import reformatted, shape, unformatted
 from spk_snap.core.text.diff import Change, diff
-from spk_snap.core.text.lines import bare_lines
+from spk_snap.core.text.lines import bare, bare_lines
 from spk_snap.kits.line import Line, all_known, text_of
 
 from .lines import Versions, bare_base
@@ -42,8 +42,17 @@ def without_our_formatting(versions: Versions, normal: NormalForm) -> Iterator[V
     forgiving = _with_runs(base, ours, list(filter(is_touched, runs)))
     yield Versions(forgiving, ours, theirs)
     # Upstream kept the lines of the other runs, so their text is known.
-    if others := [run for run in runs if not is_touched(run) and all_known(base[run.start : run.end])]:
+    others = [run for run in runs if not is_touched(run) and all_known(base[run.start : run.end])]
+    if others := [run for run in others if not _breaks_before_an_addition(versions, run)]:
         yield Versions(forgiving, unformatted(list(map(text_of, base)), ours, others), theirs)
+
+
+def _breaks_before_an_addition(versions: Versions, run: Change) -> bool:
+    """Two blanks at its end keep the user's next line apart from what was a paragraph's last."""
+    base, ours, _ = versions
+    was_last = not "".join(map(text_of, base[run.end : run.end + 1])).strip()
+    last, following = ("".join(ours[at : at + 1]) for at in (run.new_end - 1, run.new_end))
+    return was_last and bare(last).endswith("  ") and bool(last.strip() and following.strip())
 
 
 def without_their_formatting(versions: Versions, normal: NormalForm) -> Versions | None:
