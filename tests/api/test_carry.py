@@ -1,5 +1,6 @@
 """An edit belongs to a role, so it can go to any release, agent or project."""
 
+import shutil
 import tomllib
 
 import pytest
@@ -78,6 +79,27 @@ def test_edits_that_a_bare_upgrade_wiped_come_back(empty, speckits, saved):
     box.run("carry", "--from", source, "--yes")
     assert {path: box.read(path) for path in stock} == {path: text + RULE for path, text in stock.items()}
     assert box.api.status().lost_edits is None
+
+
+def test_a_bare_upgrade_is_noticed_where_git_has_no_manifest_yet(empty, speckits):
+    box = speckits.install(empty, "0.14.0", "claude")
+    box.append(T, RULE)
+    shutil.rmtree(box / ".specify/integrations")
+    for step in (["init"], ["add", "-A"], ["commit", "-m", "Edit"]):
+        box.git(*step)
+    speckits.specify("1.2.3", box.root, *init()[1:])
+    assert box.api.status().lost_edits.paths == [T]
+
+
+def test_the_line_break_before_an_added_line_is_carried_with_it(empty, speckits):
+    box = speckits.install(empty, "1.2.3", "claude")
+    stock = box.read(T)
+    line = next(each for each in stock.split("\n") if each.startswith("**Input**"))
+    box.write(T, edited := stock.replace(f"{line}\n", f"{line}  \n**Language**: Russian\n"))
+    source = box.api.checkpoint().short_id
+    box.write(T, stock)
+    box.api.carry(source)
+    assert box.read(T) == edited
 
 
 def test_a_switch_carries_edits_and_an_install_offers_to(empty, speckits):

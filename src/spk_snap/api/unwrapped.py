@@ -38,7 +38,7 @@ def _states_before_upgrade(workspace: Workspace, manifest: Node) -> Iterator[str
     if os.path.lexists(os.path.join(workspace.root, ".git")):
         from spk_snap.core.system import git
 
-        if git.differs_from_head(workspace.root, MANIFEST):
+        if git.differs_from_head(workspace.root, MANIFEST) and git.tracked(workspace.root, [".specify"]):
             yield "git:HEAD"
 
 

@@ -191,7 +191,9 @@ def unsaved_work(root: str) -> list[str]:
 
 
 def differs_from_head(root: str, path: str) -> bool:
-    return bool(_output(root, "diff", "--name-only", "--diff-filter=AM", "HEAD", "--", path))
+    """A file that is new to git counts too, unless git ignores it."""
+    changed = _output(root, "diff", "--name-only", "--diff-filter=AM", "HEAD", "--", path)
+    return bool(changed or _output(root, "ls-files", "--others", "--exclude-standard", "--", path))
 
 
 def tracked(root: str, paths: list[str]) -> list[str]:
