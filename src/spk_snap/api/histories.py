@@ -27,7 +27,7 @@ from spk_snap.core.system import fs
 from spk_snap.core.system.places import project_state_folder
 from spk_snap.core.system.reading import names_in
 from spk_snap.core.workspace import Workspace
-from spk_snap.kits.keys import often_holds_tokens
+from spk_snap.kits.keys import NOT_SEARCHED, often_holds_tokens
 
 
 def export_history(workspace: Workspace, file: PathArg) -> Transferred:
@@ -45,7 +45,7 @@ def export_history(workspace: Workspace, file: PathArg) -> Transferred:
         archive.write_history(objects, records, marks.needed, path)
         names = (name for name, node in trees.walk(objects, records[-1].latest.tree) if node.is_file)
         if sensitive := list(filter(often_holds_tokens, names)):
-            workspace.reporter.notice(f"look before you share it; tokens may be in: {some(sensitive, 20)}")
+            workspace.reporter.notice(f"{NOT_SEARCHED} {some(sensitive, 20)}")
         return _transferred(path, whole, 0)
 
 

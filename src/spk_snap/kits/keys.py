@@ -12,6 +12,8 @@ _OFTEN_SECRET = (
     "*.env.*", "*.pem", "*.key", "opencode.json", ".codex/config.toml", "*local-config.yml", "*netrc",
     "*.pgpass", "*.p12", "*.pfx",
 )  # fmt: skip
+#: Leads a list of such files.
+NOT_SEARCHED = "look before you share it. It was not searched for keys, and has files that often hold one:"
 _LARGEST = 1 << 20
 _NAME = (
     r"(?:(?<!env_)key|token|secret|passw(?:or)?d|passphrase|credentials?|auth|authorization|cookie|"

@@ -34,6 +34,7 @@ def _show(page: Page) -> None:
     out(f"Wrote {count(page.snapshots, 'snapshot')} ({human_size(page.size)}) to {page.file}")
     if page.sensitive:
         out(f"It leaves out the text of files that often hold tokens: {some(page.sensitive)}")
+    out("Other files were not searched for keys, so look through it before you share it.")
     if page.cut_at:
         out(
             Hint(

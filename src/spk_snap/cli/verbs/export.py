@@ -7,6 +7,7 @@ from spk_snap.cli.terminal import out
 from spk_snap.core.errors import UsageError
 from spk_snap.core.reporter import count
 from spk_snap.core.results import Exported
+from spk_snap.kits.keys import NOT_SEARCHED
 
 
 def run(
@@ -31,9 +32,7 @@ def run(
     def show(done: Exported) -> None:
         out(f"Exported {done.snapshot.name or done.snapshot.short_id} to {file}: {count(done.files, 'file')}")
         if done.sensitive:
-            context.reporter.notice(
-                "\n".join(["look before you share it; these files often hold tokens:", *done.sensitive])
-            )
+            context.reporter.notice("\n".join([NOT_SEARCHED, *done.sensitive]))
         if done.left_out:
             context.reporter.notice(
                 f"left out, as it lies outside the project: what {', '.join(done.left_out)} links to"

@@ -177,7 +177,9 @@ class SpecKitInstaller(Installer):
                 and (is_dropped or new not in (None, old))
             ):
                 now = "gone" if is_dropped else json.dumps(new)
-                detail = f"{option} was {json.dumps(old)} and is now {now}; to get it back, edit that file"
+                # The commands were written for the new kind of script.
+                how = f"roll back, and add --script {old}" if option == "script" else "edit that file"
+                detail = f"{option} was {json.dumps(old)} and is now {now}; to get it back, {how}"
                 yield Note("reset", OPTIONS, detail)
 
     # What the upgrade left behind.
