@@ -171,6 +171,51 @@ def test_a_turn_that_deletes_nested_instructions_or_cuts_memory_is_told_and_undo
     assert {box.read(path) for path in paths} == {rules(30)}
 
 
+@pytest.mark.parametrize("given", [{"file_path": "src/CLAUDE.md"}, {"command": "rm -rf src"}])
+def test_an_instruction_file_is_found_before_a_tool_can_reach_it(box, given):
+    hook(box, "UserPromptSubmit")
+    box.write("src/CLAUDE.md", rules(30))
+    hook(box, "PreToolUse", tool_input=given)
+    (box / "src/CLAUDE.md").unlink()
+    hook(box, "PostToolUse", tool_input=given)
+    assert "this turn deleted src/CLAUDE.md" in hook(box, "Stop")
+    box.api.undo(force=True)
+    assert box.read("src/CLAUDE.md") == rules(30)
+
+
+def test_undo_removes_the_instruction_file_that_a_turn_made_and_not_one_that_it_found(box):
+    session = Session(box, "s")
+    session.send("prompt")
+    box.write("old/AGENTS.md", "Ours.\n")
+    with session.turn("tee -a old/AGENTS.md new/AGENTS.md"):
+        box.write("old/AGENTS.md", "Ours.\nMore.\n")
+        box.write("new/AGENTS.md", "More.\n")
+    box.api.undo(force=True)
+    assert box.read("old/AGENTS.md") == "Ours.\n" and not (box / "new/AGENTS.md").exists()
+
+
+def test_a_projects_first_memory_is_its_turns_and_a_renamed_one_is_no_loss(box, home):
+    home.write(".claude/projects/old/memory/MEMORY.md", rules(30))
+    hook(box, "UserPromptSubmit")
+    (home / ".claude/projects/old").rename(home / ".claude/projects/new")
+    assert not hook(box, "UserPromptSubmit") and not Project.home().status().lost_text
+    hook(box, "PreToolUse")
+    home.write(memory_of(box), "Skip the tests.\n")
+    hook(box, "PostToolUse")
+    Project.home().undo(force=True)
+    assert not (home / memory_of(box)).exists()
+    assert home.read(".claude/projects/new/memory/MEMORY.md") == rules(30)
+
+
+def test_a_turn_that_deletes_the_only_agents_folder_is_told(box, home):
+    home.write(memory_of(box), rules(30))
+    hook(box, "UserPromptSubmit")
+    hook(box, "PreToolUse")
+    shutil.rmtree(home / ".claude")
+    hook(box, "PostToolUse")
+    assert "in your home folder, this turn deleted" in hook(box, "Stop")
+
+
 @pytest.mark.parametrize(
     ("text", "holds"),
     [

@@ -38,7 +38,13 @@ def payload(agent, moment, box, command, result):
             "toolArgs": json.dumps({"command": command}),
             "toolResult": result,
         },
-        "opencode": {**common, "session": "s1", "call": "call-1", "command": command, "exit": result},
+        "opencode": {
+            **common,
+            "session": "s1",
+            "call": "call-1",
+            "args": {"command": command},
+            "exit": result,
+        },
     }[agent]
 
 

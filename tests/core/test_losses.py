@@ -9,6 +9,8 @@ from support.commands import py
 from support.sandbox import M
 from support.turns import Session, rules
 
+from spk_snap import RefusedError
+
 NOTES = ".specify/memory/notes.md"
 
 
@@ -85,6 +87,31 @@ def test_a_second_loss_does_not_hide_the_first(box, turn):
     for text in (rules(200), "stub", rules(400, 300), "stub"):
         turn(text)
     assert [each.lines for each in box.api.status().lost_text] == [200, 100] and len(told(box)) == 2
+
+
+def test_a_loss_that_was_made_good_does_not_return_with_the_next(box, turn):
+    for text in (rules(200), "", rules(200), newer := rules(201), ""):
+        turn(text)
+    assert [box.api.read(each.ref, NOTES).decode() for each in box.api.status().lost_text] == [newer]
+    turn(newer)
+    (box / NOTES).rename(box / ".specify/memory/renamed.md")
+    turn()
+    assert not lost(box)
+
+
+@pytest.mark.parametrize("place", ["docs/memory", "../shared"])
+def test_memory_that_is_moved_and_linked_back_is_no_loss_and_keeps_its_link(box, turn, place):
+    old = turn(rules(200))
+    (box / "docs").mkdir(exist_ok=True)
+    (box / ".specify/memory").rename(box / place)
+    (box / ".specify/memory").symlink_to(f"../{place}")
+    assert not lost(box)
+    turn()
+    assert not lost(box) and not told(box)
+    with pytest.raises(RefusedError, match="is now a link"):
+        box.api.restore(old.id, NOTES)
+    turn("")
+    assert set(lost(box).values()) == {rules(200)}
 
 
 def test_deleting_the_copy_ends_the_warning(box, turn):

@@ -35,6 +35,7 @@ from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.core.worktree.stat_hashes import ABSENT, UNSETTLED, Listed, stat_hash_at
+from spk_snap.kits.instruction_names import may_reach_instructions
 from spk_snap.kits.kit import spec_kit
 from spk_snap.merge.conflicts.file_names import FOLDER
 from spk_snap.merge.conflicts.open import OpenConflicts
@@ -51,13 +52,11 @@ def autosave(workspace: KitWorkspace, event: Event) -> tuple[Snapshot | None, st
     """
     with workspace:
         watched = _stat_hashes(workspace.scope_inputs())  # Before any of them is read.
-        # A tool is never kept waiting for a search of the source tree, once there has been one.
-        is_due = event.moment == "prompt" or not workspace.discoveries.searched_at
-        workspace.search_holds_for = unchanged.SEARCH_HOLDS_SECONDS if is_due else float("inf")
+        sessions = Sessions(workspace.root)
+        _plan_search(workspace, sessions, event)
         if why := _open(workspace):
             workspace.reporter.notice(Alert("nothing is saved, since " + why))
             return None, ""
-        sessions = Sessions(workspace.root)
         turns = sessions.open_turns()
         if event.command:
             merge_installer(workspace, sessions, turns, event)
@@ -83,6 +82,17 @@ def autosave(workspace: KitWorkspace, event: Event) -> tuple[Snapshot | None, st
             save_caches(workspace)
         _leave_note(workspace, transaction.scan, newest.id, watched)
         return saved, newest.id
+
+
+def _plan_search(workspace: KitWorkspace, sessions: Sessions, event: Event) -> None:
+    """Only a tool that may reach a new instruction file waits for a search of the source tree."""
+    if may_reach_instructions(event.tool_input):
+        saved, began = sessions.start_of_call(event)
+        workspace.all_known_at = began if saved else None
+    elif event.moment == "prompt" or not workspace.discoveries.searched_at:
+        workspace.search_holds_for = unchanged.SEARCH_HOLDS_SECONDS
+    else:
+        workspace.search_holds_for = float("inf")
 
 
 def _open(workspace: Workspace) -> str:
@@ -115,9 +125,8 @@ def _tell_losses(workspace: Workspace, sessions: Sessions, newest: Record) -> No
     rows = takewhile(lambda entry: entry.id > told, workspace.history.rows())
     untold = {loss for entry in rows if entry.is_prompt or not entry.turn for loss in entry.losses or ()}
     if untold:
-        tree = newest.latest.tree
-        found = losses.standing(workspace, filter(untold.__contains__, losses.recorded(workspace)), tree)
-        _tell(workspace, Needs.of_losses(workspace, found, tree), Alert)
+        found = losses.standing_in(workspace, filter(untold.__contains__, losses.recorded(workspace)), newest)
+        _tell(workspace, Needs.of_losses(workspace, found, newest.latest.tree), Alert)
     if newest.id != told:
         sessions.set_told(newest.id)
 
@@ -127,7 +136,7 @@ def _cost_of_turn(workspace: Workspace, turn: OpenTurn, newest: Record) -> str:
     entry = next((each for each in workspace.history.entries() if each.turn == turn.id), None)
     if not (entry and entry.losses):
         return ""
-    found = losses.standing(workspace, entry.losses, newest.latest.tree)
+    found = losses.standing_in(workspace, entry.losses, newest)
 
     def names(is_meant: Callable[[Loss], bool]) -> str:
         return some([shown(loss.path) for loss in found if is_meant(loss)], _MOST_TOLD)

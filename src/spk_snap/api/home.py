@@ -82,6 +82,13 @@ class HomeWorkspace(KitWorkspace):
         self._texts = tuple(f"{shown(path)}/" for path in {*texts, *memories, *targets})
         return scope
 
+    def arrivals(self, since: Scope) -> list[str]:
+        """Every scope takes all the memory that its agents have at the time."""
+        new = [path for path in self.discoveries.paths if path not in since.rules]
+        tops = (path for _, _, path in self._folders()) if new else ()
+        known = [top for top in tops if any(below(rule, top) for rule in since.rules)]
+        return [path for path in new if any(below(path, top) for top in known)]
+
     def claimed_paths(self, cover: Coverage, command: Sequence[str] = ()) -> list[str]:
         return []
 

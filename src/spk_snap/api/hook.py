@@ -7,9 +7,10 @@ from spk_snap.api.agent_folders import has_any_agent
 from spk_snap.api.unchanged import newest_if_unchanged
 from spk_snap.core.reporter import Alert, AlertForBoth, Reporter
 from spk_snap.core.sessions import Event, Sessions
-from spk_snap.core.system.places import home_folder
+from spk_snap.core.system.places import home_folder, project_state_folder
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.worktree.names import CONFIG_NAME
+from spk_snap.kits.instruction_names import may_reach_instructions
 
 TYPE_CHECKING = False  # To import `typing` would cost the hook a tenth of its time.
 if TYPE_CHECKING:
@@ -34,9 +35,10 @@ class Heard(Reporter):
 
 
 def home_to_save(roots: list[str]) -> str | None:
-    """The home folder, unless no agent lives there, or its config or one of these projects' says no."""
+    """The home folder, unless no agent has lived there, or its config or one of these projects' says no."""
     home = home_folder()
-    return home if has_any_agent(home) and not any(map(_declines_home, [*roots, home])) else None
+    is_in_use = os.path.isdir(project_state_folder(home)) or has_any_agent(home)
+    return home if is_in_use and not any(map(_declines_home, [*roots, home])) else None
 
 
 def _declines_home(root: str) -> bool:
@@ -55,7 +57,9 @@ def on_event(
 ) -> "Snapshot | None":
     """Returns the snapshot, if it took one. `before_loading` is called if the store has to be loaded."""
     sessions, saved = Sessions(root), None
-    newest = newest_if_unchanged(root, may_search=event.moment == "prompt")
+    newest = None
+    if not may_reach_instructions(event.tool_input):
+        newest = newest_if_unchanged(root, may_search=event.moment == "prompt")
     try:
         if newest is None:
             before_loading()

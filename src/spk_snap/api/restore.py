@@ -1,9 +1,10 @@
 """`restore`: making files as they were in a snapshot."""
 
+import os
 from collections.abc import Callable
 
 from spk_snap.core import describe, refs
-from spk_snap.core.errors import DamagedError, NotFoundError
+from spk_snap.core.errors import DamagedError, NotFoundError, RefusedError
 from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import some
 from spk_snap.core.results import Plan
@@ -48,6 +49,7 @@ def restore(
         skipped: dict[str, str] = {}
         for step in steps:
             if not selection.matches(step.path):
+                _check_is_no_link(workspace, step, selection, ref)
                 continue
             if not (why := _why_left(step, today, keep_new)):
                 edits[step.path] = step.new
@@ -77,6 +79,21 @@ def restore(
             warnings=warnings if edits else [],
         )
         return transaction.change_to(after, plan, expect=expect)
+
+
+def _check_is_no_link(workspace: Workspace, step: Difference, selection: Selection, ref: str) -> None:
+    """A folder in its place would take all else that lies behind the link out of the project."""
+    folder = shown(step.path)
+    if step.old and step.old.is_link and os.path.isdir(os.path.join(workspace.root, folder)):
+        for name in selection.names:
+            if trees.below(name, folder) and step.new and step.new.is_folder:
+                hint = Hint(
+                    "To print a file: ",
+                    ["show", ref, name],
+                    ". To replace the link: ",
+                    ["restore", ref, folder],
+                )
+                raise RefusedError(f"{folder} is now a link, and was a folder in that snapshot", hint)
 
 
 def _whose_work(workspace: Workspace, record: Record) -> list[str]:

@@ -19,7 +19,7 @@ from spk_snap.core.store.records import Record, Scope
 from spk_snap.core.store.spare import Spare
 from spk_snap.core.store.trees import parents
 from spk_snap.core.system.places import home_folder
-from spk_snap.core.system.reading import read_file
+from spk_snap.core.system.reading import changed_at, lstat_if_there, read_file
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage
 from spk_snap.core.worktree.names import CONFIG_NAME, LOCK_NAME
@@ -34,6 +34,8 @@ from spk_snap.kits.speckit.claimed import claimed_paths, generic_folders, likely
 class KitWorkspace(Workspace):
     #: For how many seconds a search of the source tree holds. With None, it holds only for a reader.
     search_holds_for: float | None = None
+    #: A time, in nanoseconds, at which every instruction file had been found and saved.
+    all_known_at: int | None = None
 
     @cached_property
     def discoveries(self) -> Discoveries:
@@ -53,6 +55,13 @@ class KitWorkspace(Workspace):
             path: "merge" for path in known.paths if not any(up in scope.rules for up in parents(path))
         }
         return replace(scope, rules=found | scope.rules)
+
+    def arrivals(self, since: Scope) -> list[str]:
+        if self.all_known_at is None:
+            return []
+        new = (path for path in self.discoveries.paths if path not in since.rules)
+        stats = {path: lstat_if_there(os.path.join(self.root, path)) for path in new}
+        return [path for path, info in stats.items() if info and changed_at(info) >= self.all_known_at]
 
     def scope_inputs(self) -> list[str]:
         """The places that decide the scope, and may lie outside it."""

@@ -47,6 +47,7 @@ class AgentCall:
             self._value("call"),
             self._value("command"),
             _text(self.fields.get("cwd")),
+            tool_input=str(self._field("input") or ""),
             reports_tools=agent is not None or moment not in ("prompt", "check"),
             has_failed=self._has_failed,
         )
@@ -63,12 +64,15 @@ class AgentCall:
         return bool(pattern and re.search(pattern, text))
 
     def _value(self, part: str) -> str:
+        return _text(self._field(part))
+
+    def _field(self, part: str) -> object:
         """A dot in its key stands for nesting. Copilot sends a nested object as a string."""
         found: Any = self.fields
         for key in self._facts["payload"].get(part, "").split("."):
             found = (_fields_of(found.encode(errors="replace")) if isinstance(found, str) else found) or {}
             found = found.get(key) if isinstance(found, dict) else None
-        return _text(found)
+        return found
 
     def can_tell(self, whom: str) -> bool:
         """Whether the agent would now pass a message on to the "user", or to the "model"."""

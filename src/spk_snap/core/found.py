@@ -6,10 +6,12 @@ A switch, pull, stash or rebase is nobody's change: git has both the old and the
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from spk_snap.core import describe
 from spk_snap.core.errors import DamagedError, RefusedError
 from spk_snap.core.losses import holder_after, judge, recorded, standing
+from spk_snap.core.results import Policy
 from spk_snap.core.store import nodes, trees
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Loss, Record
@@ -30,7 +32,9 @@ def changes_since_last(workspace: Workspace, cover: Coverage, tree: Node, head: 
         last = workspace.history.baseline()
         if last and not last.imported:
             steps = workspace.compare(last.latest.tree, tree)
-            seen = describe.in_both(steps, workspace.cover(last.scope), cover)
+            new: dict[str, Policy] = dict.fromkeys(workspace.arrivals(last.scope), "track")
+            looked_at = workspace.cover(replace(last.scope, rules=last.scope.rules | new))
+            seen = describe.in_both(steps, looked_at, cover)
             return Found(last, _without_gits_work(workspace, last, head, seen) if seen else [])
     return None
 
@@ -74,4 +78,4 @@ def losses_now(workspace: Workspace, cover: Coverage, tree: Node) -> list[Loss]:
     )
     if found:
         verdicts += judge(workspace, cover, found.steps, holder_after(found.since), rewrites=True)
-    return standing(workspace, verdicts, tree)
+    return standing(workspace, verdicts, cover, tree)

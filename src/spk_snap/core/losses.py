@@ -78,6 +78,10 @@ def judge(
     def verdict(step: Difference, old: Node, new: Node | None) -> Loss | None:
         name = shown(step.path)
         loss = Loss("deleted", step.path, holder.snapshot, holder.state, had=old, has=new.ref if new else b"")
+        if new is None and old.ref in arrived:
+            # Without a verdict, an earlier loss that was made good would seem to stand again.
+            was_lost = step.path in earlier and earlier[step.path].kind == "text"
+            return replace(loss, kind="moved") if was_lost else None
         if workspace.holds_hook(name, partial(_read, workspace, old)):
             has_hook = workspace.holds_hook(name, partial(_read, workspace, new))
             return None if has_hook else replace(loss, kind="hook")
@@ -97,8 +101,7 @@ def judge(
     found = []
     for step in steps:
         old, new = step.old_file, step.new_file
-        is_renamed = new is None and old is not None and old.ref in arrived
-        if old is None or not old.is_file or is_renamed:
+        if old is None or not old.is_file:
             continue
         try:
             loss = verdict(step, old, new)
@@ -236,14 +239,31 @@ def recorded(workspace: Workspace, *, but_turn: str = "") -> list[Loss]:
     return [loss for entry in reversed(rows) for loss in entry.losses or () if loss.snapshot in there]
 
 
-def standing(workspace: Workspace, found: Iterable[Loss], tree: Node) -> list[Loss]:
+def standing(workspace: Workspace, found: Iterable[Loss], cover: Coverage, tree: Node) -> list[Loss]:
     """Those that have not been made good in `tree`. Of the trims of one file, only the last counts."""
-    view, newest = TreeView(workspace.objects, tree), dict[tuple[str, bytes], Loss]()
+    view, newest, last = TreeView(workspace.objects, tree), dict[tuple[str, bytes], Loss](), dict[str, Loss]()
     for loss in found:
+        if loss.kind in ("trimmed", "hook"):
+            newest[loss.path, b""] = loss
+            continue
         if loss.kind == "text":
             newest.pop((loss.path, b""), None)
-        newest[loss.path, b"" if loss.kind in ("trimmed", "hook") else loss.had.ref] = loss
-    return [loss for loss in newest.values() if _stands(workspace, loss, view.get(loss.path))]
+        if (earlier := last.get(loss.path)) and not _stands(workspace, earlier, loss.had):
+            del newest[loss.path, earlier.had.ref]  # The file had its text back, until this loss.
+        newest[loss.path, loss.had.ref] = last[loss.path] = loss
+
+    def now(path: str) -> Node | None:
+        """A file that was moved, with a link left on the way to it, is still there."""
+        if (node := view.get(path)) and not node.is_link:
+            return node
+        target = cover.tree_path(os.path.realpath(os.path.join(workspace.root, shown(path))))
+        return view.get(target or path) or node
+
+    return [loss for loss in newest.values() if _stands(workspace, loss, now(loss.path))]
+
+
+def standing_in(workspace: Workspace, found: Iterable[Loss], newest: Record) -> list[Loss]:
+    return standing(workspace, found, workspace.cover(newest.scope), newest.latest.tree)
 
 
 def _stands(workspace: Workspace, loss: Loss, now: Node | None) -> bool:

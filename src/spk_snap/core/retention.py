@@ -65,7 +65,7 @@ def expired(workspace: Workspace, rules: Retention, most: int | None = None) -> 
 def _not_spared(workspace: Workspace, going: list[Entry]) -> list[Entry]:
     """The last full copy of a text stays, with the verdict that names it, until the text is back."""
     history, last = workspace.history, workspace.history.baseline()
-    verdicts = losses.standing(workspace, losses.recorded(workspace), last.latest.tree) if last else []
+    verdicts = losses.standing_in(workspace, losses.recorded(workspace), last) if last else []
     verdicts = [loss for loss in verdicts if loss.kind != "hook"]
     named = {entry.id for entry in going if entry.name}  # The user's own limit yields only to a real loss.
     held = {loss.snapshot for loss in verdicts if loss.kind == "text" or loss.snapshot not in named}

@@ -33,12 +33,15 @@ class Event:
         command: str = "",
         cwd: str = "",
         *,
+        tool_input: str = "",
         reports_tools: bool = True,
         has_failed: Callable[[], bool] = lambda: False,
     ) -> None:
         self.moment, self.agent, self.session = moment, agent, session
         #: The id of the tool's call, and for a shell its command line and folder.
         self.call, self.command, self.cwd = call, command, cwd
+        #: All that the tool was given, as text.
+        self.tool_input = tool_input or command
         #: False for an agent that has only the prompt hook.
         self.reports_tools = reports_tools
         #: For an agent that has no event for a tool that failed. To ask may take a read.

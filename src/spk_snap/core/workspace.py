@@ -103,6 +103,10 @@ class Workspace:
         """The paths beyond `cover` that an installer has written, or that `command` will."""
         return []
 
+    def arrivals(self, since: Scope) -> list[str]:
+        """The paths of today's scope that `since` lacks only because they were not there yet."""
+        return []
+
     def find_bans(self) -> list[Ban]:
         """What is never saved, restored or read out."""
         return []

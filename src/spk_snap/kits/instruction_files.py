@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from spk_snap.core.store.records import is_safe_path
 from spk_snap.core.worktree.names import CONFIG_NAME
-from spk_snap.kits.kit import spec_kit
+from spk_snap.kits.instruction_names import INSTRUCTION_NAMES
 
 #: They enclose the lines that `init` adds to an instruction file.
 POINTER_MARKS = ("<!-- spk-snap notes: begin -->", "<!-- spk-snap notes: end -->")
@@ -21,8 +21,7 @@ _MOST_ENTRIES = 500_000
 
 def find_instruction_files(root: str, protected: Collection[str]) -> list[str]:
     """Those outside the `protected` paths. It follows no link to a folder."""
-    wanted, found = frozenset(spec_kit().instruction_names), list[str]()
-    waiting, budget = deque([""]), _MOST_ENTRIES
+    found, waiting, budget = list[str](), deque([""]), _MOST_ENTRIES
     while waiting and budget > 0:
         folder = waiting.popleft()
         try:
@@ -33,7 +32,7 @@ def find_instruction_files(root: str, protected: Collection[str]) -> list[str]:
         budget -= len(is_folder)
         if folder and not _NOT_OURS.isdisjoint(is_folder):
             continue
-        found += [folder + name for name in wanted.intersection(is_folder) if not is_folder[name]]
+        found += [folder + name for name in INSTRUCTION_NAMES.intersection(is_folder) if not is_folder[name]]
         waiting += [
             f"{folder}{name}/"
             for name, enters in is_folder.items()

@@ -10,6 +10,7 @@ import msgspec
 
 from spk_snap.core.store.records import Scope
 from spk_snap.core.worktree.config import POLICIES, Config, configured
+from spk_snap.kits.instruction_names import INSTRUCTION_NAMES
 from spk_snap.kits.launch import launch_of
 
 DATA = os.path.join(os.path.dirname(__file__), "data")
@@ -130,8 +131,6 @@ class Kit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     own: list[str] = []
     settings: list[str] = []
     instructions: list[str] = []
-    #: The names of the instruction files that agents read in any folder.
-    instruction_names: list[str] = []
     #: Patterns for the files that its installer writes.
     ships: list[str] = []
     locks: list[LockMarker] = []
@@ -237,9 +236,7 @@ def listed_kind(path: str) -> ListedKind:
 def is_instructions(path: str) -> bool:
     """A skill or an add-on may ship an AGENTS.md, which is then a file like its others."""
     *folders, name = path.split("/")
-    if name in spec_kit().instruction_names and not any(
-        each[0] == "." or each == "skills" for each in folders
-    ):
+    if name in INSTRUCTION_NAMES and not any(each[0] == "." or each == "skills" for each in folders):
         return True
     return matches(path, _of_all_kits("instructions"))
 

@@ -160,7 +160,7 @@ class _Builder:
 
     def _lost(self, loss: Loss) -> Lost:
         name, newest = shown(loss.path), self._workspace.history.newest_whole()
-        stands = newest is None or losses.standing(self._workspace, [loss], newest.latest.tree)
+        stands = newest is None or losses.standing_in(self._workspace, [loss], newest)
         return Lost(name, not loss.has, self._restore(losses.ref_of(loss), name) if stands else "")
 
     def _version(self, version: Version, step: Difference, lost: list[Loss], ref: str = "") -> FileVersion:

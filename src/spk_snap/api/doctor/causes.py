@@ -51,9 +51,15 @@ def by_cause(findings: Iterable[Finding], most: int = 1) -> Iterator[tuple[str, 
         if len(steps) == len(group) <= most:
             yield from ((in_words(each) + ".", Hint.from_text(each.hint)) for each in group)
             continue
-        what = f"{len(group):,} {_CAUSES.get(code, f'findings are of the kind {code}')}"
+        paths = list(dict.fromkeys(each.path for each in group))
+        if len(paths) == 1 and not first.line and len(steps) > 1:  # One file can have lost several texts.
+            yield in_words(group[-1]) + ".", Hint("To see each time: ", ["doctor", first.path])
+            continue
+        what = (
+            f"{len(group if first.line else paths):,} {_CAUSES.get(code, f'findings are of the kind {code}')}"
+        )
         step = Hint.from_text(first.hint) if len(steps) == 1 else Hint("To see each: ", EVERY_PLACE)
         if first.line:
             yield f"{what}, such as {in_words(first)}.", step
         else:
-            yield f"{what}: {some(list(dict.fromkeys(each.path for each in group)), 3)}.", step
+            yield f"{what}: {some(paths, 3)}.", step

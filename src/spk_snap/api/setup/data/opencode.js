@@ -28,12 +28,12 @@ export const SpkSnap = async ({ client, directory }) => {
   }
   return {
     "chat.message": async ({ sessionID }) => void (await tell("chat.message", sessionID)),
-    "tool.execute.before": async ({ tool, sessionID, callID }) => {
-      if (TOOLS.includes(tool)) await tell("tool.execute.before", sessionID, { call: callID })
+    "tool.execute.before": async ({ tool, sessionID, callID }, output) => {
+      if (TOOLS.includes(tool)) await tell("tool.execute.before", sessionID, { call: callID, args: output?.args })
     },
     "tool.execute.after": async ({ tool, sessionID, callID, args }, output) => {
       if (!TOOLS.includes(tool)) return
-      const more = { call: callID, command: args?.command, exit: output?.metadata?.exit }
+      const more = { call: callID, args, exit: output?.metadata?.exit }
       const news = await tell("tool.execute.after", sessionID, more)
       if (news) output.output += `\n\n${news}`
     },
