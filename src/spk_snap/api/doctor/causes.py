@@ -55,9 +55,8 @@ def by_cause(findings: Iterable[Finding], most: int = 1) -> Iterator[tuple[str, 
         if len(paths) == 1 and not first.line and len(steps) > 1:  # One file can have lost several texts.
             yield in_words(group[-1]) + ".", Hint("To see each time: ", ["doctor", first.path])
             continue
-        what = (
-            f"{len(group if first.line else paths):,} {_CAUSES.get(code, f'findings are of the kind {code}')}"
-        )
+        number = len(group if first.line else paths)
+        what = f"{number:,} {_CAUSES.get(code, f'findings are of the kind {code}')}"
         step = Hint.from_text(first.hint) if len(steps) == 1 else Hint("To see each: ", EVERY_PLACE)
         if first.line:
             yield f"{what}, such as {in_words(first)}.", step

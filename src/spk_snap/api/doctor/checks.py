@@ -27,7 +27,7 @@ def _stale_context(subject: Subject) -> Iterator[Finding]:
             Hint("To have it updated: ", ["wrap", "--", "specify", "extension", "add", "agent-context"])
         )
         # Before that extension, the plan command did this itself.
-        texts = (each.text for each in subject.documents(subject.role_of))
+        texts = (subject.text(name) for agent in agents for name in agent.commands.values())
         if any("update-agent-context" in text or "SPECKIT START" in text for text in texts):
             return
     real = {files.resolved(name) for name in updated or ()}
