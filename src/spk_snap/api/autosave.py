@@ -35,7 +35,6 @@ from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.core.worktree.scan import Scan
 from spk_snap.core.worktree.stat_hashes import ABSENT, UNSETTLED, Listed, stat_hash_at
-from spk_snap.kits.instruction_names import may_reach_instructions
 from spk_snap.kits.kit import spec_kit
 from spk_snap.merge.conflicts.file_names import FOLDER
 from spk_snap.merge.conflicts.open import OpenConflicts
@@ -86,7 +85,7 @@ def autosave(workspace: KitWorkspace, event: Event) -> tuple[Snapshot | None, st
 
 def _plan_search(workspace: KitWorkspace, sessions: Sessions, event: Event) -> None:
     """Only a tool that may reach a new instruction file waits for a search of the source tree."""
-    if may_reach_instructions(event.tool_input):
+    if unchanged.may_reach_instructions(event):
         saved, began = sessions.start_of_call(event)
         workspace.all_known_at = began if saved else None
     elif event.moment == "prompt" or not workspace.discoveries.searched_at:

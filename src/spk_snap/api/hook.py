@@ -4,13 +4,12 @@ import os
 from collections.abc import Callable
 
 from spk_snap.api.agent_folders import has_any_agent
-from spk_snap.api.unchanged import newest_if_unchanged
+from spk_snap.api.unchanged import may_reach_instructions, newest_if_unchanged
 from spk_snap.core.reporter import Alert, AlertForBoth, Reporter
 from spk_snap.core.sessions import Event, Sessions
 from spk_snap.core.system.places import home_folder, project_state_folder
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.worktree.names import CONFIG_NAME
-from spk_snap.kits.instruction_names import may_reach_instructions
 
 TYPE_CHECKING = False  # To import `typing` would cost the hook a tenth of its time.
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ def on_event(
     """Returns the snapshot, if it took one. `before_loading` is called if the store has to be loaded."""
     sessions, saved = Sessions(root), None
     newest = None
-    if not may_reach_instructions(event.tool_input):
+    if not may_reach_instructions(event):
         newest = newest_if_unchanged(root, may_search=event.moment == "prompt")
     try:
         if newest is None:

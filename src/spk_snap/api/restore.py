@@ -15,6 +15,7 @@ from spk_snap.core.store.ids import short
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Record, State
 from spk_snap.core.store.trees import Difference, TreeView
+from spk_snap.core.system.reading import within
 from spk_snap.core.transaction import Transaction
 from spk_snap.core.turns import author_of_changes
 from spk_snap.core.workspace import Workspace
@@ -83,17 +84,17 @@ def restore(
 
 def _check_is_no_link(workspace: Workspace, step: Difference, selection: Selection, ref: str) -> None:
     """A folder in its place would take all else that lies behind the link out of the project."""
+    if not (step.old and step.old.is_link and step.new and step.new.is_folder):
+        return
     folder = shown(step.path)
-    if step.old and step.old.is_link and os.path.isdir(os.path.join(workspace.root, folder)):
-        for name in selection.names:
-            if trees.below(name, folder) and step.new and step.new.is_folder:
-                hint = Hint(
-                    "To print a file: ",
-                    ["show", ref, name],
-                    ". To replace the link: ",
-                    ["restore", ref, folder],
-                )
-                raise RefusedError(f"{folder} is now a link, and was a folder in that snapshot", hint)
+    target = os.path.realpath(os.path.join(workspace.root, folder))
+    inside = [name for name in selection.names if trees.below(name, folder)]
+    # No restore replaces a link to the store, and the plan's own check says so.
+    if inside and os.path.isdir(target) and not within(workspace.store_path, target):
+        hint = Hint(
+            "To print a file: ", ["show", ref, inside[0]], ". To replace the link: ", ["restore", ref, folder]
+        )
+        raise RefusedError(f"{folder} is now a link, and was a folder in that snapshot", hint)
 
 
 def _whose_work(workspace: Workspace, record: Record) -> list[str]:

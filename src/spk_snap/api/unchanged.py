@@ -12,6 +12,7 @@ import time
 from xxhash import xxh3_64_digest
 
 from spk_snap.api.agent_folders import moved_folders
+from spk_snap.core.sessions import Event
 from spk_snap.core.system.places import folder_identity, home_folder, project_state_folder
 from spk_snap.core.system.reading import read_file
 from spk_snap.core.worktree.stat_hashes import Listed, changed, stat_hash_at
@@ -21,6 +22,16 @@ _MAX_SIZE = 256 << 20
 _BATCH = 200
 #: How long the hook goes without searching the source tree for new instruction files.
 SEARCH_HOLDS_SECONDS = 600
+_REMOVALS = ("rm -", "git clean", "Remove-Item")
+
+
+def may_reach_instructions(event: Event) -> bool:
+    """Whether its tool names an instruction file or may remove a folder. The note knows of no new one."""
+    if not event.tool_input:
+        return False
+    from spk_snap.kits.instruction_names import INSTRUCTION_NAMES
+
+    return any(word in event.tool_input for word in (*INSTRUCTION_NAMES, *_REMOVALS))
 
 
 def place(root: str) -> str:
