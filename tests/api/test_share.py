@@ -6,6 +6,7 @@ import pytest
 import yaml
 from support.sandbox import M, Sandbox, T, posix_only
 from support.speckit import init
+from support.twelve import PLAN_SKILL
 
 from spk_snap import ConfigError
 from spk_snap.api.setup.texts import with_pointer
@@ -314,3 +315,51 @@ def test_rules_that_a_bare_upgrade_wiped_are_lacking_but_declined_ones_are_not(
         speckits.specify("1.2.3", box.root, *init()[1:])
     assert "RULE" not in box.read(T)
     assert actions(box.api.carry(RULES)) == ({} if is_wrapped else {T: "merged"})
+
+
+@pytest.mark.parametrize("who_switches", ["app", "source"])
+def test_rules_are_still_followed_after_a_switch_of_agent(source, make, on_path, who_switches):
+    on_path("1.2.3", uv=False)
+    box = make("app", "claude")
+    source.append(PLAN_SKILL, "- Always deploy on Fridays.\n\nKeep it short.\n")
+    box.api.carry(RULES)
+    (box if who_switches == "app" else source).api.run(["specify", "integration", "switch", "codex"])
+    codex = PLAN_SKILL.replace(".claude", ".agents")
+    here, there = (codex, PLAN_SKILL) if who_switches == "app" else (PLAN_SKILL, codex)
+    source.replace(there, "Always deploy", "Never deploy")
+    source.replace(there, "\nKeep it short.\n", "")
+    assert actions(box.api.carry(RULES)) == {here: "merged"}
+    assert box.read(here).endswith("\n- Never deploy on Fridays.\n") and "Always deploy" not in box.read(here)
+    assert box.read(".spk-snap.lock").count("\ncarried ") == 1 and not box.api.carry(RULES).notes
+
+
+def test_a_shared_skill_that_goes_to_a_new_agent_is_not_called_withdrawn(source, make, on_path):
+    on_path("1.2.3", uv=False)
+    box, moved = make("app", "claude"), SKILL.replace(".claude", ".agents")
+    share(source, ".claude/skills/acme-review")
+    source.write(SKILL, SKILL_TEXT)
+    box.api.carry(RULES)
+    box.api.run(["specify", "integration", "switch", "codex"])
+    assert {note.path: note.detail for note in box.api.carry(RULES).notes}[
+        SKILL
+    ] == f"it now comes as {moved}"
+
+
+def test_a_rule_reaches_the_override_that_hides_its_template_and_leaves_it_again(source, make):
+    box, override = make("app", "claude"), T.replace("templates/", "templates/overrides/")
+    box.write(override, mine := "Ours.\n\n" + box.read(T))
+    source.append(T, "RULE\n")
+    assert actions(box.api.carry(RULES)) == {T: "merged", override: "merged"}
+    assert box.read(override) == mine + "RULE\n"
+    source.replace(T, "RULE\n", "")
+    box.api.carry(RULES)
+    assert box.read(override) == mine
+
+
+def test_the_check_fails_while_a_key_holds_rules_back_and_a_placeholder_is_none(source, make):
+    box = make("app", "claude")
+    source.append(T, "Test against postgres://user:password@localhost/db.\n")
+    assert actions(box.api.carry(RULES)) == {T: "merged"}
+    source.append(T, f"Use {KEY}.\n")
+    said = box.run("carry", "--from", RULES, "--exit-code", code=3).out
+    assert f"line {len(source.read(T).splitlines())} may hold a login or key" in said

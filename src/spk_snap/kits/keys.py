@@ -12,6 +12,8 @@ _OFTEN_SECRET = (
     "*.env.*", "*.pem", "*.key", "opencode.json", ".codex/config.toml", "*local-config.yml", "*netrc",
     "*.pgpass", "*.p12", "*.pfx",
 )  # fmt: skip
+#: Ends the reason for which a carry leaves a file out.
+MAY_HOLD_KEY = "may hold a login or key, which is never carried"
 #: Leads a list of such files.
 NOT_SEARCHED = "look before you share it. It was not searched for keys, and has files that often hold one:"
 _LARGEST = 1 << 20
@@ -27,6 +29,7 @@ _SURE_SIGNS = (
     r"\b(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abp]-|AKIA|AIza|eyJ)[\w-]{16}",
     r"PRIVATE KEY-----",
 )
+_PLACEHOLDERS = (":password@", ":pass@", ":PASSWORD@", ":<password>@")
 _SIGNS = (
     rf"""{_NAME}["']?\s*[:=]\s*["']{_VALUE}""",  # "API_KEY": "..."
     rf"""{_NAME}={_VALUE}""",  # In a command or an address.
@@ -59,8 +62,15 @@ def is_key_in(settings: bytes) -> bool:
     return any(re.search(_RANDOM, table) for table in re.findall(_TABLE, text, re.IGNORECASE))
 
 
-def keys_in_text(data: bytes) -> set[str]:
-    """For prose and scripts. They talk about tokens, so there a value must also look like one."""
+def line_with_key(data: bytes, *known: bytes | None) -> int | None:
+    """The number of the first line of a prose or script that has a key which none of the `known` texts has.
+
+    Such texts talk about tokens, so there a value must also look like one.
+    """
     random = r"(?=[\w+/-]{0,40}[0-9])(?=[\w+/-]{0,40}[a-z])[\w+/-]{12}"
     named = rf"""(?:{_NAME}["']?\s*[:=]\s*["']?|\bBearer ){random}"""
-    return set(re.findall("|".join([*_SURE_SIGNS, named]), decode(data), re.IGNORECASE))
+    text, others = decode(data), [decode(each) for each in known if each]
+    for found in re.finditer("|".join([*_SURE_SIGNS, named]), text, re.IGNORECASE):
+        if not (found[0].endswith(_PLACEHOLDERS) or any(found[0] in each for each in others)):
+            return text.count("\n", 0, found.start()) + 1
+    return None

@@ -12,6 +12,7 @@ from spk_snap.cli.words import Say, left_out
 from spk_snap.core.hints import Hint
 from spk_snap.core.reporter import count
 from spk_snap.core.results import Plan
+from spk_snap.kits.keys import MAY_HOLD_KEY
 
 SOURCE = option(
     "--from", "SOURCE", "A snapshot, git:REV, agent:KEY (onto the other agents) or dir:PATH.", required=True
@@ -59,7 +60,8 @@ def run(
             out(Hint("To decide: ", ["resolve"]))
         elif plan.applied:
             out("Commit .spk-snap.lock, so that the next carry follows the source's changes.")
-    return 3 if has_conflict or plan.waiting or (exit_code and plan.notes) else 0
+    is_lacking = plan.notes or any(MAY_HOLD_KEY in why for why in plan.skipped.values())
+    return 3 if has_conflict or plan.waiting or (exit_code and is_lacking) else 0
 
 
 def from_here(context: Context, source: str) -> str:

@@ -9,6 +9,7 @@ import msgspec
 from spk_snap.kits.kit import DATA, matches
 from spk_snap.kits.manifests import top_folder, version_key
 
+TEMPLATES, OVERRIDES = ".specify/templates/", ".specify/templates/overrides/"
 #: Where the agent "generic" had its commands when the fingerprints were taken.
 _GENERIC = ".speckit/commands/"
 _ENDING = r"(?:(?:\.agent)?/SKILL\.md|\.agent\.md|\.prompt\.md|\.mdc?|\.toml|\.yaml)"

@@ -9,7 +9,7 @@ from spk_snap.core.store.nodes import Node
 from spk_snap.core.text.lines import is_binary, same_text
 from spk_snap.core.worktree.names import CONFIG_NAME
 from spk_snap.kits.files import ITSELF
-from spk_snap.kits.keys import is_key_in, keys_in_text, often_holds_tokens
+from spk_snap.kits.keys import MAY_HOLD_KEY, is_key_in, line_with_key, often_holds_tokens
 from spk_snap.kits.kit import is_bookkeeping, is_instructions, listed_kind
 from spk_snap.kits.layout import Layout
 from spk_snap.kits.manifests import top_folder
@@ -24,7 +24,7 @@ from spk_snap.merge.carry.sources import Source
 from spk_snap.merge.carry.wording import Wording
 from spk_snap.merge.content import format_of
 
-SECRET = "it may hold a login or key, which is never carried"
+_SECRET = f"it {MAY_HOLD_KEY}"
 _NOT_SHARED = f"not shared: add it to share in the source's {CONFIG_NAME}, or name it"
 
 
@@ -144,7 +144,7 @@ class OwnFiles:
             if is_instructions(name):
                 data = self._with_sections(name, target, data)
             if self._source.is_foreign and _may_be_secret(name, data):
-                raise DoesNotFit(SECRET)
+                raise DoesNotFit(_SECRET)
             text, left_out = self._wordings[agent.key].of(name, target, data) if agent else (data, [])
         except DoesNotFit as error:
             self.skipped[name] = str(error)
@@ -166,7 +166,7 @@ class OwnFiles:
         if self._there.policy(path) != "merge":
             raise DoesNotFit("memory, specs and spk-snap's own settings are never carried")
         if self._here.cover.withheld.has(path):
-            raise DoesNotFit(SECRET)
+            raise DoesNotFit(_SECRET)
         if self._share.excludes(name):
             raise DoesNotFit(f"the source's {CONFIG_NAME} excludes it")
         data = self._source.evidence.text(node)
@@ -219,5 +219,5 @@ def _may_be_secret(name: str, data: bytes) -> bool:
     if ".local." in file:
         return True
     if form.is_prose or form.is_script or is_prompt(name):
-        return bool(keys_in_text(data))
+        return bool(line_with_key(data))
     return is_key_in(data) or (often_holds_tokens(file) and listed_kind(name) != "settings")

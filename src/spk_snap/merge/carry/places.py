@@ -38,6 +38,14 @@ def is_prompt(path: str) -> bool:
     return prompt is not None and prompt.inner == SKILL
 
 
+def is_counterpart(path: str, other: str) -> bool:
+    """Whether two agents keep the same skill, command or instructions at these paths."""
+    if is_instructions(path):
+        return is_instructions(other) and posixpath.dirname(path) == posixpath.dirname(other)
+    first, second = prompt_at(path), prompt_at(other)
+    return bool(first and second and (first.name, first.inner) == (second.name, second.inner))
+
+
 @cache
 def _command_layouts() -> list[str]:
     """The longest first, so that `.prompt.md` is not taken for `.md`."""

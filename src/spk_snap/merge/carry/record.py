@@ -51,6 +51,9 @@ class Record:
     def has(self, key: str) -> bool:
         return self._entry("carried", key) is not None
 
+    def keys(self) -> list[str]:
+        return [entry.path for entry in self._lock if (entry.kind, entry.label) == ("carried", self._source)]
+
     def was_named(self, key: str) -> bool:
         """Whether it is a file of the source's own that came because the user named it."""
         return self.has(key) and not self._entry("carried-base", key)
