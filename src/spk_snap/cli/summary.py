@@ -142,13 +142,15 @@ def _hint(case: str, items: list[Item], ref: str, kit: str) -> str:
     paths = [item.path for item in items]
     one = paths[0] if len(paths) == 1 else "PATH"
     target = _MEMORY.rstrip("/") if paths[1:] and all(path.startswith(_MEMORY) for path in paths) else one
-    theirs = f"{kit}'s version" if kit else "the new version"
+    theirs = f"take {kit}'s version" if kit else "take the new version"
+    if all(" removed " in item.text for item in items):
+        theirs = "remove it after all"
     return {
         "no effect": Hint("To see your edit: ", ["edits", one]),
         "replaced": Hint("To get yours back: ", ["restore", ref, target]),
         "removed": Hint("To get yours back: ", ["restore", ref, target]),
         "conflict": Hint("To decide: ", ["resolve"]),
-        "put back": Hint(f"To take {theirs}: ", ["restore", f"{ref}:raw", target]),
+        "put back": Hint(f"To {theirs}: ", ["restore", f"{ref}:raw", target]),
     }.get(case, "")
 
 

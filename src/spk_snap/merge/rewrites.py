@@ -21,6 +21,7 @@ from spk_snap.kits.launchers import is_offline
 from spk_snap.kits.line import NO_GIST, all_known, hashes_of, read_lines
 from spk_snap.kits.manifests import version_key
 from spk_snap.kits.replay import Replayer
+from spk_snap.kits.speckit.layouts import OVERRIDES, TEMPLATES
 from spk_snap.kits.text import front_matter
 from spk_snap.merge.bases.authorship import authorship
 from spk_snap.merge.bases.evidence import Evidence
@@ -28,7 +29,6 @@ from spk_snap.merge.bases.lock import Entry
 from spk_snap.merge.conflicts.resolution import TRY_AGAIN, check_text
 from spk_snap.merge.content import Side
 
-_TEMPLATES, _OVERRIDES = ".specify/templates/", ".specify/templates/overrides/"
 #: The package index has no earlier release of Spec Kit.
 _FIRST_TO_FETCH = (0, 9, 4)
 
@@ -42,7 +42,7 @@ class Behind(Struct, frozen=True):
 
     @property
     def is_override(self) -> bool:
-        return self.name.startswith(_OVERRIDES)
+        return self.name.startswith(OVERRIDES)
 
     @property
     def shipped_at(self) -> str:
@@ -50,7 +50,7 @@ class Behind(Struct, frozen=True):
 
 
 def shipped_at(name: str) -> str:
-    return name.replace(_OVERRIDES, _TEMPLATES)
+    return name.replace(OVERRIDES, TEMPLATES)
 
 
 def all_behind(evidence: Evidence) -> list[Behind]:
@@ -59,7 +59,7 @@ def all_behind(evidence: Evidence) -> list[Behind]:
 
 
 def _overrides(evidence: Evidence) -> list[str]:
-    return [_OVERRIDES + name for name in evidence.layout.names(_OVERRIDES.rstrip("/"))]
+    return [OVERRIDES + name for name in evidence.layout.names(OVERRIDES.rstrip("/"))]
 
 
 def _behind(evidence: Evidence, name: str) -> Behind | None:
@@ -67,7 +67,8 @@ def _behind(evidence: Evidence, name: str) -> Behind | None:
     recorded = evidence.lock.rewrite(name)
     if mine is None or now is None or not (then := recorded or _copied_from(evidence, name)):
         return None
-    added, removed = changes(then.text(), now)
+    since = (changes(each.text(), now) for each in _forms(evidence, name, then))
+    added, removed = min(since, key=lambda each: len(each[0]) + each[1])
     has = {hashes_of(line).gist for line in lines_of(mine)}
     is_lacking = not has.issuperset(added.values()) or (recorded and removed and not added)
     return Behind(name, then, now, len(added) or removed) if is_lacking else None
@@ -93,15 +94,23 @@ def _read(evidence: Evidence, name: str) -> bytes | None:
 
 
 def _base(evidence: Evidence, name: str) -> bytes | None:
+    """The file as the project's release ships it. A rewrite's own base may be of an earlier one."""
     node = evidence.layout.file(path := evidence.layout.path_of(name))
     base = authorship(evidence, path, node, search=False).base if node else None
-    return base.data if base else None
+    origin, matcher = evidence.layout.origin(path), evidence.matcher
+    if not (base and origin.digest and base.release not in ("", origin.release)):
+        return base.data if base else None
+    if (recorded := evidence.recorded(path)) and (listed := evidence.listed_form(path, recorded.node)):
+        return evidence.text(listed)
+    found = matcher.matches(origin.name, base.data, matcher.window(origin), False)
+    current = min((each for each in found if each.is_likely), key=lambda each: each.rank, default=None)
+    return matcher.rebuilt(current.shipped, [base.data]) if current else base.data
 
 
 def _copied_from(evidence: Evidence, name: str) -> Entry | None:
     """The release's template that an override began as, if it still shows that."""
     origin, matcher = evidence.layout.origin(shipped_at(name)), evidence.matcher
-    match = matcher.nearest(origin, _read(evidence, name)) if name.startswith(_OVERRIDES) else None
+    match = matcher.nearest(origin, _read(evidence, name)) if name.startswith(OVERRIDES) else None
     if not (match and match.is_akin):
         return None
     return Entry.of(
@@ -155,19 +164,23 @@ def _new_text(evidence: Evidence, behind: Behind) -> bytes:
     return new
 
 
-def _old_text(workspace: Workspace, evidence: Evidence, behind: Behind, new: bytes) -> bytes:
-    """A translation does not show for which kind of script its release was installed, so each is tried."""
-    matcher, name = evidence.matcher, evidence.layout.origin(behind.shipped_at).name
-    window = matcher.table.window(behind.then.label) or ()
-    kinds = [
+def _forms(evidence: Evidence, name: str, then: Entry) -> list[Entry]:
+    """A rewrite does not show for which kind of script its release was installed, so each may be meant."""
+    matcher, name = evidence.matcher, evidence.layout.origin(shipped_at(name)).name
+    window = matcher.table.window(then.label) or ()
+    return [then] + [
         Entry.of("rewrite", name, "", matcher.rebuilt(each, ()))
         for each in matcher.table.of_path(name)
-        if any(at in each.releases for at in window) and len(each.lines) == behind.then.hashes.count(",")
+        if any(at in each.releases for at in window) and len(each.lines) == then.hashes.count(",")
     ]
+
+
+def _old_text(workspace: Workspace, evidence: Evidence, behind: Behind, new: bytes) -> bytes:
+    forms = _forms(evidence, behind.name, behind.then)
     seen: list[bytes | None] = []
     for texts in _texts(workspace, evidence, behind, new):
         seen += texts
-        if whole := next(filter(_is_whole, (entry.text(seen) for entry in (behind.then, *kinds))), None):
+        if whole := next(filter(_is_whole, (entry.text(seen) for entry in forms)), None):
             return whole
     return behind.then.text(seen)
 

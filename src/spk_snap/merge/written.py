@@ -153,6 +153,10 @@ def _note_on_merging(command: Command, found: Found, theirs: Node, live: Node) -
         return Note("merged", edit.name, detail, codes.UNCONFIRMED)
     if live.ref != edit.ours.ref:
         return Note("merged", edit.name)
+    source = found.author.base.made_from if found.author.base else ""
+    if source and not is_same(edit.ours, theirs) and loses_no_line(command, edit.ours, theirs):
+        # Nothing tells a line that was deleted here from one that was added there.
+        return Note("kept", edit.name, f"without the lines that only {source} has")
     if is_same(edit.ours, theirs) or (edit.base and is_same(edit.base, theirs)):
         return Note("kept", edit.name, f"your edits; {command.actor} brought nothing new", codes.NOTHING_NEW)
     detail = f"yours already has, or overrides, what {command.actor} wrote"
@@ -177,9 +181,12 @@ def _applied_again(command: Command, found: Found, conflict: OpenConflict, their
     ):
         if loses_no_line(command, current, theirs) or nodes.same(as_it_is.live, theirs):
             return Fate(conflict=conflict)
-        if as_it_is.conflict:
+        if not as_it_is.conflict:
+            return Fate(live=as_it_is.live, conflict=conflict, notes=[Note("merged", name)])
+        if not command.installer:
             return kept(name, current, f"{command.actor} changed it, but it has an open conflict", conflict)
-        return Fate(live=as_it_is.live, conflict=conflict, notes=[Note("merged", name)])
+        # The kit has changed the disputed place once more, so that is now its side of the conflict.
+        theirs = merger.merge(Edit(name, current, theirs), conflict.theirs, choices="ours").node
     edit, base = _all_edits(command, found, conflict), _as_base(conflict.theirs, current, theirs)
     applied = merger.apply(edit or waiting_edit(name, conflict), theirs)
     if edit:

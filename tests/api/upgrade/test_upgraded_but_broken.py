@@ -408,3 +408,49 @@ def test_the_printed_commit_leaves_out_work_that_was_staged(empty, kit):
     kit.release("3.0.0", {T: text(l5="new")})
     run_printed_commit(empty.run("upgrade", "--yes").out, empty.root)
     assert empty.git("status", "--porcelain") == "A  main.py\n"
+
+
+@pytest.mark.parametrize("was_saved", [True, False])
+def test_a_presets_edit_reaches_its_command_or_is_named(empty, speckits, on_path, was_saved):
+    box, skill = speckits.install(empty, "0.14.0", "claude"), ".claude/skills/speckit-tasks/SKILL.md"
+    speckits.specify("0.14.0", box.root, "preset", "add", "lean")
+    if was_saved:
+        box.api.checkpoint()
+    box.append(source := ".specify/presets/lean/commands/speckit.tasks.md", "Name an owner for each task.\n")
+    assert box.api.edits(paths=skill)[0].state == ("untouched" if was_saved else "edited")
+    on_path("1.2.3", uv=False)
+    is_named = f"without the lines that only {source} has" in box.run("upgrade", "--yes").out
+    assert ("Name an owner for each task." in box.read(skill), is_named) == (was_saved, not was_saved)
+
+
+def test_an_edit_that_another_kind_of_script_leaves_without_effect_is_named(empty, speckits, on_path):
+    on_path("1.2.3", uv=False)
+    box, script = speckits.install(empty, "1.2.3", "claude"), ".specify/scripts/bash/setup-plan.sh"
+    box.append(script, "echo ours >&2\n")
+    run = box.api.run(["specify", "integration", "upgrade", "claude", "--force", "--script", "py"])
+    assert [note.path for note in run.report.notes if note.code == "uncalled"] == [script]
+
+
+def test_hooks_that_arrive_while_their_list_has_a_conflict_are_not_lost(empty, speckits, on_path):
+    box, hooks = speckits.install(empty, "0.9.4", "claude"), ".specify/extensions.yml"
+    box.write(hooks, box.read(hooks).replace("enabled: true", "enabled: false", 1))
+    on_path("1.2.3", uv=False)
+    box.api.upgrade()
+    every = box.read(hooks).count("extension: git")
+    box.api.run(["specify", "extension", "remove", "git", "--force"])
+    assert [each.path for each in box.api.conflicts()] == [hooks]
+    box.api.run(["specify", "extension", "add", "git"])
+    assert box.read(hooks).count("extension: git") == every > 10
+    assert box.read(hooks).count("enabled: false") == 1
+
+
+def test_a_rewrite_is_set_against_the_projects_release_though_it_is_nearer_to_another(
+    empty, speckits, on_path
+):
+    box, skill = speckits.install(empty, "0.14.0", "claude"), ".claude/skills/speckit-implement/SKILL.md"
+    own = "".join(f"{n}. Do our own step number {n * 7}.\n" for n in range(1, 150))
+    box.write(skill, box.read(skill).partition("## Outline")[0] + "## Outline\n\n" + own)
+    on_path("1.2.3", uv=False)
+    box.api.upgrade()
+    [change], [finding] = box.api.upstream(), box.api.doctor()
+    assert len(change.new_lines) > 10 and f"({len(change.new_lines)} lines)" in finding.message

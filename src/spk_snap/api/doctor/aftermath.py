@@ -27,6 +27,8 @@ from spk_snap.merge.bases.evidence import Evidence
 from spk_snap.merge.outcome import Outcome
 from spk_snap.merge.rewrites import remember_overrides
 
+_UNCALLED = "no command runs this script any longer"
+_WITHOUT_USE = (codes.RETIRED, codes.UNCALLED)
 _USE = ["wrap", "--", "specify", "integration", "use"]
 
 
@@ -51,6 +53,7 @@ def with_aftermath(
     for path, mended in mending.by_file(mends).items():
         changes[path] = mending.with_lines(old.objects, after.nodes[path], mended)
     notes = [note for each in account.notes for note in _by_its_use(each, before, after, account.kit)]
+    notes = _with_scripts_of_the_old_kind(notes, before, after)
     notes += [Note("merged", path, "it named a file that has moved", codes.MENDED) for path in changes]
     left = checks.findings(each for each in found if not (isinstance(each, Mend) and _may_mend(each, after)))
     account = replace(
@@ -84,9 +87,24 @@ def _by_its_use(note: Note, before: Subject, after: Subject, kit: str) -> Iterat
     elif note.code == codes.STILL_CALLED:
         return  # It only stays with a script that has no effect itself, and has a note to say so.
     elif is_edit and before.user_of(note.path):
-        yield replace(note, code=codes.UNCALLED, detail="no command runs this script any longer")
+        yield replace(note, code=codes.UNCALLED, detail=_UNCALLED)
     else:
         yield note
+
+
+def _with_scripts_of_the_old_kind(notes: list[Note], before: Subject, after: Subject) -> list[Note]:
+    """When the commands change to another shell, the edits in the scripts that they ran lose their effect."""
+    if before.bookkeeping.options.get("script") == after.bookkeeping.options.get("script"):
+        return notes
+    told = {note.path for note in notes if note.action == "conflict" or note.code in _WITHOUT_USE}
+    edited = (each.path for each in before.scripts if each.path not in told and each.author.state == "edited")
+    idle = [
+        path
+        for path in edited
+        if before.user_of(path, any_form=False) and after.user_of(path, any_form=False) is None
+    ]
+    others = [note for note in notes if note.path not in idle]
+    return others + [Note("kept", path, _UNCALLED, codes.UNCALLED) for path in idle]
 
 
 def _new_findings(before: Subject, after: Subject) -> Iterator[Finding | Mend]:

@@ -20,7 +20,7 @@ _NO_LETTERS = re.compile(r"[\W\d_]+")
 def check_behind(subject: Subject) -> Iterator[Finding]:
     """Rewrites, translations and overrides stay whole, so they fall behind the file that they stand for."""
     has_rewrites = any(entry.kind == "rewrite" for entry in subject.evidence.lock)
-    if not (has_rewrites or subject.layout.get(".specify/templates/overrides")):
+    if not (has_rewrites or subject.layout.get(layouts.OVERRIDES.rstrip("/"))):
         return
     from spk_snap.merge.rewrites import all_behind  # Slow to load, and most projects have none.
 

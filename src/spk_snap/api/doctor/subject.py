@@ -287,11 +287,14 @@ class Subject:
     def scripts(self) -> list[Document]:
         return self.documents(lambda path: path.endswith(SCRIPTS) and CALLED.fullmatch(path))
 
-    def user_of(self, path: str) -> str | None:
-        """The command, rule or program whose calls lead to a script or template. "" if git cannot tell."""
+    def user_of(self, path: str, *, any_form: bool = True) -> str | None:
+        """The command, rule or program whose calls lead to a script or template. "" if git cannot tell.
+
+        With `any_form`, a call of the same script for another shell counts too.
+        """
         layout, chain = self.layout, [path]
         for each in chain:
-            for caller in (call.caller for call in layout.calls.to(each)):
+            for caller in (call.caller for call in layout.calls.to(each) if any_form or call.has_suffix):
                 if not (CALLED.fullmatch(caller.path) or layout.spec_kit.is_left_over(caller.origin.name)):
                     return caller.path
                 if CALLED.fullmatch(caller.path) and caller.path not in chain:

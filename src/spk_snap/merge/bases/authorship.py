@@ -4,14 +4,16 @@ from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from spk_snap.core.store.nodes import Node
+from spk_snap.core.system import git
 from spk_snap.core.text.lines import lines_of, same_text
 from spk_snap.kits.kit import is_bookkeeping
 from spk_snap.kits.line import read_lines
 from spk_snap.merge.bases.base import Base
 from spk_snap.merge.bases.evidence import Evidence
-from spk_snap.merge.bases.search import Search
+from spk_snap.merge.bases.search import Candidate, Search
 
 
 class Authorship(Struct, frozen=True):
@@ -40,9 +42,30 @@ def authorship(
         if ask.origin.digest:
             return Authorship("edited")
         return Authorship("own" if ask.is_own() else "unknown")
+    if base.made_from and not sources:
+        base = _from_an_earlier_source(ask, base)
     if evidence.same_text(node, base.node):
         return Authorship("untouched", base)
     return Authorship("formatted" if is_formatted(ask.origin.name, base.data, ask.data) else "edited", base)
+
+
+def _from_an_earlier_source(ask: Search, base: Base) -> Base:
+    """For a command that was rendered before its source was edited. What it lacks is then no deletion."""
+    evidence, source = ask.evidence, base.made_from
+    node = evidence.layout.file(place := evidence.layout.path_of(source))
+    if not node or not ask.distance(Candidate(base.node))[1]:
+        return base
+    if (author := authorship(evidence, place, node, search=False)).base:
+        texts = [] if author.is_unedited else [author.base.data]
+    else:
+        texts = [*map(evidence.text, evidence.versions(place)), *git.versions(evidence.root, source)]
+    found = [base]
+    for text in filter(None, dict.fromkeys(texts)):
+        again = Search(
+            evidence, ask.path, ask.node, is_thorough=False, successor=None, sources={source: text}
+        )
+        found += [replace(other, made_from="")] if (other := again.base()) else []
+    return min(found, key=lambda each: ask.distance(Candidate(each.node)))
 
 
 @lru_cache(maxsize=16)  # An edited file is asked about again before each merge.
