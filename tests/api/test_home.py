@@ -194,6 +194,62 @@ def test_undo_removes_the_instruction_file_that_a_turn_made_and_not_one_that_it_
     assert box.read("old/AGENTS.md") == "Ours.\n" and not (box / "new/AGENTS.md").exists()
 
 
+@pytest.mark.parametrize("file", ["src/main.rs", "CLAUDE.md"])
+def test_what_the_user_does_while_a_tool_waits_to_write_one_file_stays_theirs(box, file):
+    box.write(notes := ".specify/memory/notes.md", rules(30))
+    box.write("AGENTS.md", "Ours.\n")
+    (box / "CLAUDE.md").unlink(missing_ok=True)
+    (box / "CLAUDE.md").symlink_to("AGENTS.md")
+    hook(box, "UserPromptSubmit")
+    hook(box, "PreToolUse", tool_input={"file_path": str(box / file)})
+    (box / notes).unlink()
+    box.write(file, "The agent's.\n")
+    said = hook(box, "PostToolUse", tool_input={"file_path": str(box / file)}) + hook(box, "Stop")
+    assert notes in said and "this turn" not in said
+    turns = box.api.turns()
+    assert len(turns) == (file == "CLAUDE.md")
+    for turn in turns:
+        box.api.rollback(turn.id)
+    assert box.read("AGENTS.md") == "Ours.\n" and not (box / notes).exists()
+
+
+def test_a_folder_that_moves_with_its_instructions_is_no_loss_and_stays_protected(box):
+    box.write("pkg/x/CLAUDE.md", rules(30))
+    session = Session(box, "s")
+    with session.turn("mv pkg/x pkg/y"):
+        (box / "pkg/x").rename(box / "pkg/y")
+    assert not session.told and not box.api.status().lost_text
+    with session.turn():
+        box.write("pkg/y/CLAUDE.md", "")
+    assert "pkg/y/CLAUDE.md" in session.told[0]
+
+
+@pytest.mark.parametrize("home_turn", ["earlier", "the same", "later"])
+def test_undo_says_when_the_home_folder_has_a_change_that_it_leaves(box, home, home_turn):
+    home.write(memory_of(box), "Ours.\n")
+    for turn in ("earlier", "the same", "later"):
+        hook(box, "UserPromptSubmit")
+        hook(box, "PreToolUse")
+        if turn == home_turn:
+            home.append(memory_of(box), "More.\n")
+        if turn != "later":
+            box.write("specs/a.md", turn)
+        hook(box, "PostToolUse")
+    assert ("--home undo" in box.run("undo", code=2).out) == (home_turn != "earlier")
+
+
+def test_status_names_a_link_that_leads_out_and_uninstall_a_last_copy(box, tmp_path):
+    (tmp_path / "shared.md").write_text("Shared.\n")
+    (box / (link := ".specify/memory/shared.md")).symlink_to(tmp_path / "shared.md")
+    box.write(notes := ".specify/memory/notes.md", rules(30))
+    box.api.checkpoint()
+    assert f"is not saved: {link}" in box.run("status").err
+    box.write(".spk-snap.toml", f"track = ['{link}']\n")
+    assert "is not saved" not in box.run("status").err
+    (box / notes).unlink()
+    assert f"the last full copy of {notes}" in box.run("uninstall", "--dry-run").err
+
+
 def test_a_projects_first_memory_is_its_turns_and_a_renamed_one_is_no_loss(box, home):
     home.write(".claude/projects/old/memory/MEMORY.md", rules(30))
     hook(box, "UserPromptSubmit")

@@ -299,10 +299,13 @@ class TestGitsOwnWork:
             box.git(*command.split())
         assert M in a.told[0]
 
-    def test_to_commit_a_loss_does_not_hide_it(self, box, a):
+    @pytest.mark.parametrize("then", [[], ["switch -q main", "merge -q feature"]])
+    def test_to_commit_a_loss_does_not_hide_it(self, box, a, then):
         with a.turn():
-            box.write(M, CONSTITUTION)
-            box.git("commit", "-qam", "tidy")
+            time.sleep(1.1 if then else 0)  # Git's log has only whole seconds.
+            box.write(M, "Tidied.\n" if then else CONSTITUTION)
+            for command in ("commit -qam tidy", *then):
+                box.git(*command.split())
         assert M in a.told[0]
 
 
@@ -339,3 +342,21 @@ def test_a_turn_that_is_taken_back_in_part_exits_3_and_names_the_rest_each_time(
     assert f"rollback {a.last_turn.short_id}" in box.run("rollback", code=1).err
     assert hint in box.run("rollback", a.last_turn.short_id, code=3).out
     assert hint in box.run("rollback", a.last_turn.short_id).out
+
+
+def test_a_users_edit_after_a_refused_tool_is_in_doubt(box, a):
+    a.send("prompt")
+    a.send("before", call="refused")
+    box.append(M, "Mine.\n")
+    with a.tool():
+        box.append(T, "The agent's.\n")
+    assert M in box.api.undo(dry_run=True).warnings[0]
+
+
+def test_taking_a_turn_back_names_what_it_removes_and_what_it_would(box, a):
+    with a.turn():
+        box.write("specs/kept.md", "New.\n")
+        box.write("specs/gone.md", "Newer.\n")
+    box.append("specs/kept.md", "Mine.\n")
+    said = box.run("undo", "--yes", code=3).out
+    assert "removed     specs/gone.md" in said and "To remove it all the same" in said

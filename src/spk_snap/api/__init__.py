@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from spk_snap.api import restore as restore
     from spk_snap.api import scripted as scripted
     from spk_snap.api import status as status
+    from spk_snap.api import undo as undo
     from spk_snap.api import verify as verify
     from spk_snap.api import wrap as wrap
 else:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from spk_snap.api import unchanged
 from spk_snap.api.doctor.causes import by_cause
 from spk_snap.api.installers import merge_installer
@@ -14,6 +16,7 @@ from spk_snap.api.unwrapped import MANIFEST, lost_edits
 from spk_snap.api.workspace import KitWorkspace
 from spk_snap.core import losses
 from spk_snap.core.errors import DamagedError, RefusedError
+from spk_snap.core.found import Found
 from spk_snap.core.hints import Hint
 from spk_snap.core.opening import recover_unasked
 from spk_snap.core.reporter import Alert, AlertForBoth, some
@@ -24,12 +27,12 @@ from spk_snap.core.sessions import Event, OpenTurn, Sessions
 from spk_snap.core.store import trees
 from spk_snap.core.store.ids import short
 from spk_snap.core.store.nodes import Node
-from spk_snap.core.store.records import Loss, Record
+from spk_snap.core.store.records import Loss, Record, State
 from spk_snap.core.store.trees import Difference
 from spk_snap.core.system import fs
 from spk_snap.core.system.places import home_folder
 from spk_snap.core.transaction import Transaction
-from spk_snap.core.turns import as_step, author_of_changes
+from spk_snap.core.turns import as_step, author_of_changes, users_part
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import shown
 from spk_snap.core.worktree.names import CONFIG_NAME
@@ -65,9 +68,10 @@ def autosave(workspace: KitWorkspace, event: Event) -> tuple[Snapshot | None, st
             newest, saved = workspace.history.newest_whole(), None
             if newest is None or newest.latest.tree != transaction.before.tree:
                 found, (author, is_sure) = transaction.find_changes(), author_of_changes(turns, event)
-                if found and found.steps and author and author.session:
+                theirs = found and _after_the_users_part(transaction, found, turns, event)
+                if theirs and theirs.steps and author and author.session:
                     transaction.record = as_step(
-                        workspace, transaction.record, found, author, is_sure=is_sure
+                        workspace, transaction.record, theirs, author, is_sure=is_sure
                     )
                 earlier = newest.latest.tree if newest else trees.EMPTY
                 saved, newest = transaction.save(), transaction.record
@@ -81,6 +85,24 @@ def autosave(workspace: KitWorkspace, event: Event) -> tuple[Snapshot | None, st
             save_caches(workspace)
         _leave_note(workspace, transaction.scan, newest.id, watched)
         return saved, newest.id
+
+
+def _after_the_users_part(
+    transaction: Transaction, found: Found, turns: dict[str, OpenTurn], event: Event
+) -> Found | None:
+    """What may be an agent's work. Where the user has changed other files too, that is saved first."""
+    workspace, record = transaction.workspace, transaction.record
+    users = {step.path for step in users_part(transaction.cover, found.steps, turns, event)}
+    rest = {step.path: step for step in found.steps if step.path not in users}
+    if not (users and rest):
+        return found if rest else None
+    edits = {path: step.old for path, step in rest.items()}
+    tree = trees.edit(workspace.objects, record.before.tree, edits, found.since.latest.tree)
+    cost = [loss for loss in record.losses or () if loss.path not in rest]
+    between = replace(record, before=State(tree, record.before.ledger), losses=cost)
+    Transaction(workspace, between, None).publish()
+    transaction.update(id=workspace.store.next_id(after=between.id))
+    return Found(between, list(rest.values()))
 
 
 def _plan_search(workspace: KitWorkspace, sessions: Sessions, event: Event) -> None:

@@ -85,7 +85,7 @@ def delete(
             except DamagedError:
                 unreadable.append(ulid)
         if ulids:
-            _tell_of_last_copies(workspace, ulids)
+            tell_of_last_copies(workspace, ulids)
             if not dry_run and not workspace.store.delete_records([*sorted(steps), *ulids], by_hand=True):
                 workspace.reporter.notice(
                     "the disk would not take a note of this, so another user's spare copy may bring it back"
@@ -93,7 +93,7 @@ def delete(
         return Deletion(snapshots=snapshots, unreadable=unreadable, applied=bool(ulids) and not dry_run)
 
 
-def _tell_of_last_copies(workspace: Workspace, going: list[str]) -> None:
+def tell_of_last_copies(workspace: Workspace, going: list[str]) -> None:
     with suppress(SpkSnapError, OSError):  # Deleting is also the way out of a damaged store or a full disk.
         scan = workspace.look(current_cover(workspace))
         with workspace.dry():

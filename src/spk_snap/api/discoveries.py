@@ -18,6 +18,8 @@ from spk_snap.core.system.reading import read_file
 
 class Discoveries(msgspec.Struct):
     paths: list[str] = []
+    #: Those of them that the last search did not find.
+    gone: list[str] = []
     #: When the source tree was last searched.
     searched_at: float = 0
     #: Agents, each with a place.
@@ -38,8 +40,11 @@ class Discoveries(msgspec.Struct):
                 fs.write_file(_place(spare), data, spare.runtime, durable=False)
 
     def take_search(self, root: str, found: list[str]) -> None:
-        gone = [path for path in self.paths if not os.path.lexists(os.path.join(root, path))]
-        self.paths, self.searched_at = sorted({*found, *gone}), time.time()
+        self.gone = self.missing(root)
+        self.paths, self.searched_at = sorted({*found, *self.gone}), time.time()
+
+    def missing(self, root: str) -> list[str]:
+        return [path for path in self.paths if not os.path.lexists(os.path.join(root, path))]
 
 
 def _place(spare: Layout) -> str:

@@ -206,10 +206,8 @@ class Project:
 
         `force` is as for `rollback`, and also passes over later edits, or a transaction after a failed one.
         """
-        from spk_snap.core.reverse import undo
-
         with self._open("read" if dry_run else "change", "undo") as workspace:
-            return undo(workspace, force=force, expect=expect)
+            return api.undo.undo(workspace, force=force, expect=expect)
 
     def run(
         self,

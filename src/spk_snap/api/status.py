@@ -10,12 +10,14 @@ from spk_snap.core import describe
 from spk_snap.core.errors import DamagedError
 from spk_snap.core.hints import Hint
 from spk_snap.core.opening import opened
+from spk_snap.core.reporter import some
 from spk_snap.core.results import Status
 from spk_snap.core.scope import current_cover, tell_skipped
 from spk_snap.core.store import orphans, trees
 from spk_snap.core.store.trees import OUTSIDE
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
+from spk_snap.core.worktree.names import CONFIG_NAME
 
 
 def status(workspace: Workspace) -> Status:
@@ -28,6 +30,11 @@ def status(workspace: Workspace) -> Status:
             orphans.mention(workspace.store, workspace.spare, workspace.reporter)
         scan = workspace.scan(current_cover(workspace), new=True)
         tell_skipped(workspace, scan)
+        if scan.leaving:
+            workspace.reporter.notice(
+                f"what lies behind a link out of the project is not saved: {some(sorted(scan.leaving), 3)}\n"
+                f"To protect it, add the link's path to track in {CONFIG_NAME}."
+            )
         for text in workspace.left_out():
             workspace.reporter.notice(text)
         cover, last = scan.cover, workspace.history.baseline()

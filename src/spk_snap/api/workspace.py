@@ -49,7 +49,8 @@ class KitWorkspace(Workspace):
     def scope(self, command: Sequence[str] = ()) -> Scope:
         scope, known = scope_of(active_kits(self.root, command), self.config), self.discoveries
         holds_for = self.search_holds_for or (0 if self.is_locked else SEARCH_HOLDS_SECONDS)
-        if not 0 <= time.time() - known.searched_at < holds_for:
+        may_have_moved = not set(known.missing(self.root)).issubset(known.gone)
+        if may_have_moved or not 0 <= time.time() - known.searched_at < holds_for:
             known.take_search(self.root, find_instruction_files(self.root, scope.rules))
         found: dict[str, Policy] = {
             path: "merge" for path in known.paths if not any(up in scope.rules for up in parents(path))

@@ -48,6 +48,7 @@ class AgentCall:
             self._value("command"),
             _text(self.fields.get("cwd")),
             tool_input=str(self._field("input") or ""),
+            file=self._value("file"),
             reports_tools=agent is not None or moment not in ("prompt", "check"),
             has_failed=self._has_failed,
         )

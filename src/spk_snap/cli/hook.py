@@ -74,7 +74,9 @@ def handle(call: AgentCall, roots: list[str], log: Reporter) -> tuple[str, list[
 
 def _for_home(event: Event) -> Event:
     """Without its command: an installer that the agent runs is merged or rolled back only in the project."""
-    return Event(event.moment, event.agent, event.session, event.call, reports_tools=event.reports_tools)
+    bare = Event(event.moment)
+    vars(bare).update(vars(event), command="", tool_input="")
+    return bare
 
 
 def _signed(texts: list[str]) -> str:

@@ -4,7 +4,7 @@ from spk_snap.cli.context import emit_json
 from spk_snap.cli.terminal import Style, aimed, err, out
 from spk_snap.cli.words import CONSTITUTION, Say, clipped, list_changes, sentence, shown_path, tally, title
 from spk_snap.core.hints import Hint
-from spk_snap.core.reporter import count
+from spk_snap.core.reporter import count, some
 from spk_snap.core.results import Plan, Transferred
 
 _FUTURE = {"removed": "to be removed", "added": "to be brought back", "modified": "to be reverted"}
@@ -69,6 +69,7 @@ def _show_skipped(plan: Plan, say: Say, most: int | None) -> None:
 
 
 def show_result(plan: Plan, as_json: bool, *, dry_run: bool = False) -> int:
+    is_of_a_turn = plan.action != "restore" and plan.target is not None and plan.target.kind == "turn"
     if as_json:
         emit_json(plan)
     elif plan.message:
@@ -93,11 +94,13 @@ def show_result(plan: Plan, as_json: bool, *, dry_run: bool = False) -> int:
             (_DONE[plan.action], "green"),
             f" {_subject(plan)}: {tally(plan.changes, _PAST) or 'no file differed'}",
         )
+        # A turn may have moved such a file here from a place that is not protected.
+        if is_of_a_turn and (removed := [c.path for c in plan.changes if c.action == "removed"]):
+            out("  ", (f"{'removed':<12}", "red"), some(removed, 5))
         _show_warnings(plan, out)
         _show_skipped(plan, out, 20)
         if plan.changes:
             out(Hint("To reverse this: ", ["undo"]))
-    is_of_a_turn = plan.action != "restore" and plan.target is not None and plan.target.kind == "turn"
     return 3 if is_of_a_turn and plan.skipped and not dry_run else 0
 
 

@@ -133,9 +133,11 @@ def _take_back(
             names = some(turn.turn.unsure)
             warnings.append(f"some of the changes to {names} may be yours or another session's")
         skipped: dict[str, str] = {}
-        for name in map(shown, clashes):
-            why = Hint("it was changed there since. To get it as it was: ", ["restore", short(turn.id), name])
-            skipped[name] = str(why)
+        earlier = TreeView(workspace.objects, turn.before.tree)
+        for path in clashes:
+            aim = "To get it as it was" if earlier.get(path) else "To remove it all the same"
+            why = Hint(f"it was changed there since. {aim}: ", ["restore", short(turn.id), shown(path)])
+            skipped[shown(path)] = str(why)
         plan = Plan(
             action=action,
             target=describe.snapshot(turn),

@@ -34,6 +34,7 @@ class Event:
         cwd: str = "",
         *,
         tool_input: str = "",
+        file: str = "",
         reports_tools: bool = True,
         has_failed: Callable[[], bool] = lambda: False,
     ) -> None:
@@ -42,6 +43,10 @@ class Event:
         self.call, self.command, self.cwd = call, command, cwd
         #: All that the tool was given, as text.
         self.tool_input = tool_input or command
+        #: For a tool that writes one file: its path.
+        self.file = os.path.join(cwd, file) if file else ""
+        #: The id of the turn, if this begins one. It is the same in a project and in the home folder.
+        self.new_turn = os.urandom(8).hex()
         #: False for an agent that has only the prompt hook.
         self.reports_tools = reports_tools
         #: For an agent that has no event for a tool that failed. To ask may take a read.
@@ -100,7 +105,7 @@ class Sessions:
                 if name.partition(".")[2].startswith(over):
                     self._remove(name)
         if moment == "prompt" or (moment in ("check", "before") and not is_open):
-            self._write(f"{key}.turn", "\n".join([os.urandom(8).hex(), event.agent, event.session]))
+            self._write(f"{key}.turn", "\n".join([event.new_turn, event.agent, event.session]))
         if event.reports_tools:
             self._write(f"{key}.tools", "")
         if moment == "before" and _call_name(event) not in names:

@@ -5,6 +5,7 @@ and its `before` is the same without the turn's changes. The newest such record 
 needs no closing, and one that was interrupted is as whole as any other.
 """
 
+import os
 import time
 from collections.abc import Mapping
 
@@ -17,9 +18,10 @@ from spk_snap.core.store import trees
 from spk_snap.core.store.nodes import Node, ObjectStore, same
 from spk_snap.core.store.records import Record, State, Turn
 from spk_snap.core.store.trees import Difference, TreeView
+from spk_snap.core.system.reading import within
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.apply import is_among
-from spk_snap.core.worktree.coverage import shown
+from spk_snap.core.worktree.coverage import Coverage, shown
 
 #: A tool that has not ended after this long may belong to an agent that is gone.
 _SURE_FOR_NANOSECONDS = 600 * 10**9
@@ -38,9 +40,25 @@ def author_of_changes(turns: Mapping[str, OpenTurn], event: Event | None) -> tup
     assert author
     if len(at_work) > 1 or event is None:
         return author, False
-    if author is own:  # At a prompt, its tool was interrupted, and the user has had time to edit.
-        return author, event.moment != "prompt"
+    if author is own:  # A tool that has not ended may have been refused, and the user has had time to edit.
+        return author, ends_a_tool
     return author, time.time_ns() - max(author.calls.values()) < _SURE_FOR_NANOSECONDS
+
+
+def users_part(
+    cover: Coverage, steps: list[Difference], turns: Mapping[str, OpenTurn], event: Event
+) -> list[Difference]:
+    """What was changed beside the one file of the only tool at work, as while it waited for permission."""
+    calls = [turn.session for turn in turns.values() for _ in turn.calls]
+    if not event.file or event.moment not in ("after", "failed") or calls != [event.session]:
+        return []
+    places = os.path.normpath(event.file), os.path.realpath(event.file)
+
+    def is_the_tools(step: Difference) -> bool:
+        place = os.path.normcase(cover.place(step.path)).casefold()
+        return any(within(os.path.normcase(each).casefold(), place) for each in places)
+
+    return [step for step in steps if not is_the_tools(step)]
 
 
 def as_step(workspace: Workspace, record: Record, found: Found, author: OpenTurn, *, is_sure: bool) -> Record:

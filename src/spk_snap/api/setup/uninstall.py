@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from spk_snap.api.checkpoint import tell_of_last_copies
 from spk_snap.api.edits import edits
 from spk_snap.api.setup.removal import Removal
 from spk_snap.core.errors import DamagedError, RefusedError, SpkSnapError
@@ -29,6 +30,8 @@ def uninstall(workspace: Workspace, *, dry_run: bool, expect: Uninstall | None) 
     with opened(workspace):
         if dry_run or not _stores(workspace):
             plan = _plan(workspace)[0]
+            if plan.snapshots:
+                tell_of_last_copies(workspace, [entry.id for entry in workspace.store.catalog.entries])
             if dry_run or all(step.outcome == "kept" for step in plan.steps):
                 return plan
     with opened(workspace, "change", " ".join(_COMMAND)):

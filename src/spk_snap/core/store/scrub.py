@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from spk_snap.core.errors import DamagedError, RefusedError
+from spk_snap.core.hints import Hint
 from spk_snap.core.store import codec, ledger, nodes, records, repack, trees
 from spk_snap.core.store.nodes import Node, ObjectStore
 from spk_snap.core.store.records import Loss, Record, State
@@ -82,7 +83,7 @@ class Scrubber:
     def _rewritten(self, path: str, node: Node) -> Node | None:
         shown = trees.shown(path)
         if self._secret.is_in(os.fsencode(shown)):
-            hint = "Rename that file or folder, and delete the snapshots that hold it."
+            hint = Hint("Rename that file or folder, and forget its old path first: ", ["forget", "PATH"])
             raise RefusedError("the text is part of a saved file's name, which cannot be rewritten", hint)
         if self._secret.has_path(path) or (node.is_file and self._is_spoiled(path, node)):
             inside = [name for name, each in trees.walk(self._objects, node, path) if not each.is_folder]

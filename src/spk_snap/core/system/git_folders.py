@@ -79,21 +79,28 @@ def git_head(root: str) -> GitHead:
     return GitHead(branch, _commit_of(common, f"refs/heads/{branch}"), stash)
 
 
-def moves_since(root: str, time: float) -> list[str]:
-    """The commits between which git has changed the files since then. A new commit changes none."""
+def moves_since(root: str, time: float, head: str) -> tuple[list[str], list[tuple[str, str]]]:
+    """What git has done since a time at which the commit `head` was checked out.
+
+    First the commits between which it has changed the files, and then each new commit, after its parent.
+    """
     top = checkout_top(root)
     if top is None:
-        return []
+        return [], []
     with suppress(OSError), open(os.path.join(_git_folders(top)[0], "logs", "HEAD"), "rb") as log:
         log.seek(max(0, log.seek(0, os.SEEK_END) - _END_OF_LOG))
-        entries = re.findall(_LOG_ENTRY, log.read().decode(errors="replace"))
-        return [
-            commit
-            for old, new, at, what in entries
-            if int(at) >= int(time) - 1 and old != new and not what.startswith("commit")
-            for commit in (old, new)
-        ]
-    return []
+        moves, made = list[str](), list[tuple[str, str]]()
+        for old, new, at, what in re.findall(_LOG_ENTRY, log.read().decode(errors="replace")):
+            if int(at) < int(time) - 1 or old == new:
+                continue
+            if what.startswith("commit"):
+                made.append((old, new))
+            else:
+                moves += old, new
+            if new == head and int(at) <= time:  # The log has only whole seconds.
+                made.clear()
+        return moves, made
+    return [], []
 
 
 def _commit_of(common: str, ref: str) -> str:
