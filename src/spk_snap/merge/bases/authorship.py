@@ -58,7 +58,8 @@ def _from_an_earlier_source(ask: Search, base: Base) -> Base:
     if (author := authorship(evidence, place, node, search=False)).base:
         texts = [] if author.is_unedited else [author.base.data]
     else:
-        texts = [*map(evidence.text, evidence.versions(place)), *git.versions(evidence.root, source)]
+        texts = list(map(evidence.text, evidence.versions(place)))
+        texts += git.versions(evidence.root, source) if ask.is_thorough else ()
     found = [base]
     for text in filter(None, dict.fromkeys(texts)):
         again = Search(
