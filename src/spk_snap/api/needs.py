@@ -1,6 +1,5 @@
 """What a project's state needs of the user. `status`, `doctor` and the hook all tell it from here."""
 
-import os
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
@@ -16,7 +15,7 @@ from spk_snap.core.reporter import command_line, count
 from spk_snap.core.results import Finding, LostEdits, LostText, OpenTransaction
 from spk_snap.core.store.nodes import Node
 from spk_snap.core.store.records import Loss
-from spk_snap.core.system.places import home_folder, project_state_folder
+from spk_snap.core.system.places import saved_home
 from spk_snap.core.workspace import Workspace
 from spk_snap.core.worktree.coverage import Coverage, shown
 from spk_snap.kits.files import FolderFiles
@@ -89,8 +88,7 @@ class Needs(Struct, kw_only=True):
 
 
 def _lost_in_home(project: Workspace) -> list[LostText]:
-    root = home_folder()
-    if project.root == root or not os.path.isdir(project_state_folder(root)):
+    if not (root := saved_home(project.root)):
         return []
     from spk_snap.api.home import HomeWorkspace  # Only for those whose home is saved.
 

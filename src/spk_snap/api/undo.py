@@ -1,6 +1,5 @@
 """`undo` in a project. An agent's turn may also have changed the home folder, which has its own history."""
 
-import os
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from spk_snap.core.hints import Hint
 from spk_snap.core.opening import opened
 from spk_snap.core.reporter import Reporter
 from spk_snap.core.results import ConsentError, Plan
-from spk_snap.core.system.places import home_folder, project_state_folder
+from spk_snap.core.system.places import saved_home
 from spk_snap.core.workspace import Workspace
 
 
@@ -26,12 +25,8 @@ def undo(workspace: Workspace, *, force: bool, expect: Plan | None) -> Plan:
 
 
 def _with_home(workspace: Workspace, plan: Plan) -> Plan:
-    root, target = home_folder(), plan.target
-    if (
-        not (target and plan.changes)
-        or workspace.root == root
-        or not os.path.isdir(project_state_folder(root))
-    ):
+    root, target = saved_home(workspace.root), plan.target
+    if not (root and target and plan.changes):
         return plan
     turn = next((entry.turn for entry in workspace.history.rows() if entry.id == target.id), None)
     with suppress(SpkSnapError, OSError), opened(workspace_at(root, Reporter())) as home:

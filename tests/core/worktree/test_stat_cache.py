@@ -125,13 +125,17 @@ def test_a_file_is_relied_on_by_its_own_file_systems_clock():
     assert clock.stat_hash(info(time.time() - 1)) and not clock.stat_hash(info(time.time() - 1, size=1 << 30))
 
 
-def test_after_a_large_restore_a_reader_reads_no_file_again(box, monkeypatch):
+@pytest.fixture
+def many_deleted(box, monkeypatch):
     monkeypatch.setattr("spk_snap.core.worktree.statcache.Clock._is_settled", lambda clock, info: True)
     monkeypatch.setattr("spk_snap.core.transaction._WORTH_A_SCAN", 10)
     for number in range(20):
         box.write(f"specs/many/{number}.md", str(number))
     box.api.checkpoint("all")
     shutil.rmtree(box / "specs/many")
+
+
+def test_after_a_large_restore_a_reader_reads_no_file_again(box, monkeypatch, many_deleted):
     box.api.restore("all")
     monkeypatch.setattr("spk_snap.core.worktree.reader.Reader.file", lambda _, path, *rest: pytest.fail(path))
     assert box.api.status().changes == []
@@ -145,13 +149,7 @@ def files_read(monkeypatch):
     return paths
 
 
-def test_a_large_restore_reads_each_file_back_only_once(box, monkeypatch):
-    monkeypatch.setattr("spk_snap.core.worktree.statcache.Clock._is_settled", lambda clock, info: True)
-    monkeypatch.setattr("spk_snap.core.transaction._WORTH_A_SCAN", 10)
-    for number in range(20):
-        box.write(f"specs/many/{number}.md", str(number))
-    box.api.checkpoint("all")
-    shutil.rmtree(box / "specs/many")
+def test_a_large_restore_reads_each_file_back_only_once(box, monkeypatch, many_deleted):
     read = files_read(monkeypatch)
     box.api.restore("all")
     assert read == [] and box.api.status().changes == []

@@ -97,3 +97,9 @@ if sys.platform == "linux":
             return 0
         seconds, nanoseconds = struct.unpack_from("qI", result, birth_offset)
         return int(seconds * 1_000_000_000 + nanoseconds)
+
+
+def saved_home(root: str) -> str | None:
+    """The home folder, if it has a history and is not itself the project at `root`."""
+    home = home_folder()
+    return home if home != root and os.path.isdir(project_state_folder(home)) else None
